@@ -14,7 +14,20 @@ from ..model.host import Host, PciBus
 from ..model.linux_kernel import DriverFiles, Fabric, Kernels
 from ..model.version import Version
 from ..tables import load_table
-from .registry import ABSENT, EVERYTHING, LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
+from .registry import (
+    ABSENT,
+    EVERYTHING,
+    LINUX,
+    CheckFunction,
+    Findings,
+    blocked,
+    check,
+    drift,
+    drift_if,
+    leftovers,
+    ok,
+    unknown,
+)
 
 
 def _is_ours_to_manage(host: Host) -> bool:
@@ -179,7 +192,7 @@ def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
         if lacks_lock_plugin(desired, host)
         else files.faults(hold_files(desired, host), host)
     )
-    yield drift(expected, "; ".join(faults)) if faults else ok(expected, "so it is")
+    yield drift_if(faults, expected, "so it is")
 
 
 @check(
@@ -233,4 +246,4 @@ def driver_removed(desired: Desired, host: Host) -> Findings:
     faults = files.faults(wanted, host) + (
         ["its packages"] if recorded_packages(host, "nvidia_driver") is not None else []
     )
-    yield drift("nothing of ours", "; ".join(faults)) if faults else ok("nothing of ours", "nothing")
+    yield leftovers(faults)

@@ -5,7 +5,18 @@ from ..linux.transaction import recorded_packages
 from ..model.desired import Desired
 from ..model.host import Host
 from ..model.linux_firewall import Listeners, PacketFilter
-from .registry import ABSENT, EVERYTHING, LINUX, Findings, blocked, check, drift, ok, unknown
+from .registry import (
+    ABSENT,
+    EVERYTHING,
+    LINUX,
+    Findings,
+    blocked,
+    check,
+    drift,
+    leftovers,
+    ok,
+    unknown,
+)
 
 _FIRST_UNPRIVILEGED_PORT = 1024
 
@@ -125,4 +136,4 @@ def removed(desired: Desired, host: Host) -> Findings:
     faults = ["the table inet debuglab"] if found.own_rules is not None else []
     faults += _opening_faults(desired, found) + files.faults(firewall.boot_files(desired, host), host)
     faults += ["its packages"] if recorded_packages(host, "debug_firewall") is not None else []
-    yield drift("nothing of ours", "; ".join(faults)) if faults else ok("nothing of ours", "nothing")
+    yield leftovers(faults)

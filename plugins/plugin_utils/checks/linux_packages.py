@@ -7,7 +7,16 @@ from ..linux.systems import find_platform, package_roles
 from ..model.desired import Desired
 from ..model.host import Host
 from ..tables import load_table
-from .registry import EVERYTHING, LINUX, CheckFunction, Findings, blocked, check, drift, ok
+from .registry import (
+    EVERYTHING,
+    LINUX,
+    CheckFunction,
+    Findings,
+    blocked,
+    check,
+    drift_if,
+    ok,
+)
 
 _MIRROR = re.compile(r"https?://[\w.:\[\]-]+(/[\w./~%+-]*)?", re.ASCII)
 
@@ -60,7 +69,7 @@ def _repository_check(role: str) -> CheckFunction:
                 f"{wanted.url} with its key" if wanted.url else "the system's archive with its non-free parts"
             )
             if not wanted.conflicts:
-                yield drift(expected, "; ".join(wanted.faults)) if wanted.faults else ok(expected, "in place")
+                yield drift_if(wanted.faults, expected, "in place")
 
     return repository
 

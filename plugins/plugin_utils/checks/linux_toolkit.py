@@ -16,7 +16,18 @@ from ..model.host import Host
 from ..model.linux_packages import Compilers, Packages
 from ..model.toolkit import Toolkits
 from ..selection import nsight_source, tools_in_use, wanted_tools
-from .registry import ABSENT, EVERYTHING, LINUX, CheckFunction, Findings, blocked, check, drift, ok
+from .registry import (
+    ABSENT,
+    EVERYTHING,
+    LINUX,
+    CheckFunction,
+    Findings,
+    blocked,
+    check,
+    drift,
+    leftovers,
+    ok,
+)
 
 
 def _applies(desired: Desired, host: Host, role: str = "cuda_toolkit") -> bool:
@@ -167,7 +178,7 @@ def _removed(role: str) -> CheckFunction:
         faults = ["its packages"] if recorded_packages(host, role) is not None else []
         if role == "cuda_toolkit":
             faults += files.faults(toolkit_packages.profile_files(desired, host), host)
-        yield drift("nothing of ours", "; ".join(faults)) if faults else ok("nothing of ours", "nothing")
+        yield leftovers(faults)
 
     return removed
 

@@ -1,6 +1,6 @@
 """How a check is declared and run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -116,3 +116,13 @@ drift = partial(_finding, Status.DRIFT)
 pending = partial(_finding, Status.PENDING)
 blocked = partial(_finding, Status.BLOCKED)
 unknown = partial(_finding, Status.UNKNOWN)
+
+
+def drift_if(faults: Sequence[str], expected: str, otherwise: str) -> Finding:
+    """`otherwise` is what the `ok` finding says."""
+    return drift(expected, "; ".join(faults)) if faults else ok(expected, otherwise)
+
+
+def leftovers(faults: Sequence[str]) -> Finding:
+    """For a role whose state is absent."""
+    return drift_if(faults, "nothing of ours", "nothing")

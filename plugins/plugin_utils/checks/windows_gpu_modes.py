@@ -7,7 +7,7 @@ from ..model.smi import Gpu
 from ..windows.gpu_modes import Change, given_up, objection, shown, state_of, wanted_of
 from .gpu import for_each_gpu
 from .registry import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, ok, pending
-from .software_windows import awaits_reboot, windows_check
+from .windows_shared import awaits_reboot, windows_check
 
 
 def _asks_for_modes(desired: Desired) -> bool:

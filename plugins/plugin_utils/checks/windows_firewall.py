@@ -5,8 +5,8 @@ from ..model.host import Host
 from ..model.windows_firewall import Rule, WindowsFirewall
 from ..windows import firewall
 from ..windows.stack import monitor_program
-from .registry import ABSENT, PRESENT, Findings, blocked, drift, ok
-from .software_windows import windows_check
+from .registry import ABSENT, PRESENT, Findings, blocked, drift_if, ok
+from .windows_shared import windows_check
 
 
 def _named(rules: list[Rule]) -> str:
@@ -32,7 +32,7 @@ def rules(desired: Desired, host: Host) -> Findings:
         reach = f"{firewall.shown(wanted[0].clients)} on {networks} networks"
         expected = f"the Monitor and TCP {wanted[0].ports} open to {reach}"
     if faults or wanted:
-        yield drift(expected, "; ".join(faults)) if faults else ok(expected, "open")
+        yield drift_if(faults, expected, "open")
 
 
 @windows_check(

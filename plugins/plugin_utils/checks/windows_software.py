@@ -5,17 +5,15 @@ from functools import partial
 
 from ..compatibility import limits_of
 from ..model.desired import Desired
-from ..model.finding import Finding
 from ..model.host import Host, PciBus, SmiRun
 from ..model.version import Version
-from ..model.windows_settings import Records
 from ..selection import nsight_source, toolkit_in_use, wanted_tools
 from ..windows import releases, software
 from ..windows.sample_project import missing_project_files, own_project_files, project_files
 from ..windows.stack import edition_to_install, installed_nsight, stack_of, way_out
-from .registry import ABSENT, EVERYTHING, WINDOWS, Findings, blocked, check, drift, ok, pending
+from .registry import ABSENT, EVERYTHING, Findings, blocked, drift, ok, pending
+from .windows_shared import awaits_reboot, settled, windows_check
 
-windows_check = partial(check, systems=WINDOWS)
 _CHECKSUMS = [
     f"{prefix}_checksum" for prefix in ("visual_studio", "nvidia_driver", "cuda_toolkit", "nsight_vse")
 ]
@@ -26,17 +24,6 @@ _LIMITS = {
     "nsight_monitor_port": 65535,
     "debuglab_installer_timeout": 86400,
 }
-
-
-def awaits_reboot(host: Host, id: str) -> bool:
-    return id in host.read(Records).pending
-
-
-def settled(host: Host, id: str, expected: str, found: str) -> Finding:
-    """For what looks right: it isn't until the reboot that its change asked for."""
-    return (
-        pending(expected, f"{found}, from the next boot") if awaits_reboot(host, id) else ok(expected, found)
-    )
 
 
 @windows_check(

@@ -8,8 +8,8 @@ from ..windows import monitor, wanted
 from ..windows.monitor_profile import clicks, profile_for, profiles_of, wanted_options
 from ..windows.settings import differing
 from ..windows.stack import installed_nsight, monitor_program, wants_two_machines
-from .registry import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, ok
-from .software_windows import windows_check
+from .registry import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, drift_if, ok
+from .windows_shared import windows_check
 
 _CAPTURE = "ansible-playbook playbooks/capture_monitor.yml --limit HOST"
 
@@ -43,7 +43,7 @@ def autostart(desired: Desired, host: Host) -> Findings:
     faults = [f"no working task for {user.name}" for user in monitor.faulty_tasks(desired, host).values()]
     faults += [f"the task '{name}' is left over" for name in monitor.stale_tasks(desired, host)]
     if faults or names:
-        yield drift(expected, "; ".join(faults)) if faults else ok(expected, "there")
+        yield drift_if(faults, expected, "there")
 
 
 @windows_check(

@@ -7,7 +7,7 @@ from ..model.host import Host
 from ..windows import wanted
 from ..windows.settings import Setting, describe_found, differing, to_put_back
 from .registry import ABSENT, PRESENT, Findings, drift, pending
-from .software_windows import awaits_reboot, settled, windows_check
+from .windows_shared import awaits_reboot, settled, windows_check
 
 Wanted = Callable[[Desired, Host], list[Setting]]
 

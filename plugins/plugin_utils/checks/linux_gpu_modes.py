@@ -11,7 +11,19 @@ from ..model.host import Host, SmiRun
 from ..model.linux_files import Files
 from ..model.smi import Gpu
 from .gpu import for_each_gpu
-from .registry import ABSENT, EVERYTHING, LINUX, CheckFunction, Findings, blocked, check, drift, ok, pending
+from .registry import (
+    ABSENT,
+    EVERYTHING,
+    LINUX,
+    CheckFunction,
+    Findings,
+    blocked,
+    check,
+    drift,
+    drift_if,
+    ok,
+    pending,
+)
 
 _WHY = {
     "persistence": "Without it the driver is set up anew for each program, which takes seconds and resets the modes.",
@@ -101,7 +113,7 @@ def modes_at_boot(desired: Desired, host: Host) -> Findings:
             "debuglab-gpu-modes.service enabled",
             files.faults(gpu_modes.boot_files(desired), host),
         )
-        yield drift(expected, "; ".join(faults)) if faults else ok(expected, "enabled")
+        yield drift_if(faults, expected, "enabled")
 
 
 @check(

@@ -14,7 +14,7 @@ from ..windows.stack import installed_nsight, stack_of, wants_ide, wants_vse
 from ..windows.wanted import HARDWARE_SCHEDULING_OFF
 from .gpu import for_each_gpu
 from .registry import Findings, blocked, ok, unknown
-from .software_windows import windows_check
+from .windows_shared import windows_check
 
 
 def _debugger_for(nsight: Version, gpu: Gpu) -> Finding:
