@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..plugin_utils.ansible_side.action import Action
-from ..plugin_utils.conda_source import channel_of
+from ..plugin_utils.conda.source import channel_of
 from ..plugin_utils.downloads import Downloader
 from ..plugin_utils.rebuild.bundle import gather
 from ..plugin_utils.rebuild.lock import read_lock

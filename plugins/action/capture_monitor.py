@@ -1,32 +1,20 @@
 """Record what changes while a person sets the Nsight Monitor's options. See playbooks/capture_monitor.yml."""
 
-import json
 import time
 from pathlib import Path
 from typing import Any, ClassVar
 
-import yaml
-
 from ..plugin_utils.ansible_side.action import Action
 from ..plugin_utils.errors import UserError
+from ..plugin_utils.inventory_yaml import as_yaml
 from ..plugin_utils.model.windows_desktop import Sessions
 from ..plugin_utils.model.windows_settings import Users
 from ..plugin_utils.model.windows_software import Windows
+from ..plugin_utils.stored import write_text
 from ..plugin_utils.windows import monitor_profile
 from ..plugin_utils.windows.stack import installed_nsight, monitor_program
 
 _POLL_SECONDS = 2
-
-
-class _Dumper(yaml.SafeDumper):
-    """Marks what the host gave as text that Ansible must never take for a template."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        is_plain = not any(opening in text for opening in ("{{", "{%", "{#"))
-        return self.represent_str(text) if is_plain else self.represent_scalar("!unsafe", text, style="'")
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)
 
 
 class ActionModule(Action):
@@ -63,11 +51,10 @@ class ActionModule(Action):
                 "still has its default options."
             )
         others = [other for other in monitor_profile.profiles_of(desired) if other.nsight != nsight]
-        # Through JSON, because YAML's dumper does not know the subclasses in which Ansible hands over text.
-        profiles = json.loads(json.dumps([each.to_json() for each in (*others, profile)]))
-        variables = {"nsight_monitor_profiles": profiles}
         path = Path(arguments["dest"]).absolute()
-        path.write_text(yaml.dump(variables, Dumper=_Dumper, explicit_start=True, sort_keys=False), "utf-8")
+        write_text(
+            path, as_yaml({"nsight_monitor_profiles": [each.to_json() for each in (*others, profile)]})
+        )
         self.say(f"Captured {'; '.join(changed)}")
         self.say(f"Read {path}, then put it among the inventory's group_vars.")
         return {"changed": True, "dest": str(path)}

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar
 
 from ..plugin_utils.ansible_side.transfer import TransferringAction
-from ..plugin_utils.conda_source import channel_of, record_for
+from ..plugin_utils.conda.source import channel_of, record_for
 from ..plugin_utils.downloads import Downloader
 from ..plugin_utils.rebuild.lock import downloads_of
 

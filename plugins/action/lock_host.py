@@ -6,8 +6,8 @@ from typing import Any
 
 from ..plugin_utils.ansible_side.packages import KEYRING, PackageAction, manager_options
 from ..plugin_utils.checks.lock import platform_name
-from ..plugin_utils.conda_request import conda_plan, folder_owner
-from ..plugin_utils.conda_source import record_for
+from ..plugin_utils.conda.request import conda_plan, folder_owner
+from ..plugin_utils.conda.source import record_for
 from ..plugin_utils.downloads import Downloader
 from ..plugin_utils.errors import UserError
 from ..plugin_utils.judge import judge

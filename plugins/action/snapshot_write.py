@@ -5,9 +5,9 @@ from typing import Any
 
 from ..plugin_utils.ansible_side.action import Action
 from ..plugin_utils.errors import UserError
-from ..plugin_utils.report.files import write_files
 from ..plugin_utils.report.text import plain
 from ..plugin_utils.snapshot.layout import inventory_files
+from ..plugin_utils.stored import write_files
 
 
 class ActionModule(Action):

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.compatibility import limits_of
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.conda_request import conda_plan
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.conda.request import conda_plan
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.judge import judge
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.proving import basis_of, proof_is_due
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of

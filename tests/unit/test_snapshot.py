@@ -9,10 +9,10 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.ansible_side.variabl
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.judge import judge
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.model.host import Host
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.files import write_files
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import load_survey
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.snapshot.describe import describe
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.snapshot.layout import inventory_files
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.stored import write_files
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

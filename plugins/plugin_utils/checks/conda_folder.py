@@ -2,7 +2,7 @@
 
 import re
 
-from ..conda_request import SUBDIRS, folder_owner, wanted_packages
+from ..conda.request import SUBDIRS, folder_owner, wanted_packages
 from ..model.desired import Desired
 from ..model.host import Host
 from ..model.toolkit import CondaFolder

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ..connect.settings import Session
 from ..doctor.files import Text, read_text
-from ..doctor.writing import replace_file
 from ..errors import UserError
 from ..model.link import Link
 from ..pairs import End
 from ..report.store import load_survey
 from ..report.text import plain
+from ..stored import replace_file
 from ..windows.releases import has_monitor
 from . import ALL_WELL, HAS_FINDINGS
 
@@ -134,7 +134,7 @@ def _write(session: Session) -> list[str]:
     lines = []
     for path, (old, new) in merged.items():
         if new != old:
-            replace_file(path, new.encode(), 0o755 if path == session.script else 0o644)
+            replace_file(path, new.encode(), 0o777 if path == session.script else 0o666)
         lines.append(f"{'unchanged' if new == old else 'wrote':<9} {path.relative_to(session.folder)}")
     return lines
 

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from ..errors import UserError
-from ..report.store import write_atomically
 from ..specs import COLLECTION_ROOT
+from ..stored import write_files
 from . import ALL_WELL
 
 _ENTRY_POINT = "---\n- name: {}\n  ansible.builtin.import_playbook: debuglab.cuda.{}\n"
@@ -26,8 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
         files[example.relative_to(COLLECTION_ROOT).as_posix()] = example.read_text(encoding="utf-8")
     if taken := [name for name in files if (arguments.folder / name).exists()]:
         raise UserError(f"{arguments.folder / taken[0]} is already there, so nothing was written")
-    for name, text in files.items():
-        write_atomically(arguments.folder / name, text)
+    write_files(arguments.folder, files)
     print(
         f"In {arguments.folder}, `ansible-playbook provision.yml` sets up this machine.\n"
         "For others, edit inventories/lab or inventories/servers, and add `-i inventories/lab`."

@@ -5,9 +5,10 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..report.closing import needs_attention
-from ..report.files import Report, load_report, renderings, report_files, write_files
+from ..report.files import Report, load_report, renderings, report_files
 from ..report.history import add_context, compare_with_peers
 from ..report.rejudge import judge_saved_surveys
+from ..stored import write_files
 from . import ALL_WELL, HAS_FINDINGS
 
 

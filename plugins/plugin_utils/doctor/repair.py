@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import UserError
+from ..stored import replace_file
 from .build import Build
 from .files import Text, read_text, relative
 from .msbuild.fix import fixed_text
 from .target import Target
-from .writing import replace_file
 
 
 class Repair:

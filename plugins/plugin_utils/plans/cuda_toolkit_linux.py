@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..conda_request import conda_plan
+from ..conda.request import conda_plan
 from ..linux import files, toolkit_packages
 from ..linux.package_roles import packages_are_due
 from ..model.desired import Desired

@@ -15,7 +15,7 @@ from ..errors import UserError
 from ..model.desired import Desired
 from ..model.download import Download
 from ..model.version import Version
-from ..report.store import FORMAT, read_json, write_atomically
+from ..stored import FORMAT, read_json, write_text
 
 Build = dict[str, Any]
 Lock = dict[str, Any]
@@ -52,7 +52,7 @@ def _check_build(build: Build) -> None:
 
 
 def write_lock(path: Path, lock: Lock) -> None:
-    write_atomically(path, json.dumps({**lock, "format": FORMAT}, indent=1, sort_keys=True) + "\n")
+    write_text(path, json.dumps({**lock, "format": FORMAT}, indent=1, sort_keys=True) + "\n")
 
 
 def lock_path(desired: Desired) -> Path | None:

@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from ..conda_source import channel_of
+from ..conda.source import channel_of
 from ..downloads import Downloader
 from ..model.desired import Desired
 from .bundle import files_of

@@ -8,8 +8,9 @@ from typing import Any
 from ..checks.registry import blocked, unknown
 from ..checks.run import FAILED, REACHABLE
 from ..rollout import FAILING, UNDER_WAY
+from ..stored import write_files
 from .entry import Entry, bare_entry, open_findings
-from .files import Report, earlier_reports, new_report, report_files, write_files
+from .files import Report, earlier_reports, new_report, report_files
 from .history import add_context
 from .store import Run
 

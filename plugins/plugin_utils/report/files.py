@@ -1,4 +1,4 @@
-"""A report as files: reading report.json, and writing it with its renderings."""
+"""A report as files: reading report.json, and the text of it and of its renderings."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -8,11 +8,12 @@ from typing import Any
 
 from ..errors import UserError
 from ..model.finding import Finding
+from ..stored import FORMAT, read_json
 from .entry import Entry, bare_entry
 from .html import render_html
 from .junit import render_junit
 from .prometheus import render_prometheus
-from .store import FORMAT, Run, read_json, write_atomically
+from .store import Run
 from .terminal import VERDICTS, render_terminal
 
 Report = dict[str, Any]
@@ -41,11 +42,6 @@ def renderings(report: Report) -> dict[str, str]:
 
 def report_files(report: Report) -> dict[str, str]:
     return {**renderings(report), "report.json": json.dumps(report) + "\n"}
-
-
-def write_files(folder: Path, files: Mapping[str, str]) -> None:
-    for name, text in files.items():
-        write_atomically(folder / name, text)
 
 
 def load_report(place: Path) -> Report:

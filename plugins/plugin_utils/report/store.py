@@ -15,35 +15,13 @@ from ..model.desired import Desired
 from ..model.host import Host
 from ..redaction import redact
 from ..specs import all_options
+from ..stored import FORMAT, read_json, write_text
 
-FORMAT = 1
 _RUN_NAME = "[0-9]*T[0-9]*Z-????"
 
 
-def write_atomically(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.draft")
-    try:
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_json(path: Path, data: Mapping[str, Any]) -> None:
-    write_atomically(path, redact(json.dumps({"format": FORMAT, **data})) + "\n")
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        data = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not whole JSON: {error}") from error
-    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
-        raise UserError(f"{path} was not written by debuglab: it has no format number")
-    if data["format"] > FORMAT:
-        raise UserError(f"{path} has format {data['format']}, which needs a newer debuglab")
-    return data
+def _write_json(path: Path, data: Mapping[str, Any]) -> None:
+    write_text(path, redact(json.dumps({"format": FORMAT, **data})) + "\n")
 
 
 def _file_name(host: str) -> str:
@@ -55,7 +33,7 @@ def save_survey(reports: Path, name: str, desired: Desired, host: Host) -> None:
     values = {name: "***" if value and name in secret else value for name, value in desired.values.items()}
     saved = {"time": host.time.isoformat(), "is_controller": desired.is_controller, "desired": values}
     saved["groups"] = desired.groups
-    write_json(reports / "surveys" / _file_name(name), {**saved, "survey": host.survey})
+    _write_json(reports / "surveys" / _file_name(name), {**saved, "survey": host.survey})
 
 
 def load_survey(reports: Path, name: str) -> tuple[Desired, Host]:
@@ -91,7 +69,7 @@ class Run:
         return self.path.parents[1]
 
     def save_entry(self, host: str, entry: Mapping[str, Any]) -> None:
-        write_json(self.path / "hosts" / _file_name(host), {"entry": entry})
+        _write_json(self.path / "hosts" / _file_name(host), {"entry": entry})
 
     def entries(self) -> dict[str, dict[str, Any]]:
         return {unquote(p.stem): read_json(p)["entry"] for p in sorted(self.path.glob("hosts/*.json"))}

@@ -1,38 +1,14 @@
 """From each host's variables to an inventory in which what a group shares is said once."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import yaml
-
+from ..inventory_yaml import as_yaml
 from ..specs import all_options
 
 Variables = dict[str, Any]
 
 FORMAT_VARIABLE = {"debuglab_snapshot_format": 1}
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
-
-
-def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
-    if re.search(r"\{[{%#]", text):  # Ansible would run it as a template
-        return dumper.represent_scalar("!unsafe", text)
-    return dumper.represent_scalar("tag:yaml.org,2002:str", text, '"' if text[:1].isdigit() else None)
-
-
-_Dumper.add_representer(str, _text)
-_Dumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", ""))
-
-
-def _dump(data: Mapping[str, Any]) -> str:
-    return yaml.dump(dict(data), Dumper=_Dumper, sort_keys=False, explicit_start=True, allow_unicode=True)
 
 
 def _in_order(variables: Variables) -> Variables:
@@ -61,7 +37,7 @@ def inventory_files(hosts: Mapping[str, Variables], groups: Mapping[str, Sequenc
         for name in names:
             left[name] = {key: value for key, value in left[name].items() if key not in shared}
         if shared or group == "all":
-            files[f"group_vars/{group}.yml"] = _dump(
+            files[f"group_vars/{group}.yml"] = as_yaml(
                 _in_order(shared | (FORMAT_VARIABLE if group == "all" else {}))
             )
     listed: dict[str, Variables | None] = {}
@@ -70,12 +46,12 @@ def inventory_files(hosts: Mapping[str, Variables], groups: Mapping[str, Sequenc
         if "/" in name:  # it can't be a file's name
             inline |= left[name]
         elif left[name]:
-            files[f"host_vars/{name}.yml"] = _dump(_in_order(left[name]))
+            files[f"host_vars/{name}.yml"] = as_yaml(_in_order(left[name]))
         listed[name] = inline or None
     children = {
         group: {"hosts": dict.fromkeys(names)} for group, names in sorted(members.items()) if group != "all"
     }
     return {
-        "hosts.yml": _dump({"all": {"hosts": listed, **({"children": children} if children else {})}}),
+        "hosts.yml": as_yaml({"all": {"hosts": listed, **({"children": children} if children else {})}}),
         **files,
     }

@@ -10,12 +10,12 @@ import requests
 from rattler.exceptions import GatewayError, SolverError
 from rattler.package import BuildString
 
-from .conda_request import SUBDIRS
-from .downloads import Downloader, explain_failure
-from .errors import UserError
-from .model.version import Version
-from .redaction import redact
-from .tables import toolkit_releases
+from ..downloads import Downloader, explain_failure
+from ..errors import UserError
+from ..model.version import Version
+from ..redaction import redact
+from ..tables import toolkit_releases
+from .request import SUBDIRS
 
 _INDEX_SECONDS = 600
 # The host unpacks this with Python's standard library, which reads .tar.bz2 but not .conda.

@@ -7,13 +7,13 @@ its workers, and an install from a bundle does without it.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .downloads import Downloader
-from .errors import UserError
-from .model.desired import Desired
+from ..downloads import Downloader
+from ..errors import UserError
+from ..model.desired import Desired
 
 
 def channel_of(desired: Desired) -> str:
-    from .conda_solver import channel_url
+    from .solver import channel_url
 
     return channel_url(desired["cuda_toolkit_channel"])
 
@@ -29,7 +29,7 @@ def record_for(
         raise UserError(
             f"The lock does not have {', '.join(packages)} for this host. Run `debuglab lock` again."
         )
-    from .conda_solver import solve
+    from .solver import solve
 
     return solve(
         desired["cuda_toolkit_channel"], packages, releases, look["platform"], Downloader.of(desired)

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from .compatibility import limits_of
-from .model.desired import Desired
-from .model.host import Host
-from .model.toolkit import CondaFolder
-from .model.version import Version
-from .selection import nsight_source, toolkit_in_use, wanted_tools
+from ..compatibility import limits_of
+from ..model.desired import Desired
+from ..model.host import Host
+from ..model.toolkit import CondaFolder
+from ..model.version import Version
+from ..selection import nsight_source, toolkit_in_use, wanted_tools
 
 SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
