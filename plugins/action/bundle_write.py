@@ -7,7 +7,7 @@ from ..plugin_utils.ansible_side.action import Action
 from ..plugin_utils.conda.source import channel_of
 from ..plugin_utils.downloads import Downloader
 from ..plugin_utils.rebuild.bundle import gather
-from ..plugin_utils.rebuild.lock import read_lock
+from ..plugin_utils.rebuild.lock import lock_to_write, read_lock
 
 
 class ActionModule(Action):
@@ -17,9 +17,9 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         desired = self.desired()
-        lock = read_lock(Path(desired["debuglab_lock"] or "debuglab.lock").expanduser())
+        lock = read_lock(lock_to_write(desired))
         folder = Path(desired["debuglab_bundle"] or "bundle").expanduser().absolute()
         channel = channel_of(desired)
         summary = gather(lock, folder, channel, Downloader.of(desired), self._display.display)
-        self._display.display(f"\n{summary}\nTo provision from it, set debuglab_bundle to that folder.")
+        self.conclude([summary, "To provision from it, set debuglab_bundle to that folder."])
         return {"changed": True}

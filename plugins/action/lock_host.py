@@ -1,10 +1,9 @@
 """Work out one host's build for the lock. It changes nothing, so the host can be bare or finished."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
-from ..plugin_utils.ansible_side.packages import KEYRING, PackageAction, manager_options
+from ..plugin_utils.ansible_side.packages import PackageAction, manager_options
 from ..plugin_utils.checks.lock import platform_name
 from ..plugin_utils.conda.request import conda_plan, folder_owner
 from ..plugin_utils.conda.source import record_for
@@ -13,15 +12,13 @@ from ..plugin_utils.errors import UserError
 from ..plugin_utils.judge import judge
 from ..plugin_utils.linux.package_roles import package_request, sources_for
 from ..plugin_utils.linux.systems import package_roles
-from ..plugin_utils.linux.toolkit_packages import default_release, extra_releases
 from ..plugin_utils.linux.transaction import Transaction
 from ..plugin_utils.model.desired import Desired
 from ..plugin_utils.model.download import Download
 from ..plugin_utils.model.host import Host
-from ..plugin_utils.model.linux_packages import Packages, driver_version
-from ..plugin_utils.model.version import Version
 from ..plugin_utils.rebuild.lock import Build
 from ..plugin_utils.rebuild.roots import roots_of
+from ..plugin_utils.rebuild.versions import driver_among, release_among
 from ..plugin_utils.redaction import without_login
 from ..plugin_utils.selection import uses_conda
 from ..plugin_utils.windows import software
@@ -56,13 +53,7 @@ class ActionModule(PackageAction):
     def _add_packages(self, build: Build, desired: Desired, host: Host, role: str) -> None:
         sources, request = sources_for(desired, host, role), package_request(desired, host, role)
         due = self.choose(desired, host, role, request, sources) if request else Transaction()
-        roots = roots_of(desired, host, role, due)
-        if sources.signing and KEYRING in host.read(Packages).names:
-            roots[KEYRING] = ""
-        if role == "cuda_toolkit":
-            roots.setdefault(
-                "g++" if manager_options(desired, host, sources)["manager"] == "apt" else "gcc-c++", ""
-            )
+        roots = roots_of(desired, host, role, due, sources)
         asked = {"roots": roots, "pin": due.pin, "url": sources.url}
         answer = self.call("package_closure", manager_options(desired, host, sources) | asked)
         files = [{**file, "url": without_login(file["url"])} for file in answer["packages"]]
@@ -72,14 +63,9 @@ class ActionModule(PackageAction):
         if answer["signing_key"]:
             build["signing_key"] = answer["signing_key"]
         if role == "nvidia_driver":
-            modules = [
-                f for f in files if f["name"] in roots and re.search("dkms|kmod|modules|kernel", f["name"])
-            ]
-            build["driver"] = str(
-                max(filter(None, (driver_version(f["name"], f["version"]) for f in modules)))
-            )
+            build["driver"] = driver_among([file for file in files if file["name"] in roots])
         elif role == "cuda_toolkit":
-            build["toolkit"] = _release_among(files, desired, host)
+            build["toolkit"] = release_among(files, desired, host)
 
     def _add_conda(self, build: Build, desired: Desired, host: Host) -> None:
         plan = conda_plan(desired, host, folder_owner(desired))
@@ -110,14 +96,3 @@ class ActionModule(PackageAction):
     def _checksum(self, downloader: Downloader, url: str) -> str:
         self.say(f"fetching {Download(url, '').name} to learn its checksum")
         return downloader.learn_checksum(url)
-
-
-def _release_among(files: list[dict[str, Any]], desired: Desired, host: Host) -> str:
-    """The default toolkit's release; extra ones stay as the inventory gives them."""
-    compilers = [
-        f["version"] for f in files if re.fullmatch(r"cuda-nvcc-\d+-\d+|nvidia-cuda-toolkit", f["name"])
-    ]
-    releases = {version.release for version in map(Version.find, compilers) if version}
-    asked = desired.version("cuda_toolkit_version")
-    fitting = {release for release in releases if not asked or release.matches(asked.release)}
-    return str(default_release(desired, host) or max(fitting - set(extra_releases(desired)) or fitting))

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..plugin_utils.ansible_side.action import Action
 from ..plugin_utils.errors import UserError
-from ..plugin_utils.report.text import plain
 from ..plugin_utils.snapshot.layout import inventory_files
 from ..plugin_utils.stored import write_files
 
@@ -21,8 +20,7 @@ class ActionModule(Action):
             raise UserError(f"{folder} is not empty. Move it away, or name another in debuglab_snapshot_dir.")
         described = self.registered("__debuglab_described")
         hosts = {name: result["variables"] for name, result in described.items()}
-        groups = {name: list(self.task_vars["hostvars"][name]["group_names"]) for name in hosts}
-        write_files(folder, inventory_files(hosts, groups))
+        write_files(folder, inventory_files(hosts, self.groups_of(hosts)))
         notes = {
             "Not in it, as they failed": [
                 n for n in self.task_vars["ansible_play_hosts_all"] if n not in hosts
@@ -36,7 +34,5 @@ class ActionModule(Action):
         }
         lines = [f"{folder} describes {len(hosts)} of the hosts. Passwords are never copied."]
         lines += [f"{title}: {', '.join(names)}" for title, names in notes.items() if names]
-        self._display.display(
-            "\n".join(["", *map(plain, lines), f"Next: ansible-playbook audit.yml -i {folder}"])
-        )
+        self.conclude([*lines, f"Next: ansible-playbook audit.yml -i {folder}"])
         return {"changed": True}

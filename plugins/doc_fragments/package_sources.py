@@ -1,4 +1,4 @@
-"""The options that the two package modules share."""
+"""The options that the package modules share."""
 
 
 class ModuleDocFragment:

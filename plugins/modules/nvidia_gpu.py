@@ -11,7 +11,7 @@ description:
   - Everything is checked before the first change, so a refused request changes no GPU.
   - The driver forgets persistence and compute mode at a reboot. The role C(debuglab.cuda.gpu_mode) sets them
     again at each boot.
-author: The debuglab project
+author: The debuglab authors (!UNKNOWN)
 options:
   gpus:
     description:

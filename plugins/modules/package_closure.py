@@ -7,7 +7,7 @@ short_description: List the files of some packages and of all that they depend o
 description:
   - Solves as if nothing were installed, preferring the versions that are. It downloads no package.
 author: The debuglab authors (!UNKNOWN)
-extends_documentation_fragment: [debuglab.cuda.package_sources]
+extends_documentation_fragment: [debuglab.cuda.package_sources, debuglab.cuda.read_only]
 options:
   roots:
     description:
@@ -22,10 +22,6 @@ options:
   url:
     description: NVIDIA's repository for this host, which must be usable.
     type: str
-attributes:
-  check_mode:
-    description: It never changes anything.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -8,7 +8,7 @@ description:
   - Reads the repositories into a temporary folder. So a version that is not there, or a mirror that apt
     does not trust, is found before the first change, and check mode can name the versions.
 author: The debuglab authors (!UNKNOWN)
-extends_documentation_fragment: [debuglab.cuda.package_sources]
+extends_documentation_fragment: [debuglab.cuda.package_sources, debuglab.cuda.read_only]
 options:
   names:
     description: The packages to list. V(*) stands for any text.
@@ -18,10 +18,6 @@ options:
   url:
     description: NVIDIA's repository for this host, which must be usable.
     type: str
-attributes:
-  check_mode:
-    description: It never changes anything.
-    support: full
 """
 
 EXAMPLES = r"""

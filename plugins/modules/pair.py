@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: pair
 short_description: Look at a debug target from a Linux client, and stop in a kernel there
 description:
-  - Internal to C(playbooks/pairs.yml), which judges what it returns.
+  - Internal to the playbook C(debuglab.cuda.pairs), which judges what it returns.
   - Connects to the target's ports, logs in, asks cuda-gdbserver its version, and looks for a proxy.
   - With O(debugger), builds a small kernel on the target and stops in it with this machine's cuda-gdb.
     It leaves no file or process on either machine.

@@ -10,6 +10,7 @@ description:
     A probe that fails gives a dictionary with the one key C(error), and the others still come back.
   - Works without root. Use M(debuglab.cuda.verify) to have the evidence judged.
 author: The debuglab authors (!UNKNOWN)
+extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   timeout:
     description: Seconds that each command may take.
@@ -38,10 +39,6 @@ options:
     type: list
     elements: str
     default: []
-attributes:
-  check_mode:
-    description: It never changes anything.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -9,15 +9,12 @@ description:
   - The desired state is the host's variables, such as C(debuglab_profile) and C(cuda_toolkit_version).
   - Changes nothing, and runs no proof. It reports the one that M(debuglab.cuda.prove) left on record.
 author: The debuglab authors (!UNKNOWN)
+extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   fail_on_findings:
     description: Fail if a finding is C(drift), C(pending) or C(blocked), and not waived.
     type: bool
     default: true
-attributes:
-  check_mode:
-    description: It never changes anything.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -5,8 +5,9 @@ DOCUMENTATION = r"""
 module: win_monitor_snapshot
 short_description: Read the places where the Nsight Monitor may keep its options
 description:
-  - Internal. C(playbooks/capture_monitor.yml) compares two of its results.
+  - Internal. The playbook C(debuglab.cuda.capture_monitor) compares two of its results.
 author: The debuglab authors (!UNKNOWN)
+extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   user:
     description: The account whose hive and profile folder are read. It has to be logged on.
@@ -37,10 +38,6 @@ options:
     type: list
     elements: str
     default: []
-attributes:
-  check_mode:
-    description: It never changes anything.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -5,9 +5,10 @@ DOCUMENTATION = r"""
 module: win_pair
 short_description: Look at a debug target from a Windows client
 description:
-  - Internal to C(playbooks/pairs.yml), which judges what it returns.
+  - Internal to the playbook C(debuglab.cuda.pairs), which judges what it returns.
   - Connects to one TCP port, and asks whether the system proxy of Ansible's account applies to the target.
 author: The debuglab authors (!UNKNOWN)
+extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   address:
     description: The target, as the client reaches it.
@@ -21,10 +22,6 @@ options:
     description: Seconds to wait for the port.
     type: float
     default: 5
-attributes:
-  check_mode:
-    description: It changes nothing.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -11,6 +11,7 @@ description:
   - The registry of a user who is logged off is read from a temporary copy.
   - Use M(debuglab.cuda.verify) to have the evidence judged.
 author: The debuglab authors (!UNKNOWN)
+extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   timeout:
     description: Seconds that each program and each CIM query may take.
@@ -69,10 +70,6 @@ options:
     type: list
     elements: str
     default: []
-attributes:
-  check_mode:
-    description: It never changes anything.
-    support: full
 """
 
 EXAMPLES = r"""

@@ -53,12 +53,12 @@ class Downloader:
     def path(self, download: Download) -> Path:
         return self.cache / "files" / download.sha256.lower() / download.name
 
-    def get(self, url: str, headers: dict[str, str] | None = None) -> requests.Response:
+    def get(self, url: str, headers: dict[str, str], stall_seconds: float) -> requests.Response:
         return requests.get(
             url,
-            headers={"Accept-Encoding": "identity", **(headers or {})},
+            headers={"Accept-Encoding": "identity", **headers},
             stream=True,
-            timeout=(CONNECT_SECONDS, _STALL_SECONDS if headers else CONNECT_SECONDS),
+            timeout=(CONNECT_SECONDS, stall_seconds),
             proxies={"http": self.proxy, "https": self.proxy} if self.proxy else None,
             verify=self.ca_file or True,
         )
@@ -146,7 +146,7 @@ class Downloader:
         if url.startswith("file:"):
             shutil.copyfile(unquote(urlsplit(url).path), part)
             return
-        with self.get(url, {"Range": f"bytes={_size(part)}-"}) as response:
+        with self.get(url, {"Range": f"bytes={_size(part)}-"}, _STALL_SECONDS) as response:
             if response.status_code == requests.codes.range_not_satisfiable:
                 return  # it is all there; the checksum decides
             response.raise_for_status()

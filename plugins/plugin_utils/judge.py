@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from .checks import all_checks
 from .checks.registry import EVERYTHING, REBOOT, Check
 from .model.desired import ROLES, Desired
-from .model.finding import Finding, Status
+from .model.finding import OPEN, Finding, Status
 from .model.host import Host
-
-_OPEN = (Status.DRIFT, Status.PENDING, Status.BLOCKED)
 
 Checked = list[tuple[Check, Finding]]
 
@@ -70,7 +68,7 @@ def _stops(check: Check, change: str, due: list[Finding]) -> bool:
 
 
 def _discount_consequences(checked: Checked) -> Checked:
-    unsettled = {check.needs for check, finding in checked if finding.status in _OPEN}
+    unsettled = {check.needs for check, finding in checked if finding.status in OPEN}
 
     def discounted(check: Check, finding: Finding) -> Finding:
         if finding.status is not Status.BLOCKED or not check.follows or check.follows not in unsettled:

@@ -21,6 +21,22 @@ def test_every_check_is_listed_and_explained(capsys):
     assert "--tags cuda_toolkit" in capsys.readouterr().out
 
 
+def test_a_check_that_differs_by_system_is_explained_for_each(capsys):
+    assert main(["explain", "firewall.exposed"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "On Linux: Add the port" in said and "On Windows: Remove or narrow that rule" in said
+
+
+def test_a_remedy_that_is_a_command_needs_no_checkout_and_can_be_aimed_at_a_host(capsys):
+    main(["checks", "--json"])
+    remedies = [check["remedy"] for check in json.loads(capsys.readouterr().out)["checks"]]
+    commands = [remedy for remedy in remedies if remedy.startswith("ansible-playbook ")]
+    assert commands and not any("--limit" in command for command in commands)
+    assert not [
+        path for path in ROOT.glob("plugins/plugin_utils/**/*.py") if " playbooks/" in path.read_text()
+    ]
+
+
 @pytest.mark.parametrize(
     ("pasted", "said"),
     [

@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import openpgp
-from .ledger import LEFT_OVER, Ledger
+from .ledger import KEYRING, LEFT_OVER, Ledger
 from .manager import Manager, PackageError
 from .session import source_files
-
-_KEYRING = "cuda-keyring"
 
 
 def make(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[dict[str, str]]:
@@ -46,9 +44,9 @@ def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger, new_f
 
     def record(names: set[str]) -> None:
         # The keyring belongs to the repository, which the roles share.
-        if _KEYRING in names:
-            ledger.add_packages(LEFT_OVER, [_KEYRING])
-        ledger.add_packages(change["owner"], names - {_KEYRING} if change["record"] else [])
+        if KEYRING in names:
+            ledger.add_packages(LEFT_OVER, [KEYRING])
+        ledger.add_packages(change["owner"], names - {KEYRING} if change["record"] else [])
 
     try:
         # Recorded beforehand too, for a run that is killed halfway.
@@ -70,7 +68,7 @@ def undo(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[
         return []
     last = set(ledger.packages) <= {owner, LEFT_OVER}
     recorded = {*ledger.packages[owner], *ledger.packages.get(LEFT_OVER, [])} & manager.installed()
-    going = recorded if last else recorded - {_KEYRING}
+    going = recorded if last else recorded - {KEYRING}
     files = [Path(path) for path in ledger.files] if last else []
     diff = [_diff("packages", "".join(f"{name}\n" for name in sorted(going)), "")]
     diff += [_file_diff(path, b"") for path in files]

@@ -15,6 +15,7 @@ RECORD = state.SYSTEM_FOLDER / "packages.json"
 _ORIGINALS = state.SYSTEM_FOLDER / "replaced"
 # Holds what a role brought and could not take away, because another role's packages still needed it.
 LEFT_OVER = "left over"
+KEYRING = "cuda-keyring"
 
 
 @contextlib.contextmanager

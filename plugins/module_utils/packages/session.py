@@ -1,4 +1,4 @@
-"""What the two package modules share: their options, the package manager, and the signing key."""
+"""What the package modules share: their options, the package manager, and the signing key."""
 
 from __future__ import annotations
 

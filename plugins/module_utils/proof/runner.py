@@ -46,8 +46,12 @@ def attempt(proof: Callable[[], tuple[str, str]]) -> Result:
     return {**result, "time": _now(), "seconds": round(time.monotonic() - started, 2)}
 
 
-def _passed_over(reason: str, remedy: str = "") -> Result:
+def passed_over(reason: str, remedy: str = "") -> Result:
     return {"outcome": "passed_over", "summary": reason, "remedy": remedy, "time": _now()}
+
+
+def lacking(tool: str) -> Result:
+    return passed_over(f"there is no {tool}", "Add it to nsight_tools.")
 
 
 def rehearse(bench: Bench, flags: Sequence[str]) -> Result:
@@ -69,9 +73,9 @@ class GpuProof:
             return results
         for name, (tool, proof) in _FURTHER_PROOFS.items():
             if tool not in self._bench.tools:
-                results[name] = _passed_over(f"there is no {tool}", "Add it to nsight_tools.")
+                results[name] = lacking(tool)
             elif name == "attach" and self._has_watchdog:
-                results[name] = _passed_over("cuda-gdb can't attach on a GPU with the display watchdog on")
+                results[name] = passed_over("cuda-gdb can't attach on a GPU with the display watchdog on")
             else:
                 results[name] = attempt(partial(proof, self._bench, self._binary))
         return results
@@ -107,19 +111,24 @@ class GpuProof:
         self._has_watchdog = watchdog == "1"
 
 
+def _brief(result: Result) -> Result:
+    return {key: value for key, value in result.items() if key != "transcript"}
+
+
+def new_record(
+    basis: Mapping[str, str], before: Mapping[str, Any], gpus: Mapping[str, Mapping[str, Result]]
+) -> dict[str, Any]:
+    """A GPU that was not tried this time keeps a proof that still stands."""
+    standing = before["gpus"] if before.get("basis") == basis else {}
+    fresh = {
+        uuid: {name: _brief(r) for name, r in results.items()} for uuid, results in gpus.items() if results
+    }
+    return {"basis": basis, "time": _now(), "gpus": {**standing, **fresh}}
+
+
 def keep(
     basis: Mapping[str, str], rehearsal: Result | None, gpus: Mapping[str, Mapping[str, Result]]
 ) -> None:
-    """Record the results. A GPU that was not tried this time keeps a proof that still stands."""
-
-    def brief(result: Result) -> Result:
-        return {key: value for key, value in result.items() if key != "transcript"}
-
     path = state.own_folder() / "proof.json"
-    before = state.read_record(path) or {}
-    standing = before["gpus"] if before.get("basis") == basis else {}
-    fresh = {
-        uuid: {name: brief(r) for name, r in results.items()} for uuid, results in gpus.items() if results
-    }
-    record = {"basis": basis, "time": _now(), "rehearsal": rehearsal and brief(rehearsal)}
-    state.write_record(path, {**record, "gpus": {**standing, **fresh}})
+    record = new_record(basis, state.read_record(path) or {}, gpus)
+    state.write_record(path, {**record, "rehearsal": rehearsal and _brief(rehearsal)})

@@ -1,7 +1,7 @@
 """What our action plugins share: the host's desired state, its survey, and how errors are shown."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ from ..errors import UserError
 from ..model.desired import Desired
 from ..model.host import Host, Unobserved
 from ..model.smi import condense
-from ..rebuild.lock import build_for, follow, lock_path, read_lock
+from ..rebuild.lock import build_for, follow, lock_to_follow, read_lock
 from ..redaction import redact
 from ..report.text import plain
 from ..specs import all_options
@@ -87,7 +87,7 @@ class Action(ActionBase):
         desired = replace(desired, groups=self.groups)
         if managing:
             desired = replace(desired, values={**desired.values, f"{managing}_managed": True})
-        if self.FOLLOWS_LOCK and (path := lock_path(desired)):
+        if self.FOLLOWS_LOCK and (path := lock_to_follow(desired)):
             desired = follow(desired, build_for(read_lock(path), self.host_name, self.groups))
         if desired.wants("debug_firewall") and desired["debug_firewall_clients"]:
             groups = self.task_vars["groups"]
@@ -127,6 +127,13 @@ class Action(ActionBase):
             host: json.loads(json.dumps(hostvars[host][name]))
             for host in self.task_vars["ansible_play_hosts"]
         }
+
+    def groups_of(self, hosts: Iterable[str]) -> dict[str, list[str]]:
+        return {name: list(self.task_vars["hostvars"][name]["group_names"]) for name in hosts}
+
+    def conclude(self, lines: Iterable[str]) -> None:
+        """A playbook's last words, printed as they are."""
+        self._display.display("\n".join(["", *map(plain, lines)]))
 
     def say(self, text: str) -> None:
         self._display.display(plain(f"{self.host_name}: {text}"))

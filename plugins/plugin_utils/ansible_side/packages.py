@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.packages.ledger import KEYRING
 from ..linux.repositories import AUTHORITIES_FILE, Sources
 from ..linux.systems import platform_of
 from ..linux.transaction import Request, Transaction
@@ -12,8 +13,6 @@ from ..model.host import Host
 from ..model.linux_packages import Offer, Packages
 from ..rebuild.shelf import locked_offers, with_key
 from .transfer import TransferringAction
-
-KEYRING = "cuda-keyring"
 
 
 def manager_options(desired: Desired, host: Host, sources: Sources) -> dict[str, Any]:

@@ -73,7 +73,7 @@ def debuggable(gpu: Gpu) -> Finding:
         return unknown(
             expected,
             f"{gpu.name} is not in the table of generations",
-            "Run playbooks/prove.yml on the host.",
+            "ansible-playbook debuglab.cuda.prove",
             "Its generation decides which toolkits serve it.",
         )
     where = ", one MIG instance at a time" if gpu.mig.current else ""

@@ -24,7 +24,7 @@ def _counters_wait_to_close(host: Host) -> bool:
     "access.counters",
     role="debug_access",
     systems=LINUX,
-    why="The driver keeps the performance counters for root, and Nsight Compute fails with ERR_NVGPUCTRPERM.",
+    why="The driver keeps the GPU's counters for administrators, and Nsight Compute fails with ERR_NVGPUCTRPERM.",
 )
 def counters(desired: Desired, host: Host) -> Findings:
     found, is_on = host.read(DriverFiles), access.is_on(desired, "counters")

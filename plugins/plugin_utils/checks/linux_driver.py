@@ -148,7 +148,7 @@ def driver_left_alone(desired: Desired, host: Host) -> Findings:
     "driver.version",
     role="nvidia_driver",
     systems=LINUX,
-    why="The driver decides which toolkits and GPUs can be used.",
+    why="The driver decides which toolkits run, and which GPUs the debugger can stop.",
 )
 def driver_version(desired: Desired, host: Host) -> Findings:
     if not _is_ours_to_manage(host) or host.read(DriverFiles).runfile:

@@ -27,7 +27,7 @@ from .registry import (
 
 _WHY = {
     "persistence": "Without it the driver is set up anew for each program, which takes seconds and resets the modes.",
-    "ecc": "ECC changes a GPU's free memory, its speed and what a fault does, so hosts that differ give other results.",
+    "ecc": "ECC changes a GPU's free memory and speed, so hosts that differ in it give different results.",
     "compute_mode": "It decides whether a second process, such as one under a debugger, may use the GPU.",
 }
 

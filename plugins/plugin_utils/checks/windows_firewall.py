@@ -17,7 +17,7 @@ def _named(rules: list[Rule]) -> str:
     "firewall.rules",
     role="debug_firewall",
     states=PRESENT + ABSENT,
-    why="A target that answers ping still drops Nsight's connection unless the firewall has a rule for it.",
+    why="The host answers ping, yet the debugger can't connect, if its firewall does not let the client in.",
 )
 def rules(desired: Desired, host: Host) -> Findings:
     there, wanted = {rule.name for rule in firewall.own_rules(host)}, firewall.wanted_rules(desired, host)

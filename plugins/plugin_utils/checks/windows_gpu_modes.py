@@ -54,7 +54,9 @@ _mode_check(
 _mode_check(
     "ecc", "ECC changes a GPU's free memory and speed, so hosts that differ in it give different results."
 )
-_mode_check("compute_mode", "The compute mode decides how many processes may use a GPU.")
+_mode_check(
+    "compute_mode", "It decides whether a second process, such as one under a debugger, may use the GPU."
+)
 
 
 @windows_check(

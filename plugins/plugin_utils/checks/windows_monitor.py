@@ -11,7 +11,7 @@ from ..windows.stack import installed_nsight, monitor_program, wants_two_machine
 from .registry import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, drift_if, ok
 from .windows_shared import windows_check
 
-_CAPTURE = "ansible-playbook playbooks/capture_monitor.yml --limit HOST"
+_CAPTURE = "ansible-playbook debuglab.cuda.capture_monitor"
 
 
 @windows_check(
@@ -96,7 +96,7 @@ def options(desired: Desired, host: Host) -> Findings:
     if not (asked and monitor_program(host)):
         return
     expected = ", ".join(f"{name} {value}" for name, value in asked.items())
-    remedy = f"Run `{_CAPTURE}` for one PC, and when it asks: {clicks(asked)}"
+    remedy = f"Run `{_CAPTURE}` with --limit for one PC, and when it asks: {clicks(asked)}"
     if profile is None:
         yield blocked(expected, f"no profile for Nsight VSE {installed_nsight(host)}", remedy)
     elif others := [name for name, value in asked.items() if profile.options.get(name) != value]:

@@ -57,7 +57,7 @@ _held(
     "access.counters",
     "debug_access",
     lambda desired, _: wanted.counters(desired),
-    "The driver keeps the GPU's performance counters for administrators, and the profilers need them.",
+    "The driver keeps the GPU's counters for administrators, and Nsight Compute fails with ERR_NVGPUCTRPERM.",
 )
 _held(
     "monitor.wpf",

@@ -250,7 +250,10 @@ def sample_project(desired: Desired, host: Host) -> Findings:
 
 def _removed(id: str, role: str, left: Callable[[Desired, Host], list[str]]) -> None:
     @windows_check(
-        id, role=role, states=ABSENT, why=f"{role}_state is absent, so what the role installed is to go."
+        id,
+        role=role,
+        states=ABSENT,
+        why=f"{role}_state is absent, and something that the role added is still there.",
     )
     def removed(desired: Desired, host: Host) -> Findings:
         names, expected = left(desired, host), "nothing that debuglab installed"

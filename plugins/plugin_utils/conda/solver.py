@@ -10,7 +10,7 @@ import requests
 from rattler.exceptions import GatewayError, SolverError
 from rattler.package import BuildString
 
-from ..downloads import Downloader, explain_failure
+from ..downloads import CONNECT_SECONDS, Downloader, explain_failure
 from ..errors import UserError
 from ..model.version import Version
 from ..redaction import redact
@@ -56,7 +56,7 @@ def _reach(channel: str, downloader: Downloader) -> None:
     url = channel_url(channel)
     try:
         if not url.startswith("file:"):
-            with downloader.get(f"{url}noarch/repodata.json") as response:
+            with downloader.get(f"{url}noarch/repodata.json", {}, CONNECT_SECONDS) as response:
                 response.raise_for_status()
     except requests.RequestException as error:
         raise UserError(

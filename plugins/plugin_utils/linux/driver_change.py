@@ -18,7 +18,6 @@ from .driver_set import Recipe
 from .systems import platform_of
 from .transaction import Request, Transaction, recorded_packages
 
-_DRIVER_NAMES = ["*nvidia*", "cuda-drivers*", "libcuda*", "libnv*", "libxnvctrl*"]
 _OTHER_NAMES = [*build_needs.NAMES, "infiniband-diags", "nvlsm", LOCK_PLUGIN]
 # Above the 1001 of the hold on the old version.
 _TRANSACTION_PRIORITY = 2000
@@ -43,7 +42,7 @@ def request(desired: Desired, host: Host) -> Request | None:
         or driver_set.set_fault(desired, host, version)
         or _fabric_is_due(desired, host, version)
     ):
-        return Request([*_DRIVER_NAMES, *_OTHER_NAMES], partial(_whole_driver, desired, host))
+        return Request([*driver_set.DRIVER_NAMES, *_OTHER_NAMES], partial(_whole_driver, desired, host))
     if lacks_headers(host) or lacks_lock_plugin(desired, host) or not has_debugger_library(host, version):
         return Request(_OTHER_NAMES, partial(_repairs, desired, host, version))
     return None

@@ -7,7 +7,7 @@ from ..model.host import Host
 from ..model.linux_files import Files
 from ..model.linux_packages import Packages
 from . import files
-from .driver_set import core_packages, driver_packages, installed_version
+from .driver_set import DRIVER_NAMES, core_packages, driver_packages, installed_version
 from .systems import platform_of
 
 PIN_FILE = "/etc/apt/preferences.d/debuglab-driver"
@@ -20,7 +20,7 @@ _HOLD_PRIORITY = 1001
 
 def apt_pin(versions: str, priority: int) -> str:
     """A package that has no such version, as the container toolkit has not, is left alone."""
-    names = "*nvidia* cuda-drivers* libcuda* libnv* libxnvctrl*"
+    names = " ".join(DRIVER_NAMES)
     return f"{files.HEADER}Package: {names}\nPin: version {versions}\nPin-Priority: {priority}\n"
 
 

@@ -13,6 +13,7 @@ from ..model.version import Version
 from ..tables import Generation, generation_of, load_table, toolkit_release
 from .systems import platform_of
 
+DRIVER_NAMES = ("*nvidia*", "cuda-drivers*", "libcuda*", "libnv*", "libxnvctrl*")
 MODULES = ("open", "proprietary")
 # Debian and Ubuntu build these apart from the driver, or keep several versions side by side.
 _COMPANION = re.compile(

@@ -4,7 +4,7 @@ import re
 
 from ..model.desired import Desired
 from ..model.host import Host
-from ..model.linux_files import Files, Link
+from ..model.linux_files import Files, Symlink
 from ..model.linux_kernel import DriverFiles, Kernels
 from . import files, modprobe
 from .driver_set import installed_version, is_prebuilt
@@ -33,7 +33,7 @@ def option_files(desired: Desired) -> files.Wanted:
 
 def fabric_files(host: Host) -> files.Wanted:
     enabled = FABRIC_LINK in host.read(Files).contents
-    return {} if enabled else {FABRIC_LINK: Link(f"/usr/lib/systemd/system/{FABRIC_UNIT}")}
+    return {} if enabled else {FABRIC_LINK: Symlink(f"/usr/lib/systemd/system/{FABRIC_UNIT}")}
 
 
 def dkms_command(host: Host) -> list[str] | None:

@@ -6,14 +6,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..model.host import Host
-from ..model.linux_files import Files, Link
+from ..model.linux_files import Files, Symlink
 from ..model.linux_kernel import Kernels
 
 HEADER = "# Managed by debuglab.\n"
 UNITS = "/etc/systemd/system"
 
 # None stands for a file that must not be there.
-Wanted = Mapping[str, str | Link | None]
+Wanted = Mapping[str, str | Symlink | None]
 
 
 def record_path(role: str) -> str:
@@ -28,7 +28,7 @@ def record_text(content: Mapping[str, Any]) -> str:
 def enabled_unit(name: str, text: str, wanted_by: tuple[str, ...] = ("multi-user.target",)) -> Wanted:
     """The links are those of `systemctl enable`, which can't be used in check mode for a unit that is to come."""
     path = f"{UNITS}/{name}"
-    return {path: HEADER + text} | {f"{UNITS}/{other}.wants/{name}": Link(path) for other in wanted_by}
+    return {path: HEADER + text} | {f"{UNITS}/{other}.wants/{name}": Symlink(path) for other in wanted_by}
 
 
 def differing(wanted: Wanted, host: Host) -> Wanted:
@@ -60,7 +60,7 @@ def writing(due: Wanted, host: Host) -> dict[str, Any] | None:
         "folders": [{"path": folder, "mode": "0755" if "debuglab" in folder else None} for folder in folders],
         "texts": [{"path": path, "text": text} for path, text in due.items() if isinstance(text, str)],
         "links": [
-            {"path": path, "target": link.target} for path, link in due.items() if isinstance(link, Link)
+            {"path": path, "target": link.target} for path, link in due.items() if isinstance(link, Symlink)
         ],
         "removals": [path for path, content in reversed(list(due.items())) if content is None],
         "reload_systemd": any(path.startswith(UNITS) for path in due) and host.read(Kernels).systemd,

@@ -23,19 +23,18 @@ class Platform:
     def manager(self) -> str:
         return "dnf" if self.family == "el" else "apt"
 
+    @property
+    def compiler_package(self) -> str:
+        return "gcc-c++" if self.family == "el" else "g++"
+
 
 @remembered
 def find_platform(host: Host) -> Platform | None:
     table, system = load_table("linux_systems"), host.system
     architecture = table["architectures"].get(system.machine)
     for row in table["systems"]:
-        named = system.distribution in row["ids"] and system.version
-        if (
-            architecture
-            and named
-            and system.version
-            and system.version.matches(Version.parse(row["release"]))
-        ):
+        is_release = system.version and system.version.matches(Version.parse(row["release"]))
+        if architecture and system.distribution in row["ids"] and is_release:
             key, components = row["key"], tuple(row["components"])
             return Platform(
                 row["name"],

@@ -8,7 +8,7 @@ from ..compatibility import limits_of
 from ..errors import UserError
 from ..model.desired import Desired
 from ..model.host import Host
-from ..model.linux_files import Link
+from ..model.linux_files import Symlink
 from ..model.linux_packages import Compilers, Offer, Packages
 from ..model.toolkit import Toolkits
 from ..model.version import Version
@@ -59,7 +59,7 @@ def installed_releases(desired: Desired, host: Host) -> list[Version]:
     return [release for release in wanted if release and release in found]
 
 
-def _parts(desired: Desired, host: Host, role: str) -> list[str]:
+def parts_of(desired: Desired, host: Host, role: str) -> list[str]:
     if role == "nsight":
         return wanted_tools(desired, host)
     return ["nvcc", "libraries"] if desired["cuda_toolkit_libraries"] else ["nvcc"]
@@ -70,7 +70,7 @@ def lacking(desired: Desired, host: Host, role: str, releases: Sequence[Version]
     names = (
         name
         for release in releases
-        for part in _parts(desired, host, role)
+        for part in parts_of(desired, host, role)
         for name in package_names(desired, host, part, release)
     )
     return [name for name in dict.fromkeys(names) if name not in have]
@@ -104,7 +104,7 @@ def compiler_links(desired: Desired, host: Host) -> files.Wanted:
         linked = [folder for folder, row in host.read(Compilers).toolkits.items() if row.linked and ours]
         return {f"{folder}/nvvm/bin/{program}": None for folder in linked for program in programs}
     return {
-        f"{folder}/nvvm/bin/{program}": Link(f"/usr/bin/{program}-{major}")
+        f"{folder}/nvvm/bin/{program}": Symlink(f"/usr/bin/{program}-{major}")
         for folder, limit in needs_compiler(desired, host).items()
         if (major := _newest_compiler(host.read(Packages).names, limit))
         for program in programs
@@ -118,7 +118,7 @@ def compiler_request(desired: Desired, host: Host) -> Request | None:
         for folder, limit in needs_compiler(desired, host).items()
         if not _newest_compiler(have, limit)
     }
-    usual = "g++" if platform_of(host).manager == "apt" else "gcc-c++"
+    usual = platform_of(host).compiler_package
 
     def choose(offers: Sequence[Offer]) -> Transaction:
         if system is None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from ...module_utils.packages import ledger
 from ..model.host import Host
 from ..model.linux_files import Files
 from ..model.linux_packages import Offer
@@ -31,5 +32,5 @@ class Request:
 
 def recorded_packages(host: Host, role: str) -> list[str] | None:
     """None for a role that has added neither a package nor a repository."""
-    names = host.read(Files).record("/var/lib/debuglab/packages.json").get("packages", {}).get(role)
+    names = host.read(Files).record(str(ledger.RECORD)).get("packages", {}).get(role)
     return None if names is None else list(names)

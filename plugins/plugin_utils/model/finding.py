@@ -14,6 +14,10 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
+# What needs something done. An `unknown` is not among them, and is not `ok` either.
+OPEN = (Status.DRIFT, Status.PENDING, Status.BLOCKED)
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     id: str

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from ipaddress import IPv4Network, IPv6Network
 from typing import Any, ClassVar, Self
 
 from .desired import Desired
 from .host import Host, Unobserved
+
+Network = IPv4Network | IPv6Network
 
 
 @dataclass(frozen=True)

@@ -7,20 +7,20 @@ from typing import Any, ClassVar, Self
 
 
 @dataclass(frozen=True)
-class Link:
+class Symlink:
     target: str
 
 
 @dataclass(frozen=True)
 class Files:
     PROBE: ClassVar[str] = "files"
-    contents: Mapping[str, str | Link]
+    contents: Mapping[str, str | Symlink]
     written: Mapping[str, float]
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
         return cls(
-            {path: Link(row["link"]) if "link" in row else row["text"] for path, row in raw.items()},
+            {path: Symlink(row["link"]) if "link" in row else row["text"] for path, row in raw.items()},
             {path: row["written"] for path, row in raw.items() if "written" in row},
         )
 

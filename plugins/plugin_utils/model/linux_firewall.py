@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 from xml.etree import ElementTree
 
-Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+from .link import Network
+
 # Our mark on a table, an nftables rule and a ufw rule. A firewalld rule has no comment, so its priority serves.
 MARK = "debuglab"
 RICH_RULE_PRIORITY = "-23450"

@@ -4,9 +4,9 @@ import ipaddress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from .link import Network
 from .windows_software import same_path
 
-Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 GROUP = "debuglab"
 _ALL_PROFILES = frozenset({"domain", "private", "public"})
 

@@ -55,7 +55,11 @@ def write_lock(path: Path, lock: Lock) -> None:
     write_text(path, json.dumps({**lock, "format": FORMAT}, indent=1, sort_keys=True) + "\n")
 
 
-def lock_path(desired: Desired) -> Path | None:
+def lock_to_write(desired: Desired) -> Path:
+    return Path(desired["debuglab_lock"] or "debuglab.lock").expanduser()
+
+
+def lock_to_follow(desired: Desired) -> Path | None:
     """A bundle's manifest is the lock that it was made from."""
     if desired["debuglab_bundle"]:
         return Path(desired["debuglab_bundle"]).expanduser().absolute() / MANIFEST

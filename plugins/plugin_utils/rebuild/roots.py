@@ -2,13 +2,15 @@
 
 from fnmatch import fnmatch
 
+from ...module_utils.packages.ledger import KEYRING
 from ..linux import driver_set, toolkit_packages
+from ..linux.repositories import Sources
+from ..linux.systems import platform_of
 from ..linux.transaction import Transaction, recorded_packages
 from ..model.desired import Desired
 from ..model.host import Host
 from ..model.linux_kernel import Kernels
 from ..model.linux_packages import Packages
-from ..selection import wanted_tools
 
 # What a role would install on a bare host, and this one may have had already.
 _HELPERS = {
@@ -26,7 +28,7 @@ _HELPERS = {
 }
 
 
-def roots_of(desired: Desired, host: Host, role: str, due: Transaction) -> dict[str, str]:
+def roots_of(desired: Desired, host: Host, role: str, due: Transaction, sources: Sources) -> dict[str, str]:
     """Each name with the version that it must have, or with an empty text. `due` is still to be installed."""
     have = host.read(Packages).names
     names = [
@@ -42,10 +44,11 @@ def roots_of(desired: Desired, host: Host, role: str, due: Transaction) -> dict[
         names = [name for name in names if name not in {package.name for package in driver}]
         exact = {} if due.moves_driver else {package.name: package.version for package in driver}
     elif role != "debug_firewall":
-        parts = wanted_tools(desired, host) if role == "nsight" else ["nvcc"]
-        parts += ["libraries"] if role == "cuda_toolkit" and desired["cuda_toolkit_libraries"] else []
+        parts = toolkit_packages.parts_of(desired, host, role)
         releases = toolkit_packages.installed_releases(desired, host)
         names += [
             n for r in releases for p in parts for n in toolkit_packages.package_names(desired, host, p, r)
         ]
+    names += [KEYRING] if sources.signing and KEYRING in have else []
+    names += [platform_of(host).compiler_package] if role == "cuda_toolkit" else []
     return {**{name: "" for name in sorted(names) if name not in due.remove}, **exact, **due.install}

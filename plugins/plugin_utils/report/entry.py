@@ -7,14 +7,13 @@ from typing import Any
 
 from ..judge import verdict_of
 from ..model.desired import Desired
-from ..model.finding import Finding, Status
+from ..model.finding import OPEN, Finding, Status
 from ..model.host import Host, Unobserved
 from ..model.toolkit import CondaFolder
 from ..proving import standing_breakpoints
 from ..selection import best_toolkit, toolkit_in_use
 
 Entry = dict[str, Any]
-OPEN = (Status.DRIFT, Status.PENDING, Status.BLOCKED)
 _PINNED_BY = {
     "driver": "nvidia_driver_version",
     "toolkit": "cuda_toolkit_version",

@@ -6,8 +6,8 @@ from typing import Any
 from ..checks.fleet import GPU_GONE, gone_gpus, odd_ones_out
 from ..checks.registry import blocked, ok
 from ..checks.run import FAILED, REACHABLE, VARIABLES
-from ..model.finding import Status
-from .entry import OPEN, Entry, settle
+from ..model.finding import OPEN, Status
+from .entry import Entry, settle
 
 # These have no `ok` finding: a survey that goes through is their cure.
 _MENDED_BY_A_SURVEY = (REACHABLE.id, VARIABLES.id, FAILED.id)

@@ -10,7 +10,7 @@ from typing import Any
 from ..judge import judge
 from ..linux.systems import is_machine
 from ..model.desired import ROLES, Desired
-from ..model.finding import Finding, Status
+from ..model.finding import OPEN, Finding
 from ..model.host import Host, Unobserved
 from ..tables import load_table
 from .linux import describe_linux
@@ -66,7 +66,7 @@ def describe(surveyed_with: Desired, host: Host, carried: Variables, resolve: Re
 def _open(desired: Desired, host: Host) -> list[Finding]:
     waived = desired.waivers_in_force(host.time.date())
     findings = judge(desired, host).findings
-    return [f for f in findings if f.status not in (Status.OK, Status.UNKNOWN) and f.id not in waived]
+    return [f for f in findings if f.status in OPEN and f.id not in waived]
 
 
 def _waivers(desired: Desired, host: Host) -> list[Mapping[str, str]]:

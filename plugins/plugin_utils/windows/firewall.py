@@ -6,7 +6,8 @@ from typing import Any
 
 from ..model.desired import Desired
 from ..model.host import Host
-from ..model.windows_firewall import GROUP, Network, Rule, WindowsFirewall, parse_ports
+from ..model.link import Network
+from ..model.windows_firewall import GROUP, Rule, WindowsFirewall, parse_ports
 from ..model.windows_software import same_path
 from .stack import installed_nsight, monitor_program, wants_vse
 

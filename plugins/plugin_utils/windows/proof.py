@@ -4,14 +4,13 @@ import json
 import ntpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from subprocess import list2cmdline
 from typing import Any, Self
 
 from ...module_utils.causes import Cause
 from ...module_utils.proof import analysers, program
 from ...module_utils.proof.bench import Failure, fresh_seed, out_of_time
-from ...module_utils.proof.runner import Result, attempt
+from ...module_utils.proof.runner import Result, attempt, lacking, new_record
 from ..errors import UserError
 from ..model.desired import Desired
 from ..model.host import Host
@@ -126,32 +125,17 @@ class Proof:
             "counters": ("profile", analysers.read_counters),
         }
         for name, tool in _ANALYSERS.items():
-            lacking = {
-                "outcome": "passed_over",
-                "summary": f"there is no {tool}",
-                "remedy": "Add it to nsight_tools.",
-            }
             results[name] = (
-                self._analysis(runs, uuid, *readers[name])
-                if tool in self.tools
-                else lacking | {"time": _now()}
+                self._analysis(runs, uuid, *readers[name]) if tool in self.tools else lacking(tool)
             )
         return results
 
 
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
-
-
 def record_of(host: Host, basis: Mapping[str, str], gpus: Mapping[str, Mapping[str, Result]]) -> str:
-    """A GPU that was not tried this time keeps a proof that still stands."""
-    kept = [record for record in records_in(host.survey["proofs"]) if record["basis"] == basis]
-    fresh = {
-        uuid: {
-            name: {k: v for k, v in result.items() if k not in ("transcript", "seconds")}
-            for name, result in results.items()
-        }
+    before = next(iter(records_in(host.survey["proofs"])), {})
+    # The host ran the commands; the seconds here would be those of reading their output.
+    untimed = {
+        uuid: {name: {k: v for k, v in result.items() if k != "seconds"} for name, result in results.items()}
         for uuid, results in gpus.items()
     }
-    standing = kept[0]["gpus"] if kept else {}
-    return json.dumps({"format": FORMAT, "basis": basis, "time": _now(), "gpus": standing | fresh})
+    return json.dumps({"format": FORMAT, **new_record(basis, before, untimed)})

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..compatibility import limits_of
 from ..model.desired import Desired
@@ -151,9 +151,7 @@ def _objection(desired: Desired, host: Host, stack: Stack) -> str | None:
 
 def _judged(desired: Desired, host: Host, stacks: list[Stack]) -> Iterator[Stack]:
     for stack in stacks:
-        yield Stack(
-            stack.toolkit, stack.studio, stack.instance, stack.nsight, _objection(desired, host, stack)
-        )
+        yield replace(stack, objection=_objection(desired, host, stack))
 
 
 def stack_of(desired: Desired, host: Host) -> Stack:

@@ -49,7 +49,7 @@ argument_specs:
         type: list
         elements: dict
         default: []
-        description: What C(playbooks/capture_monitor.yml) wrote, one for each Nsight VSE release.
+        description: What the playbook C(debuglab.cuda.capture_monitor) wrote, one for each Nsight VSE release.
         options:
           format:
             type: int

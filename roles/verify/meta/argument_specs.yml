@@ -103,7 +103,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: The inventory hosts and groups that are debugged from this host. C(playbooks/pairs.yml) checks each.
+        description: The inventory hosts and groups that are debugged from this host. The playbook C(debuglab.cuda.pairs) checks each.
       debuglab_address:
         type: str
         description: The address by which clients reach this host. By default the one that Ansible uses.

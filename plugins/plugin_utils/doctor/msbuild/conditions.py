@@ -162,6 +162,10 @@ class Conditions:
         return True
 
 
+def doubt_of(truth: Truth) -> str | None:
+    return truth if isinstance(truth, str) else None
+
+
 def negate(truth: Truth) -> Truth:
     return truth if isinstance(truth, str) else not truth
 

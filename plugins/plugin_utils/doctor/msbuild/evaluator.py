@@ -17,7 +17,7 @@ from ..files import exists, locate, read_text
 from ..gaps import gap, reason_of, shown
 from ..xmltree import Node, parse_xml
 from . import installed
-from .conditions import Conditions, Truth
+from .conditions import Conditions, Truth, doubt_of
 from .expansion import InvalidExpression, unescape
 from .functions import INSTALLED
 from .properties import Properties, Setting, assign
@@ -100,7 +100,7 @@ class Evaluator:
         """The children whose condition isn't false."""
         for node in parent.children:
             if (truth := self.holds(node, expand)) is not False:
-                yield Group(node, doubt or (None if truth is True else truth))
+                yield Group(node, doubt or doubt_of(truth))
 
     def _walk(self, parent: Node, doubt: str | None) -> None:
         for node in parent.children:
@@ -113,7 +113,7 @@ class Evaluator:
             elif node.tag in ("propertygroup", "importgroup", "import"):
                 truth = self.holds(node)
                 if truth is not False:
-                    self._enter(node, doubt or (None if truth is True else truth))
+                    self._enter(node, doubt or doubt_of(truth))
 
     def _enter(self, node: Node, doubt: str | None) -> None:
         if node.tag == "importgroup":
@@ -131,7 +131,7 @@ class Evaluator:
             truth = self.holds(branch)
             if truth is False:
                 continue
-            doubt = doubt or (None if truth is True else truth)
+            doubt = doubt or doubt_of(truth)
             self._walk(branch, doubt)
             if truth is True:
                 return

@@ -9,6 +9,7 @@ from functools import partial
 from ..files import join
 from ..gaps import gap, reason_of
 from ..xmltree import Node
+from .conditions import doubt_of
 from .evaluator import Evaluator, Group, errors_placed
 from .expansion import LONGEST_VALUE, InvalidExpression, escape, unescape
 from .properties import Setting, assign
@@ -59,7 +60,7 @@ class Items:
 
     def _members(self, group: Group) -> list[Group]:
         truth = self.evaluator.holds(group.node, self._with_lists)
-        doubt = group.doubt or (truth if isinstance(truth, str) else None)
+        doubt = group.doubt or doubt_of(truth)
         return [] if truth is False else [Group(node, doubt) for node in group.node.children]
 
     def _define(self, group: Group) -> None:
@@ -68,7 +69,7 @@ class Items:
             expand = partial(self._in_definition, node.tag)
             truth = self.evaluator.holds(node, expand)
             if truth is not False:
-                self._set_metadata(node, table, expand, doubt or (None if truth is True else truth))
+                self._set_metadata(node, table, expand, doubt or doubt_of(truth))
 
     def _in_definition(self, kind: str, text: str) -> str:
         """A file's own metadata, such as %(Filename), is left for when there is a file."""
@@ -132,7 +133,7 @@ class Items:
         truth = self.evaluator.holds(node, self._with_lists)
         if truth is False:
             return
-        doubt = doubt or (None if truth is True else truth)
+        doubt = doubt or doubt_of(truth)
         items = self.by_kind.setdefault(node.tag, [])
         if "remove" in node.attributes:
             is_removed = self._matcher(node.get("remove"))

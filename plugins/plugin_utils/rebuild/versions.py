@@ -1,0 +1,27 @@
+"""Which driver and toolkit a role's locked packages make."""
+
+import re
+from typing import Any
+
+from ..linux.toolkit_packages import default_release, extra_releases
+from ..model.desired import Desired
+from ..model.host import Host
+from ..model.linux_packages import driver_version
+from ..model.version import Version
+
+
+def driver_among(files: list[dict[str, Any]]) -> str:
+    """That of the kernel module: tools such as nvidia-settings may have another."""
+    modules = [file for file in files if re.search("dkms|kmod|modules|kernel", file["name"])]
+    return str(max(filter(None, (driver_version(file["name"], file["version"]) for file in modules))))
+
+
+def release_among(files: list[dict[str, Any]], desired: Desired, host: Host) -> str:
+    """The default toolkit's release; extra ones stay as the inventory gives them."""
+    compilers = [
+        f["version"] for f in files if re.fullmatch(r"cuda-nvcc-\d+-\d+|nvidia-cuda-toolkit", f["name"])
+    ]
+    releases = {version.release for version in map(Version.find, compilers) if version}
+    asked = desired.version("cuda_toolkit_version")
+    fitting = {release for release in releases if not asked or release.matches(asked.release)}
+    return str(default_release(desired, host) or max(fitting - set(extra_releases(desired)) or fitting))
