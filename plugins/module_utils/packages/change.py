@@ -40,7 +40,7 @@ def make(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[
 
 
 def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger, new_files: list[Path]) -> None:
-    before = manager.installed()
+    before, not_there = manager.installed(), [path for path in manager.TRACES if not path.exists()]
 
     def record(names: set[str]) -> None:
         # The keyring belongs to the repository, which the roles share.
@@ -60,6 +60,8 @@ def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger, new_f
         raise
     finally:
         record(manager.installed() - before)
+        for path in filter(Path.exists, not_there):
+            ledger.add_file(path)
 
 
 def undo(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[dict[str, str]]:

@@ -11,6 +11,9 @@ from .manager import Manager, PackageError, stage
 
 
 class Dnf(Manager):
+    # A package of the default stream enables that stream, which then bars every other one.
+    TRACES = (Path("/etc/dnf/modules.d/nvidia-driver.module"),)
+
     def _dnf(self, *arguments: str) -> list[str]:
         trust = [f"--setopt=sslcacert={self.ca_bundle}"] if self.ca_bundle else []
         # Module streams would hide every driver branch but one.

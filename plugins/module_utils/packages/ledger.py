@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -46,23 +47,26 @@ class Ledger:
         self.save()
 
     def write(self, path: Path, data: bytes) -> None:
-        if str(path) not in self.files:
-            self._save_original(path)
+        if str(path) not in self.files and path.exists():
+            _ORIGINALS.mkdir(0o700, parents=True, exist_ok=True)
+            shutil.copy(path, _original(path))
+        self.add_file(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{path.name}.new")
         draft.write_bytes(data)
         draft.replace(path)
 
-    def _save_original(self, path: Path) -> None:
-        if path.exists():
-            _ORIGINALS.mkdir(0o700, parents=True, exist_ok=True)
-            _original(path).write_bytes(path.read_bytes())
-        self.files.append(str(path))
-        self.save()
+    def add_file(self, path: Path) -> None:
+        if str(path) not in self.files:
+            self.files.append(str(path))
+            self.save()
 
     def put_back(self, path: Path) -> None:
         if _original(path).exists():
-            path.write_bytes(_original(path).read_bytes())
+            # Its mode comes back before its bytes, which may be for root alone.
+            path.touch()
+            shutil.copymode(_original(path), path)
+            shutil.copyfile(_original(path), path)
         else:
             path.unlink(missing_ok=True)
         self.files.remove(str(path))

@@ -20,6 +20,9 @@ class PackageError(Exception):
 
 
 class Manager(ABC):
+    # Files that the package manager makes unasked, and that outlast the packages.
+    TRACES: tuple[Path, ...] = ()
+
     def __init__(self, work: Path, proxy: str | None, ca_bundle: Path | None) -> None:
         self.work = work
         self.ca_bundle = ca_bundle
