@@ -73,7 +73,8 @@ def conforming_image(lab: Any) -> Any:
 def copies(lab: Any, image: Any, numbers: range) -> list[Any]:
     hosts = list(lab.add_many([f"gpu{number:03}" for number in numbers], image))
     for host in hosts:
-        host.run("standin boot")
+        # A copy has the original's files, but not its packet filter's rules.
+        host.run("cat /etc/debuglab/firewall-*.nft | nft -f -")
     return hosts
 
 
@@ -95,7 +96,8 @@ def main() -> None:
         for name, seconds in median.items():
             each = " ".join(f"{timing.seconds:.1f}" for n, timing in runs if n == name)
             print(
-                f"{name:<13}{len(hosts):>4} hosts {seconds:7.1f} s {seconds / median['ping']:6.2f} x ping  ({each})"
+                f"{name:<13}{len(hosts):>4} hosts {seconds:7.1f} s {seconds / median['ping']:6.2f} x ping  ({each})",
+                flush=True,
             )
         if options.large:
             hosts += copies(lab, image, range(options.hosts, options.large))
