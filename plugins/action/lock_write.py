@@ -21,7 +21,8 @@ class ActionModule(Action):
         changed = after["builds"] != before["builds"]
         if changed and not self._task.check_mode:
             write_lock(path, after)
-        ending = f"{path} {'has changed' if changed else 'is up to date'}."
+        outcome = "would change" if self._task.check_mode else "was written"
+        ending = f"{path} {outcome if changed else 'is up to date'}."
         hint = [] if desired["debuglab_lock"] else [f"To build from it, set debuglab_lock: {path}"]
         self.conclude([*differences(before, after), ending, *hint])
         return {"changed": changed}

@@ -5,6 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from ansible import context
+
 from ..plugin_utils.ansible_side.action import Action
 from ..plugin_utils.ansible_side.variables import resolve
 from ..plugin_utils.model.desired import Desired
@@ -18,6 +20,8 @@ _CONNECTION = re.compile(
     r"|(ssh|scp|sftp)_executable|ssh_private_key_file|control_path_dir"
     r"|winrm_(transport|scheme|path|server_cert_validation|ca_trust_path|\w+_timeout\w*))"
 )
+# A jump host's command line can hold a password too.
+_MAY_BE_SECRET = re.compile(r"ansible_(\w+_args|\w*pass(word|phrase)?|(ssh_)?private_key)")
 # Choices and addresses that a survey can't show.
 _CARRIED = re.compile(
     r"debuglab_(?!profile$|state$|snapshot_|lock$|bundle$|foreign_)\w+|verify_(?!gpu_count$)\w+|nsight_monitor_(?!managed$|state$)\w+"
@@ -43,13 +47,14 @@ class ActionModule(Action):
         everything = desired_by({**carried, "debuglab_profile": "debug_host"})
         host = self.survey(replace(everything, values={**everything.values, "nsight_source": "conda"}))
         variables = describe(everything, host, carried, desired_by)
-        connection = {
+        connection = _from_command_line() | {
             name: self.variable(name) for name in self._set_by_inventory() if _CONNECTION.fullmatch(name)
         }
         with_secret = [
             name for name, value in variables.items() if redact(json.dumps(value)) != json.dumps(value)
         ]
         with_secret += [name for name in self.task_vars if options.get(name, {}).get("no_log")]
+        with_secret += filter(_MAY_BE_SECRET.fullmatch, self._set_by_inventory())
         return {
             "variables": {k: v for k, v in (connection | variables).items() if k not in with_secret},
             "left_out": with_secret,
@@ -58,3 +63,13 @@ class ActionModule(Action):
     def _set_by_inventory(self) -> list[str]:
         """Ansible adds its own guesses to the task's variables; hostvars has none of them."""
         return list(self.task_vars["hostvars"][self.host_name].keys())
+
+
+def _from_command_line() -> dict[str, Any]:
+    """--become, --user and --private-key: without them the snapshot could not reach or change its hosts."""
+    variables = {
+        "ansible_become": context.CLIARGS.get("become"),
+        "ansible_user": context.CLIARGS.get("remote_user"),
+        "ansible_ssh_private_key_file": context.CLIARGS.get("private_key_file"),
+    }
+    return {name: value for name, value in variables.items() if value}

@@ -25,7 +25,7 @@ class ActionModule(Action):
             "Not in it, as they failed": [
                 n for n in self.task_vars["ansible_play_hosts_all"] if n not in hosts
             ],
-            "Left out as secret": sorted(
+            "Left out, as they may be secret": sorted(
                 {name for result in described.values() for name in result["left_out"]}
             ),
             "Waived, for you to look at": sorted(

@@ -37,7 +37,12 @@ class CallbackModule(default.CallbackModule):
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
         super().v2_playbook_on_task_start(task, is_conditional)
         # The banner would otherwise wait for a result, and follow the task's progress lines.
-        if task.action.endswith((".run_step", ".prove")) and self._last_task_banner != task._uuid:
+        is_ours = task.action.startswith("debuglab.cuda.")
+        if (
+            is_ours
+            and task.action.endswith((".run_step", ".prove", "_write"))
+            and self._last_task_banner != task._uuid
+        ):
             self._print_task_banner(task)
 
     def v2_runner_on_ok(self, result: Any) -> None:

@@ -82,10 +82,13 @@ def test_a_destroyed_host_comes_back_the_same_with_no_network(lab, tmp_path, sys
         original.write("/etc/apt/sources.list.d/debian.list", f"deb {network.DEBIAN_URL} bookworm main\n")
         original.write("/etc/apt/preferences.d/last", "Package: *\nPin: release o=Debian\nPin-Priority: 1\n")
     own = {"debuglab_report_dir": "reports", "debuglab_cache_dir": str(tmp_path / "cache")}
-    reached = lab.inventory([original], BASE | mirror.publish(lab) | own)
-    controller(lab, tmp_path, PLAYBOOK, "debuglab.cuda.snapshot", "-i", reached)
+    jump = {"ansible_ssh_common_args": "-oSetEnv=TOKEN=hunter2"}
+    reached = lab.inventory([original], {"verify_proof": "never"} | mirror.publish(lab) | own | jump)
+    said = controller(lab, tmp_path, PLAYBOOK, "debuglab.cuda.snapshot", "-i", reached, "--become")
+    assert "may be secret: ansible_ssh_common_args" in said
     described = yaml.safe_load((tmp_path / "snapshot/group_vars/all.yml").read_text())
     assert described["nvidia_driver_version"].startswith("570.") and "debuglab_waivers" not in described
+    assert described["ansible_become"] and "hunter2" not in str(described)
     assert "new: " in controller(lab, tmp_path, DEBUGLAB, "bundle", "-i", "snapshot")
     assert "is up to date" in controller(lab, tmp_path, DEBUGLAB, "lock", "-i", "snapshot")
     controller(
@@ -145,5 +148,11 @@ def test_a_lock_made_on_a_bare_host_shows_its_changes_and_names_what_is_gone(lab
     assert "gone-nvcc-" in found and "gone_" in found and host.listing() == untouched
 
     (tmp_path / "debuglab.lock").write_text(lock)
+    small = "mkdir /run/small; mount -t tmpfs -o nr_inodes=6,mode=1777 none /run/small"
+    subprocess.run(["nsenter", "--target", str(host.pid), "--mount", "sh", "-ec", small], check=True)
+    controller(lab, tmp_path, PLAYBOOK, *locked, "-e", "ansible_remote_tmp=/run/small", rc=2)
+    (found,) = [found for id, _, found in observed(tmp_path) if id == "run.failed"]
+    assert "can't be copied to /run/small" in found and "ansible_remote_tmp" in found
+
     controller(lab, tmp_path, PLAYBOOK, *locked)
     assert packages(host)["nvidia-driver-cuda"] == json.loads(lock)["builds"][0]["driver"]

@@ -56,6 +56,14 @@ def test_a_pasted_error_is_explained(capsys, pasted, said):
     assert said in capsys.readouterr().out
 
 
+def test_init_writes_all_that_the_manual_uses_and_overwrites_nothing(tmp_path, capsys):
+    assert main(["init", str(tmp_path)]) == 0
+    for name in ("provision.yml", "inventories/lab/windows.yml", "playbooks/files/Enable-DebuglabAccess.ps1"):
+        assert (tmp_path / name).is_file()
+    (tmp_path / "audit.yml").write_text("mine")
+    assert main(["init", str(tmp_path)]) == 2 and (tmp_path / "audit.yml").read_text() == "mine"
+
+
 def test_an_unknown_text_gets_the_nearest_id(capsys):
     assert main(["explain", "toolkit.instaled"]) == 2
     assert "Did you mean toolkit.installed?" in capsys.readouterr().err

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+
+from ..errors import UserError
 from .action import Action
 
 _FILES_PER_LINE = 25
@@ -18,6 +21,15 @@ class TransferringAction(Action):
         for number, file in enumerate(files):
             if number % _FILES_PER_LINE == 0:
                 self.say(f"copying to the host: {number} of {len(files)} files")
-            self._transfer_file(str(file), places[file.name])
+            try:
+                self._transfer_file(str(file), places[file.name])
+            except AnsibleConnectionFailure:
+                raise
+            except AnsibleError as error:
+                size = sum(each.stat().st_size for each in files) >> 20
+                raise UserError(
+                    f"The packages, {size} MiB in all, can't be copied to {folder}. Free some space there, or name "
+                    f"another folder in ansible_remote_tmp. {error.message}"
+                ) from error
         self._fixup_perms2([folder, *places.values()], execute=False)
         return places

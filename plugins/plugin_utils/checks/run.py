@@ -14,7 +14,7 @@ REACHABLE = declare(
 )
 FAILED = declare(
     "run.failed",
-    why="A change did not go through, so the host may be part-way.",
+    why="A task failed, and those after it did not run. Changes that were made before it stay.",
     remedy="Remove the cause and run again: a run finishes what an earlier one began.",
 )
 HALTED = declare(

@@ -8,6 +8,8 @@ from ..specs import COLLECTION_ROOT
 from ..stored import write_files
 from . import ALL_WELL
 
+# The second holds the script that lets Ansible into a Windows PC.
+_COPIED = ("inventories", "playbooks/files")
 _ENTRY_POINT = "---\n- name: {}\n  ansible.builtin.import_playbook: debuglab.cuda.{}\n"
 
 
@@ -22,7 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
         "provision.yml": _ENTRY_POINT.format("Make the hosts CUDA debug hosts, and prove it", "provision"),
         "audit.yml": _ENTRY_POINT.format("Report how the hosts differ from the inventory", "audit"),
     }
-    for example in sorted(path for path in (COLLECTION_ROOT / "inventories").rglob("*") if path.is_file()):
+    examples = (path for folder in _COPIED for path in (COLLECTION_ROOT / folder).rglob("*"))
+    for example in sorted(filter(Path.is_file, examples)):
         files[example.relative_to(COLLECTION_ROOT).as_posix()] = example.read_text(encoding="utf-8")
     if taken := [name for name in files if (arguments.folder / name).exists()]:
         raise UserError(f"{arguments.folder / taken[0]} is already there, so nothing was written")

@@ -30,7 +30,7 @@ _BY_TRIAL: dict[str, tuple[Any, ...]] = {
     "nsight_monitor_disable_wpf_acceleration": (True, False),
     "debug_access_counters": (True, False),
     "debug_access_attach": (True, False),
-    "debug_access_perf_events": ("process", "off"),
+    "debug_access_perf_events": ("process", "system", "off"),
     "debug_access_temp_folder": (True, False),
     "debug_access_debugger_interface": (True, False),
 }
