@@ -1,5 +1,5 @@
 ---
-# ansible-playbook playbooks/capture_monitor.yml -i INVENTORY --limit PC [-e capture_to=FILE -e capture_seconds=N]
+# ansible-playbook debuglab.cuda.capture_monitor -i INVENTORY --limit PC [-e capture_to=FILE -e capture_seconds=N]
 - name: Capture the Nsight Monitor's options
   hosts: all
   gather_facts: false

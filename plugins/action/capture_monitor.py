@@ -56,7 +56,7 @@ class ActionModule(Action):
             path, as_yaml({"nsight_monitor_profiles": [each.to_json() for each in (*others, profile)]})
         )
         self.say(f"Captured {'; '.join(changed)}")
-        self.say(f"Read {path}, then put it among the inventory's group_vars.")
+        self.say(f"Read {path}, then copy its variable into the inventory's variables for these PCs.")
         return {"changed": True, "dest": str(path)}
 
     def _after_exit(self, request: dict[str, Any], before: dict[str, Any], seconds: int) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class CallbackModule(default.CallbackModule):
         is_ours = task.action.startswith("debuglab.cuda.")
         if (
             is_ours
-            and task.action.endswith((".run_step", ".prove", "_write"))
+            and task.action.endswith((".run_step", ".prove", ".capture_monitor", "_write"))
             and self._last_task_banner != task._uuid
         ):
             self._print_task_banner(task)
