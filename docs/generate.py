@@ -40,7 +40,8 @@ _CHECKS = """# Checks
 def _cell(description: str | list[str]) -> str:
     text = description if isinstance(description, str) else " ".join(description)
     text = re.sub(r"\b[CVOEM]\(((?:[^()]|\([^()]*\))*)\)", r"`\1`", " ".join(text.split()))
-    return text.replace("|", r"\|")
+    # In Ansible's markup, a backslash is written twice.
+    return text.replace("\\\\", "\\").replace("|", r"\|")
 
 
 def _option_rows(options: Mapping[str, Any], parent: str = "") -> Iterator[str]:
@@ -51,7 +52,7 @@ def _option_rows(options: Mapping[str, Any], parent: str = "") -> Iterator[str]:
         default = "required" if option.get("required") else default
         yield f"| `{parent}{name}` | {kind} | {default} | {_cell(option['description'])} |\n"
         yield from _option_rows(
-            option.get("options", {}), f"{name}[]." if option["type"] == "list" else f"{name}."
+            option.get("options", {}), parent + name + ("[]." if option["type"] == "list" else ".")
         )
 
 

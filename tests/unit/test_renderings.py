@@ -1,6 +1,7 @@
 """The terminal, JSON, JUnit and Prometheus reports, and `debuglab report`."""
 
 import json
+import re
 import shlex
 import shutil
 from xml.etree import ElementTree
@@ -51,6 +52,12 @@ def test_json_follows_the_schema_and_has_the_exact_command(reports):
     jsonschema.validate(report, SCHEMA)
     assert set(report["hosts"]["a"]) <= set(SCHEMA["$defs"]["host"]["properties"])
     assert shlex.split(problems(report, "c d")["toolkit.installed"]["remedy"])[-2:] == ["--limit", "c d"]
+
+
+def test_the_schema_knows_every_playbook_that_writes_a_report():
+    texts = "".join(path.read_text() for path in ROOT.glob("playbooks/*.yml"))
+    purposes = {"check", *re.findall(r"__debuglab_purpose: (\w+)", texts)}
+    assert purposes == set(SCHEMA["properties"]["purpose"]["enum"])
 
 
 def test_junit_tells_failures_from_errors(reports):

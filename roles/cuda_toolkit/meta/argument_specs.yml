@@ -31,8 +31,9 @@ argument_specs:
       cuda_toolkit_path:
         type: str
         description:
-          - The folder of the existing toolkit on Linux, the one that holds C(bin/nvcc).
-          - By default it is looked for in C(/usr/local), in C(/opt/cuda) and on the E(PATH).
+          - The folder of the existing toolkit, the one that holds C(bin/nvcc).
+          - By default it is looked for in C(/usr/local), in C(/opt/cuda) and on the E(PATH); on Windows, in the
+            installer's own folder and in E(CUDA_PATH).
       cuda_toolkit_channel:
         type: str
         default: conda-forge
