@@ -1,5 +1,6 @@
 """The README's first command, from a clean clone, without root, with conda-forge's real tools."""
 
+import json
 import os
 import pwd
 import shutil
@@ -76,6 +77,11 @@ def test_the_first_run_installs_and_says_what_is_not_proven(newcomer):
 def test_the_second_run_changes_nothing(newcomer):
     output = newcomer.run("make provision")
     assert "changed=0" in output and "no hosts matched" in output
+
+
+def test_the_doctor_then_misses_only_the_gpu(newcomer):
+    findings = json.loads(newcomer.run(".venv/bin/debuglab doctor --json", rc=1))["findings"]
+    assert [finding["id"] for finding in findings if finding["status"] != "ok"] == ["gpu.present"]
 
 
 def test_a_required_proof_fails_without_a_gpu(newcomer):

@@ -48,6 +48,16 @@ def wanted_packages(desired: Desired, host: Host) -> list[str]:
     return sorted(wanted)
 
 
+def tools_asked_for(folder: CondaFolder) -> list[str]:
+    """The tools that the folder was last filled with, whether or not they are still there."""
+    return [
+        tool
+        for packages_of in _PACKAGES.values()
+        for tool, packages in packages_of.items()
+        if packages[0] in folder.requested
+    ]
+
+
 def wanted_releases(desired: Desired, host: Host) -> list[Version]:
     """The CUDA releases to try, best first. A folder keeps its release for as long as that can run."""
     if desired.build and "conda" in desired.build:

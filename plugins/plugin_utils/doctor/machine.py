@@ -3,7 +3,9 @@
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
+from ..conda.request import tools_asked_for
 from ..judge import judge
 from ..model.desired import ROLES, Desired
 from ..model.finding import Finding, Status
@@ -27,24 +29,32 @@ def examine_this_machine() -> Examination:
 
 
 def survey_this_machine() -> tuple[Desired, Host]:
-    """The toolkit is the one that the `local` profile installed, if it did; otherwise the machine's own."""
     from ...module_utils.survey import survey
 
-    desired = _adopting("existing")
-    _, options = survey_request(desired, "linux")
+    _, options = survey_request(_adopting(), "linux")
     host = Host(survey({**options, "skip": [name for name in options["skip"] if name != "conda_folder"]}))
+    return as_installed(host), host
+
+
+def as_installed(host: Host) -> Desired:
+    """The tools that the `local` profile installed, if it did; otherwise the machine's own."""
     with suppress(Unobserved):
-        if host.read(CondaFolder).state == "complete":
-            desired = _adopting("conda")
-    return desired, host
+        if (folder := host.read(CondaFolder)).state == "complete":
+            tools = tools_asked_for(folder)
+            return _adopting(
+                cuda_toolkit_source="conda" if "nvcc" in tools else "existing",
+                nsight_source="conda",
+                nsight_tools=["cuda-gdb", *tools],
+            )
+    return _adopting()
 
 
-def _adopting(source: str) -> Desired:
+def _adopting(**variables: Any) -> Desired:
     values = {name: option.get("default") for name, option in all_options().items()}
     for role in ROLES:
         values |= {f"{role}_managed": role in _TOOLS_ONLY, f"{role}_state": "present"}
-    values |= {"debuglab_profile": "local", "cuda_toolkit_source": source, "nsight_tools": ["cuda-gdb"]}
-    return Desired(values, is_controller=True)
+    values |= {"debuglab_profile": "local", "cuda_toolkit_source": "existing", "nsight_tools": ["cuda-gdb"]}
+    return Desired(values | variables, is_controller=True)
 
 
 def examine_host(desired: Desired, host: Host) -> Examination:

@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor import windows_machine
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor import machine, windows_machine
 
 from tests import hosts
 from tests.projects import debuglab, doctor, surveyed, write
@@ -12,6 +12,23 @@ def test_a_surveyed_host(tmp_path):
     assert list(doctor(*surveyed(tmp_path, toolkits=[hosts.toolkit(without=["cuda-gdb"])])).faults) == [
         "nsight.tools"
     ]
+
+
+@pytest.mark.parametrize(
+    ("requested", "without"),
+    [
+        (["cuda-nvcc", "cuda-gdb", "cuda-cuobjdump", "cuda-sanitizer-api", "nsight-compute"], []),
+        (["cuda-nvcc", "cuda-gdb", "cuda-cuobjdump"], ["compute-sanitizer", "ncu"]),
+        (["cuda-gdb", "cuda-cuobjdump", "nsight-compute"], ["nvcc", "compute-sanitizer"]),
+    ],
+)
+def test_this_machine_is_held_to_what_the_first_run_installed(requested, without):
+    folder = hosts.toolkit(path="/opt/debuglab/cuda", without=without)
+    folder |= {"state": "complete", "cuda": "13.0", "requested": requested}
+    host = hosts.host(conda_folder=folder, toolkits=[hosts.toolkit(without=["cuda-gdb"])])
+    findings = [one.finding for one in machine.examine_host(machine.as_installed(host), host).diagnoses]
+    assert "nsight.tools" in {finding.id for finding in findings}
+    assert [finding.id for finding in findings if finding.status != "ok"] == []
 
 
 def test_every_finding_is_explained():
