@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 
 from tests.playbooks import ROOT
+from tests.projects import project, write
 
 
 def test_every_check_is_listed_and_explained(capsys):
@@ -69,13 +71,25 @@ def test_an_unknown_text_gets_the_nearest_id(capsys):
     assert "Did you mean toolkit.installed?" in capsys.readouterr().err
 
 
-def test_the_checks_import_no_ansible():
+def without_ansible(*words, stdout=subprocess.PIPE):
     code = (
         "import sys; sys.modules['ansible'] = None\n"
         "from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main\n"
-        "sys.exit(main(['checks']))"
+        "sys.exit(main())"
     )
-    done = subprocess.run(
-        [sys.executable, "-c", code], cwd=ROOT / "collections", capture_output=True, text=True
-    )
+    command = [sys.executable, "-c", code, *words]
+    return subprocess.run(command, cwd=ROOT / "collections", stdout=stdout, stderr=subprocess.PIPE, text=True)
+
+
+def test_the_checks_import_no_ansible():
+    done = without_ansible("checks")
     assert done.returncode == 0, done.stderr
+
+
+def test_a_reader_that_leaves_early_changes_no_exit_code(tmp_path):
+    path = write(tmp_path, {"a.vcxproj": project(), "kernel.cu": ""})
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = without_ansible("doctor", path, "--configuration", "Release", stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, "")

@@ -7,6 +7,7 @@ the chosen one is imported: the doctor must start quickly, and on Windows, where
 import argparse
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +25,15 @@ COMMANDS = {
     "bundle": "gather all that an inventory needs into one folder, for hosts with no internet",
     "report": "render saved runs again, merge them, or compare two",
 }
+
+
+def say(text: str) -> None:
+    """Print. A reader that leaves early, as `head` does, changes no exit code."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,8 +54,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(words)
     try:
         return int(arguments.run(arguments))
-    except BrokenPipeError:
-        return ALL_WELL
     except (UserError, OSError) as error:
         print(f"debuglab: {error}", file=sys.stderr)
         return BAD_INPUT

@@ -5,7 +5,7 @@ import json
 
 from ..catalogue import catalogue
 from ..report.text import columns
-from . import ALL_WELL
+from . import ALL_WELL, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     listed = catalogue()
     if arguments.json:
-        print(json.dumps({"format": 1, "checks": [check._asdict() for check in listed]}, indent=2))
+        say(json.dumps({"format": 1, "checks": [check._asdict() for check in listed]}, indent=2))
     else:
         rows = [[check.id, ", ".join(check.systems), check.role or "-"] for check in listed]
-        print("\n".join(columns([["CHECK", "SYSTEMS", "REPAIRED BY"], *rows])))
+        say("\n".join(columns([["CHECK", "SYSTEMS", "REPAIRED BY"], *rows])))
     return ALL_WELL

@@ -16,7 +16,7 @@ from ..report.store import load_survey
 from ..report.text import plain
 from ..stored import replace_file
 from ..windows.releases import has_monitor
-from . import ALL_WELL, HAS_FINDINGS
+from . import ALL_WELL, HAS_FINDINGS, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
     lines, problems = (
         _for_windows(target) if target and not target.is_linux else _for_linux(target, arguments)
     )
-    print("\n".join(map(plain, [*lines, *(f"But: {problem}" for problem in problems)])))
+    say("\n".join(map(plain, [*lines, *(f"But: {problem}" for problem in problems)])))
     return HAS_FINDINGS if problems else ALL_WELL
 
 

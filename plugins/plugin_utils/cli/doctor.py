@@ -14,7 +14,7 @@ from ..doctor.target import Target, this_machine
 from ..errors import UserError
 from ..model.finding import Status
 from ..report.text import WIDTH, describe, plain
-from . import ALL_WELL, BAD_INPUT, HAS_FINDINGS
+from . import ALL_WELL, BAD_INPUT, HAS_FINDINGS, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise UserError("--fix takes one configuration of a .vcxproj, or of a solution or folder of them")
     base = Path.cwd() if not path else path if path.is_dir() else path.parent
     examination = _examine(path, base, arguments)
-    print(_as_json(examination, base) if arguments.json else "\n".join(_as_text(examination)))
+    say(_as_json(examination, base) if arguments.json else "\n".join(_as_text(examination)))
     findings = [one.finding for one in examination.diagnoses if one.finding.status is not Status.OK]
     if any((one.id, one.status) == ("project.readable", Status.BLOCKED) for one in findings):
         return BAD_INPUT
@@ -75,7 +75,7 @@ def _examine(path: Path | None, base: Path, arguments: argparse.Namespace) -> Ex
     if not path:
         from ..doctor.machine import examine_host, examine_this_machine
 
-        return examine_host(*survey) if survey else examine_this_machine()
+        return examine_host(*survey, arguments.target) if survey else examine_this_machine()
     if survey:
         from ..doctor.surveyed import surveyed_target
 

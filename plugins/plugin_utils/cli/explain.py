@@ -8,7 +8,7 @@ from ...module_utils.causes import find_cause
 from ..catalogue import catalogue
 from ..errors import UserError
 from ..report.text import labelled
-from . import ALL_WELL
+from . import ALL_WELL, say
 
 _MOST_BYTES = 1 << 20
 
@@ -35,5 +35,5 @@ def run(arguments: argparse.Namespace) -> int:
         near = difflib.get_close_matches(text.lower()[:100], listed, 1)
         hint = f"Did you mean {near[0]}?" if near else "`debuglab checks` lists the ids."
         raise UserError(f"that is neither a check id nor an error that debuglab knows. {hint}")
-    print("\n".join([title, *labelled("cause", why), *labelled("remedy", remedy)]))
+    say("\n".join([title, *labelled("cause", why), *labelled("remedy", remedy)]))
     return ALL_WELL

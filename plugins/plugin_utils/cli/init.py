@@ -6,7 +6,7 @@ from pathlib import Path
 from ..errors import UserError
 from ..specs import COLLECTION_ROOT
 from ..stored import write_files
-from . import ALL_WELL
+from . import ALL_WELL, say
 
 # The second holds the script that lets Ansible into a Windows PC.
 _COPIED = ("inventories", "playbooks/files")
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     if taken := [name for name in files if (arguments.folder / name).exists()]:
         raise UserError(f"{arguments.folder / taken[0]} is already there, so nothing was written")
     write_files(arguments.folder, files)
-    print(
+    say(
         f"In {arguments.folder}, `ansible-playbook provision.yml` sets up this machine.\n"
         "For others, edit inventories/lab or inventories/servers, and add `-i inventories/lab`."
     )

@@ -9,7 +9,7 @@ from ..report.files import Report, load_report, renderings, report_files
 from ..report.history import add_context, compare_with_peers
 from ..report.rejudge import judge_saved_surveys
 from ..stored import write_files
-from . import ALL_WELL, HAS_FINDINGS
+from . import ALL_WELL, HAS_FINDINGS, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = report_files(report) if arguments.out else renderings(report)
     (first, *_) = arguments.folders
     write_files(arguments.out or (first if first.is_dir() else first.parent), files)
-    print(files["report.txt"], end="")
+    say(files["report.txt"].removesuffix("\n"))
     return HAS_FINDINGS if any(map(needs_attention, report["hosts"].values())) else ALL_WELL
 
 

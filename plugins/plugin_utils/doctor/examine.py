@@ -5,6 +5,7 @@ A part is imported only when it is needed, so that one project is judged in a bl
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -122,9 +123,14 @@ def judge_reading(reading: Reading, target: Target, base: Path) -> Examination:
     builds = [one for one in reading if isinstance(one, Build)]
     with_cuda = [build for build in builds if build.units or build.problems]
     examination = Examination([one for one in reading if isinstance(one, Diagnosis)])
+    several = len({build.project for build in with_cuda}) > 1
     for build in with_cuda:
         judge = Judge(build, target, base)
-        examination.diagnoses += judge.diagnoses()
+        # Projects share sources, so a finding with no line of its own says which project it is about.
+        project = Place(build.project) if several else None
+        examination.diagnoses += [
+            one if one.place else replace(one, place=project) for one in judge.diagnoses()
+        ]
         examination.notes += [note for note in judge.notes if note not in examination.notes]
     if not with_cuda and not examination.diagnoses:
         found = f"none in {listing(build.project.name for build in builds) or 'the solution'}"

@@ -1,5 +1,6 @@
 """The doctor with no path: can kernels be debugged on this machine, with the tools that it has?"""
 
+import shlex
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -57,7 +58,7 @@ def _adopting(**variables: Any) -> Desired:
     return Desired(values | variables, is_controller=True)
 
 
-def examine_host(desired: Desired, host: Host) -> Examination:
+def examine_host(desired: Desired, host: Host, name: str | None = None) -> Examination:
     """That no proof has run is advice here, not a fault: the doctor runs nothing on a GPU."""
     examination = Examination()
     findings = judge(desired, host).findings
@@ -72,15 +73,17 @@ def examine_host(desired: Desired, host: Host) -> Examination:
         examination.details["cuda"] = str(toolkit.version.release) if toolkit and toolkit.version else None
     for finding in findings:
         if not (finding.id.startswith("proof.") and finding.status is Status.UNKNOWN):
-            examination.diagnoses.append(Diagnosis(_for_one_machine(finding, desired)))
+            examination.diagnoses.append(Diagnosis(_for_one_machine(finding, desired, name)))
         elif finding.id == "proof.breakpoint":
             examination.notes.append(f"{finding.found}. {finding.remedy}")
     return examination
 
 
-def _for_one_machine(finding: Finding, desired: Desired) -> Finding:
-    """Remedies that name an inventory's variables are of no use to someone who has none."""
+def _for_one_machine(finding: Finding, desired: Desired, name: str | None) -> Finding:
+    # Remedies that name an inventory's variables are of no use to someone who has none.
     lacks_tool = finding.id in ("toolkit.installed", "nsight.tools") and finding.status is not Status.OK
     if lacks_tool and desired.is_controller:
         return replace(finding, remedy="ansible-playbook debuglab.cuda.provision")
+    if name and finding.remedy.startswith("ansible-playbook "):
+        return replace(finding, remedy=f"{finding.remedy} --limit {shlex.quote(name)}")
     return finding

@@ -35,7 +35,7 @@ def labelled(label: str, text: str) -> list[str]:
 
 def describe(finding: Finding, where: str = "") -> list[str]:
     if finding.status is Status.OK:
-        return [plain(f"ok       {finding.id}: {finding.found}")]
+        return [plain(f"ok       {finding.id}: {finding.found}" + (f" ({where})" if where else ""))]
     return [
         plain(f"{finding.status:<8} {finding.id}"),
         *labelled("on", where),

@@ -14,6 +14,13 @@ def test_a_surveyed_host(tmp_path):
     ]
 
 
+def test_a_remedy_for_a_surveyed_host_is_aimed_at_it_alone(tmp_path):
+    wanted = hosts.desired(cuda_toolkit_source="conda")
+    empty = {"path": "/opt/cuda", "default": False, "state": "absent", "tools": {}}
+    fault = doctor(*surveyed(tmp_path, wanted=wanted, conda_folder=empty)).faults["toolkit.installed"]
+    assert fault["remedy"] == "ansible-playbook provision.yml --tags cuda_toolkit --limit gpu1"
+
+
 @pytest.mark.parametrize(
     ("requested", "without"),
     [

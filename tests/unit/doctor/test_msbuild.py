@@ -351,3 +351,12 @@ def test_it_imports_nothing_that_windows_lacks(tmp_path):
         [sys.executable, "-c", script, *words], env={"PYTHONPATH": ROOT / "collections"}, capture_output=True
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_projects_that_share_a_source_are_told_apart(tmp_path, monkeypatch):
+    write(tmp_path, {"a.vcxproj": project(), "b.vcxproj": project(), "kernel.cu": ""})
+    monkeypatch.chdir(tmp_path)
+    assert [line for line in debuglab("doctor", ".").out.splitlines() if line.startswith("ok")] == [
+        "ok       project.device_debug: kernel.cu (a.vcxproj)",
+        "ok       project.device_debug: kernel.cu (b.vcxproj)",
+    ]
