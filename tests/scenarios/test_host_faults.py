@@ -1,6 +1,7 @@
-"""Faults that need a mount namespace of their own: a process that can't be killed, and a full disk."""
+"""Faults that are slow or need a mount namespace: an unkillable process, a full disk, a silent channel."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -61,3 +62,13 @@ def test_a_full_disk(tmp_path, variable, megabytes, said):
     variables = {"cuda_toolkit_prefix": tmp_path / "cuda", variable: tmp_path / "small/folder"}
     finding, _ = provision_after(setup, tmp_path, **variables)
     assert said in finding["found"] and variable in finding["found"]
+
+
+def test_a_channel_that_takes_the_call_and_never_answers(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        channel = f"http://127.0.0.1:{silent.getsockname()[1]}/mirror"
+        finding, _ = provision_after(
+            [], tmp_path, cuda_toolkit_prefix=tmp_path / "cuda", cuda_toolkit_channel=channel
+        )
+    assert "can't be reached" in finding["found"] and "timed out" in finding["found"]
+    assert not (tmp_path / "cuda").exists()
