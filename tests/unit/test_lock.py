@@ -12,6 +12,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.rebuild.lock import 
     follow,
     merged,
     read_lock,
+    write_lock,
 )
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rebuild.preflight import require_files
 
@@ -27,6 +28,7 @@ def package(name, version="1", folder="/nowhere"):
         "version": version,
         "url": f"file://{folder}/{name}.deb",
         "size": 5,
+        "nvidia": False,
         "sha256": sha256,
     }
 
@@ -93,6 +95,38 @@ def test_a_damaged_lock_is_named(tmp_path, damaged):
     (tmp_path / "lock").write_text(json.dumps({"format": 1, **damaged}))
     with pytest.raises(UserError, match="is not a whole lock"):
         read_lock(tmp_path / "lock")
+
+
+CONDA_PACKAGE = {
+    "name": "a",
+    "version": "1",
+    "subdir": "noarch",
+    "file": "a.conda",
+    "sha256": "0" * 64,
+    "size": 5,
+}
+
+
+@pytest.mark.parametrize("fault", ["missing", "null", "of another type"])
+def test_every_field_of_a_locked_package_is_checked(tmp_path, fault):
+    conda = {
+        "cuda": "12.9",
+        "requested": ["a"],
+        "installer": {**CONDA_PACKAGE},
+        "packages": [{**CONDA_PACKAGE}],
+    }
+    locked = package("a")
+    lock, path = lock_of(a=build(locked, conda=conda)), tmp_path / "lock"
+    write_lock(path, lock)
+    assert read_lock(path)["builds"] == lock["builds"]
+    for row in locked, conda, conda["installer"], conda["packages"][0]:
+        for key, value in list(row.items()):
+            del row[key]
+            row |= {} if fault == "missing" else {key: None if fault == "null" else 1.5}
+            write_lock(path, lock)
+            with pytest.raises(UserError, match="is not a whole lock"):
+                read_lock(path)
+            row[key] = value
 
 
 def test_a_bundle_has_each_file_once_drops_old_ones_and_is_refused_when_damaged(tmp_path):

@@ -6,7 +6,7 @@ needs them `glibc`, `conda`, `packages` (by role), `signing_key` and `installers
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ Lock = dict[str, Any]
 MANIFEST = "manifest.json"
 _LARGEST_MIB = 64
 _VERSIONS = {"driver": "nvidia_driver", "toolkit": "cuda_toolkit"}
+_PACKAGE = {"name": str, "version": str, "size": int}
 
 
 def read_lock(path: Path) -> Lock:
@@ -45,10 +46,25 @@ def _check_build(build: Build) -> None:
             Version.parse(version)
     if not all(isinstance(name, str) for name in (build["platform"], *build["hosts"], *build["groups"])):
         raise TypeError("a name is not text")
+    if conda := build.get("conda"):
+        _check_fields([conda], {"cuda": str, "requested": list})
+        Version.parse(conda["cuda"])
+        _check_fields([conda["installer"], *conda["packages"]], _PACKAGE | {"subdir": str, "file": str})
+    for packages in build.get("packages", {}).values():
+        _check_fields(packages, _PACKAGE | {"nvidia": bool})
+    _check_fields(build.get("installers", {}).values(), {"size": int | None})
     for download in downloads_of(build, ""):
         # Both become parts of a path.
         if not re.fullmatch(r"[0-9a-f]{64}", download.sha256) or download.name in ("", ".."):
             raise ValueError(f"{download.url} has no SHA-256 or no name")
+
+
+def _check_fields(rows: Iterable[Mapping[str, Any]], kinds: Mapping[str, Any]) -> None:
+    for row in rows:
+        if wrong := [key for key, kind in kinds.items() if not isinstance(row.get(key), kind)]:
+            raise ValueError(
+                f"the {wrong[0]} of {row.get('name') or row.get('url') or 'an entry'} is missing or wrong"
+            )
 
 
 def write_lock(path: Path, lock: Lock) -> None:
