@@ -56,6 +56,17 @@ def test_a_provision_killed_at_ten_moments_is_finished_each_time(lab):
     assert [packages(host) for host in hosts] == [packages(undisturbed)] * len(hosts)
 
 
+def test_a_package_that_only_dpkgs_journal_knows_is_not_taken_for_a_runfile(lab):
+    host = mirror.add_host(lab, "journal", image=images.NFTABLES)
+    # dpkg runs dpkg-deb for each archive, and finds this one first.
+    killer = 'test -e /usr/local/cuda-*/bin/nvcc && rm "$0" && kill -9 $PPID\nexec /usr/bin/dpkg-deb "$@"'
+    host.write("/usr/sbin/dpkg-deb", f"#!/bin/sh\n{killer}\n", 0o755)
+    run(lab, "provision", [host], fails=True, **VARIABLES)
+    assert not host.succeeds("grep '^Package: cuda-nvcc' /var/lib/dpkg/status")
+    provision(lab, [host], **VARIABLES)
+    assert host.run("dpkg --audit") == ""
+
+
 def test_two_runs_at_once_leave_a_sound_host(lab):
     host, alone = (mirror.add_host(lab, name, image=images.NFTABLES) for name in ("shared", "alone"))
     with start(lab, host) as first, start(lab, host) as second:

@@ -34,8 +34,8 @@ _GLOBS = [
     "*-versionlock",
 ]
 _WANTED = "|".join(re.escape(glob).replace(r"\*", r"\S*") for glob in _GLOBS)
-_DPKG_STATUS = Path("/var/lib/dpkg/status")
 _APT = Path("/etc/apt")
+_DPKG_FORMAT = "${Package}\t${Version}\t${db:Status-Want}\t${db:Status-Status}\t${Maintainer}\n"
 _RPM_FORMAT = "%{NAME}\t%{EVR}\t%{RSAHEADER:pgpsig}\n"
 
 
@@ -55,19 +55,21 @@ def installed(context: Context) -> list[dict[str, Any]]:
         )
         rows = re.findall(r"(?m)^(\S+)\t(\S+)\t(?:.*Key ID (\w+))?", listing)
         return [{"name": name, "version": version, "key": key.upper()} for name, version, key in rows]
-    found: list[dict[str, Any]] = []
-    for paragraph in re.findall(
-        rf"(?m)^Package: (?:{_WANTED})\n(?:.+\n)*", _DPKG_STATUS.read_text(errors="replace")
-    ):
-        fields = _fields(paragraph)
-        selection, _, status = fields["status"].split()
-        if status not in ("not-installed", "config-files"):
-            row = {
-                "name": fields["package"],
-                "version": fields["version"],
-                "maintainer": fields.get("maintainer", ""),
-            }
-            found.append({**row, "held": selection == "hold", "unfinished": status != "installed"})
+    # Not dpkg's status file: what a killed dpkg had done is only in its journal.
+    listing = context.output("dpkg-query", "--show", f"--showformat={_DPKG_FORMAT}")
+    found: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "version": version,
+            "maintainer": maintainer,
+            "held": selection == "hold",
+            "unfinished": status != "installed",
+        }
+        for name, version, selection, status, maintainer in re.findall(
+            rf"(?m)^({_WANTED})\t(\S+)\t(\S+)\t(\S+)\t(.*)", listing
+        )
+        if status not in ("not-installed", "config-files")
+    ]
     index = _nvidia_index() if found else b""
     for package in found:
         if index:
