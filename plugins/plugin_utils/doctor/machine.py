@@ -1,6 +1,5 @@
 """The doctor with no path: can kernels be debugged on this machine, with the tools that it has?"""
 
-import shlex
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from ..judge import judge
 from ..model.desired import ROLES, Desired
 from ..model.finding import Finding, Status
 from ..model.host import Host, Unobserved
+from ..model.remedy import aimed_at, is_command
 from ..model.toolkit import CondaFolder
 from ..selection import toolkit_in_use
 from ..specs import all_options
@@ -84,6 +84,6 @@ def _for_one_machine(finding: Finding, desired: Desired, name: str | None) -> Fi
     lacks_tool = finding.id in ("toolkit.installed", "nsight.tools") and finding.status is not Status.OK
     if lacks_tool and desired.is_controller:
         return replace(finding, remedy="ansible-playbook debuglab.cuda.provision")
-    if name and finding.remedy.startswith("ansible-playbook "):
-        return replace(finding, remedy=f"{finding.remedy} --limit {shlex.quote(name)}")
+    if name and is_command(finding.remedy):
+        return replace(finding, remedy=aimed_at(finding.remedy, name))
     return finding

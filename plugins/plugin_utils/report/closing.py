@@ -1,12 +1,12 @@
 """From the entries that a run's hosts left to the run's report."""
 
-import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..checks.registry import blocked, unknown
 from ..checks.run import FAILED, REACHABLE
+from ..model.remedy import aimed_at, is_command
 from ..rollout import FAILING, UNDER_WAY
 from ..stored import write_files
 from .entry import Entry, bare_entry, open_findings
@@ -35,11 +35,11 @@ def write_reports(run: Run, settings: Mapping[str, Any], hosts: Iterable[str], f
 def aim_commands(name: str, entry: Entry, inventory_options: str) -> None:
     """Make each remedy that is a command one that can be pasted as it is."""
     for finding in entry["findings"]:
-        if finding["remedy"].startswith("ansible-playbook "):
+        if is_command(finding["remedy"]):
             command = finding["remedy"]
             if not Path("provision.yml").exists():
                 command = command.replace(" provision.yml", " debuglab.cuda.provision")
-            finding["remedy"] = f"{command}{inventory_options} --limit {shlex.quote(name)}"
+            finding["remedy"] = aimed_at(command + inventory_options, name)
 
 
 def needs_attention(entry: Entry) -> bool:

@@ -81,11 +81,5 @@ def settle(entry: Entry) -> None:
         entry["verdict"] = verdict_of((f["id"], f["status"]) for f in entry["findings"] if "waiver" not in f)
 
 
-def split_limit(remedy: str) -> tuple[str, bool]:
-    """A remedy without the host that it is aimed at, and whether it is such a command."""
-    command, limit, _ = remedy.partition(" --limit ")
-    return (command, True) if limit and remedy.startswith("ansible-playbook ") else (remedy, False)
-
-
 def open_findings(entry: Entry) -> list[dict[str, Any]]:
     return [finding for finding in entry["findings"] if finding["status"] in OPEN and "waiver" not in finding]

@@ -9,7 +9,7 @@ from typing import Any
 
 from jinja2 import Environment
 
-from .entry import split_limit
+from ..model.remedy import split_limit
 from .terminal import gpu_summary
 
 _PAGE = Path(__file__).with_name("page")

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..model.finding import Finding, Status
-from .entry import Entry, split_limit
+from ..model.remedy import aimed_at, split_limit
+from .entry import Entry
 from .text import columns, describe, labelled, plain
 
 VERDICTS = ("unreachable", "blocked", "drifted", "conforms", "proven")
@@ -103,10 +104,8 @@ def _describe(sightings: Sequence[Sighting], name_hosts: bool, dated: bool) -> l
     command, is_aimed = split_limit(finding.remedy)
     if is_aimed:
         # provision.yml leaves conforming hosts alone, so a long list need not be spelt out.
-        limit = (
-            f" --limit {shlex.quote(','.join(names))}" if name_hosts and len(names) <= _MOST_LIMITED else ""
-        )
-        finding = replace(finding, remedy=command + limit)
+        is_short = name_hosts and len(names) <= _MOST_LIMITED
+        finding = replace(finding, remedy=aimed_at(command, ",".join(names)) if is_short else command)
     lines = describe(finding, _names(names) if name_hosts else "")
     new = sum(bool(sighting.get("new")) for _, sighting in sightings)
     since = min(sighting.get("since", "") for _, sighting in sightings)[:16].replace("T", " ")
