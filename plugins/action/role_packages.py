@@ -30,6 +30,7 @@ class ActionModule(RoleAction, PackageAction):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         role = arguments["role"]
+        self.pack_ahead("package_change", "write_files")
         desired, host = self.look(role, f"{role} packages")
         if arguments["download_only"]:
             return self._download(role, desired, host)

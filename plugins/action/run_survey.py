@@ -27,6 +27,8 @@ class ActionModule(ReportingAction):
             if self.settings["purpose"] == "check"
             else {}
         )
+        if self.settings["purpose"] in CHANGING:
+            self.pack_ahead("package_offers")
         try:
             desired, host = self.look(self.desired_in_run())
         except Unreachable as silence:

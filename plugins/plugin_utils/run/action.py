@@ -3,6 +3,8 @@
 import gc
 import json
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -20,7 +22,7 @@ from ..report.text import plain
 from ..subjects.registry import all_checks, all_options, survey_request
 from ..subjects.versions import toolkit_releases
 from .clients import client_networks
-from .payload import with_quick_start
+from .payload import is_python_module, with_quick_start
 from .variables import resolve
 
 # Loaded here, in Ansible's main process, so that the worker that it forks for each host has them.
@@ -54,6 +56,7 @@ class Action(ActionBase):
         gc.set_threshold(100_000)
         self.task_vars = task_vars or {}
         self._discovered: dict[str, Any] = {}
+        self._unpacked: list[str] = []
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
         try:
             result = {"changed": False, **self.act(arguments)}
@@ -65,10 +68,20 @@ class Action(ActionBase):
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
+    def pack_ahead(self, *modules: str) -> None:
+        """Ansible packs a module at its first use in a run. These are packed while the host runs another."""
+        self._unpacked += modules
+
     def _low_level_execute_command(self, *arguments: Any, **options: Any) -> Any:
-        if isinstance(options.get("in_data"), bytes):
-            options["in_data"] = with_quick_start(options["in_data"])
-        return super()._low_level_execute_command(*arguments, **options)
+        if not is_python_module(options.get("in_data")):
+            return super()._low_level_execute_command(*arguments, **options)
+        options["in_data"] = with_quick_start(options["in_data"])
+        # The host's Python is known by now, so packing needs no connection. An error shows at the module's use.
+        with ThreadPoolExecutor(1) as meanwhile:
+            while self._unpacked:
+                name = f"debuglab.cuda.{self._unpacked.pop(0)}"
+                meanwhile.submit(copy_context().run, self._configure_module, name, {}, self.task_vars)
+            return super()._low_level_execute_command(*arguments, **options)
 
     @property
     def host_name(self) -> str:

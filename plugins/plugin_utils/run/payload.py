@@ -7,6 +7,9 @@ _CALL = "\nexec({!r}, {{}})".format(f"{_SOURCE}\nquicken_imports()").encode()
 _WRAPPERS_START = b'\nif __name__ == "__main__":\n    _ansiballz_main('
 
 
+def is_python_module(piped: object) -> bool:
+    return isinstance(piped, bytes) and _WRAPPERS_START in piped
+
+
 def with_quick_start(payload: bytes) -> bytes:
-    """Any other input, such as a PowerShell module, stays as it is."""
     return payload.replace(_WRAPPERS_START, _CALL + _WRAPPERS_START, 1)
