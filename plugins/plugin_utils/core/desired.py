@@ -16,6 +16,10 @@ class Desired:
     # The roles that are managed only because the inventory names no profile, and says nothing of them.
     assumed: frozenset[str] = frozenset()
     unread: tuple[str, ...] = ()  # a sentence on each variable that is meant for another role like ours
+    # Judge the host as it would be once its scheduler's jobs have ended.
+    as_if_drained: bool = False
+    # The processes that had a GPU open, and no job on it, when the present change began.
+    idle_holders: frozenset[str] = frozenset()
 
     def __getitem__(self, variable: str) -> Any:
         return self.values[variable]

@@ -57,7 +57,16 @@ argument_specs:
       debuglab_rollback:
         type: bool
         default: true
-        description: Put a Linux host's old driver back when it worked and the new one does not.
+        description:
+          - Undo the whole change on a Linux host that worked before it and is not accepted after it.
+          - The old packages are saved on the host first. If they can't be, the change is refused.
+      debuglab_not_work:
+        type: list
+        elements: str
+        default: []
+        description:
+          - Names of processes, containers and pods that never make a host busy. V(*) stands for any text.
+          - The known GPU monitors and exporters need no entry.
       debuglab_scheduler:
         type: str
         choices: [none, slurm, kubernetes]
@@ -71,6 +80,13 @@ argument_specs:
       debuglab_scheduler_node:
         type: str
         description: This host's name in the scheduler. By default its name in the inventory or its host name.
+      debuglab_scheduler_path:
+        type: str
+        description: The folder that has C(scontrol) and C(squeue), or C(kubectl), if it is not on the PATH.
+      debuglab_evict_local_data:
+        type: bool
+        default: false
+        description: On Kubernetes, also evict pods that have an C(emptyDir). The data in it is lost.
       debuglab_hooks:
         type: dict
         description: Task files on the controller, for any other scheduler. Each may run twice if a run is killed.
