@@ -12,5 +12,8 @@
     - name: Survey the hosts
       ansible.builtin.import_tasks: tasks/survey.yml
 
+    - name: Look at their nodes
+      ansible.builtin.import_tasks: tasks/look_at_node.yml
+
     - name: Close the run
       ansible.builtin.import_tasks: tasks/close.yml

@@ -13,12 +13,8 @@
     - name: Survey the hosts
       ansible.builtin.import_tasks: tasks/survey.yml
 
-    - name: Ask the scheduler about the host
-      debuglab.cuda.run_scheduler:
-        run: "{{ __debuglab_run }}"
-        act: look
-      delegate_to: "{{ __debuglab_surveyed.scheduler_host | default(inventory_hostname) }}"
-      when: __debuglab_surveyed.scheduler_host is defined
+    - name: Look at their nodes
+      ansible.builtin.import_tasks: tasks/look_at_node.yml
 
     - name: Find the hosts that need a change # noqa: run-once[task]
       debuglab.cuda.run_triage:
@@ -43,14 +39,8 @@
   tasks:
     - name: Change the host, round by round
       block:
-        - name: Choose the first step
-          debuglab.cuda.run_step:
-            run: "{{ __debuglab_run }}"
-          register: __debuglab_step
-
-        - name: Begin the first round
-          ansible.builtin.include_tasks: tasks/round.yml
-          when: __debuglab_step.has_round
+        - name: Make a dry run, or begin the first round
+          ansible.builtin.include_tasks: "tasks/{{ 'dry_run' if ansible_check_mode else 'next_round' }}.yml"
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/record_failure.yml

@@ -1,28 +1,29 @@
 ---
 # A round ends with the choice of the next one, so a host that is done has no tasks left to skip.
-- name: Take the step
+- name: Take the step that needs other tasks
+  vars:
+    # A task whose connection breaks is run again. Each of ours can be.
+    ansible_ssh_retries: 3
   block:
-    - name: Run the roles that have drift
-      ansible.builtin.include_role:
-        name: "debuglab.cuda.{{ __debuglab_role }}"
-        rolespec_validate: false
-      loop: "{{ __debuglab_step.roles }}"
-      loop_control:
-        loop_var: __debuglab_role
+    - name: Take a step of our own
+      # Ansible would drop the host halfway through its change. The next survey waits for it instead.
+      ignore_unreachable: true
+      block:
+        - name: Run the roles
+          ansible.builtin.import_tasks: roles.yml
 
-    - name: Download, drain, resume, prove, or run a hook
-      ansible.builtin.include_tasks: "{{ __debuglab_step.tasks }}"
-      when: __debuglab_step.tasks is not none
+        - name: Drain, resume, prove, or ask the other hosts
+          ansible.builtin.include_tasks: "{{ __debuglab_step.tasks }}"
+          when: __debuglab_step.tasks is not none
+
+    - name: Run a hook
+      ansible.builtin.include_tasks: "{{ __debuglab_step.hook }}"
+      when: __debuglab_step.hook is not none
+      vars:
+        ansible_ssh_retries: 0
   rescue:
     - name: Record the failure
       ansible.builtin.import_tasks: record_failure.yml
 
-- name: Survey, and choose the next step
-  debuglab.cuda.run_step:
-    run: "{{ __debuglab_run }}"
-  register: __debuglab_step
-  when: __debuglab_step.goes_on
-
-- name: Begin the next round
-  ansible.builtin.include_tasks: round.yml
-  when: __debuglab_step.has_round | default(false)
+- name: Go on
+  ansible.builtin.import_tasks: next_round.yml

@@ -2,5 +2,4 @@
 - name: Drain or resume the node
   debuglab.cuda.run_scheduler:
     run: "{{ __debuglab_run }}"
-    act: "{{ __debuglab_step.act }}"
   delegate_to: "{{ __debuglab_step.scheduler_host }}"

@@ -28,7 +28,7 @@ class ActionModule(Action):
             time.sleep(min(0.3 + elapsed / 10, _LONGEST_PAUSE_SECONDS))
             try:
                 if was_cut_off:
-                    self._connection.reset()
+                    self.reconnect()
                 status = self._job(arguments["job"], "status")
                 has_rebooted = was_cut_off and not self.survey(desired).system.is_boot(arguments["boot_id"])
             # pywinrm, requests and ssh each have their own errors for a host that has gone.
@@ -58,8 +58,7 @@ class ActionModule(Action):
         raise UserError(f"{name}: the installer's job never ended. Reboot the host, then run again.")
 
     def _job(self, job: str, mode: str) -> dict[str, Any]:
-        request = {"jid": job, "mode": mode, "_async_dir": self.get_shell_option("async_dir")}
-        status = self._execute_module("ansible.windows.async_status", request, task_vars=self.task_vars)
+        status = self.windows_job(job, mode)
         if status.get("failed") and not status.get("finished"):
             raise ModuleFailed(status.get("msg", ""))
-        return dict(status)
+        return status

@@ -12,7 +12,7 @@ from ..plugin_utils.subjects.conda.source import channel_of
 
 class ActionModule(Action):
     FOLLOWS_LOCK = False
-    _requires_connection = False
+    NEEDS_CONNECTION = False
     _supports_check_mode = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -20,6 +20,6 @@ class ActionModule(Action):
         lock = read_lock(lock_to_write(desired))
         folder = Path(desired["debuglab_bundle"] or "bundle").expanduser().absolute()
         channel = channel_of(desired)
-        summary = gather(lock, folder, channel, Downloader.of(desired), self._display.display)
+        summary = gather(lock, folder, channel, Downloader.of(desired), self.show)
         self.conclude([summary, "To provision from it, set debuglab_bundle to that folder."])
         return {"changed": True}

@@ -3,9 +3,9 @@
 from typing import Any, ClassVar
 
 from ..plugin_utils.core.downloads import Downloader
-from ..plugin_utils.rebuild.lock import downloads_of
+from ..plugin_utils.rebuild.preflight import conda_archives
 from ..plugin_utils.run.transfer import TransferringAction
-from ..plugin_utils.subjects.conda.source import channel_of, record_for
+from ..plugin_utils.subjects.conda.source import record_for
 
 
 class ActionModule(TransferringAction):
@@ -24,10 +24,8 @@ class ActionModule(TransferringAction):
         record = record_for(desired, arguments["packages"], arguments["releases"], look)
         result = {"cuda": record["cuda"], "diff": _diff(before, record)}
         changed = self.call("conda_folder", {**arguments, "record": record})["changed"]
-        if changed and not self._task.check_mode:
-            wanted = list(
-                downloads_of({"conda": record}, "" if desired["debuglab_bundle"] else channel_of(desired))
-            )
+        if changed and not self.is_check_mode:
+            wanted = conda_archives(desired, record)
             self.say(
                 f"CUDA {record['cuda']}: {len(wanted)} packages, {sum(d.size or 0 for d in wanted) >> 20} MiB"
             )

@@ -12,7 +12,7 @@ class ActionModule(Action):
         "url": {"type": "str", "required": True},
         "sha256": {"type": "str", "required": True},
     }
-    _requires_connection = False
+    NEEDS_CONNECTION = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         download = Download(arguments["url"], arguments["sha256"])

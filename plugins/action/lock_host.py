@@ -13,15 +13,15 @@ from ..plugin_utils.platform.linux.transaction import Transaction
 from ..plugin_utils.rebuild.lock import Build
 from ..plugin_utils.rebuild.roots import roots_of
 from ..plugin_utils.rebuild.versions import driver_among, release_among
+from ..plugin_utils.rollout.preparation import sources_of
 from ..plugin_utils.run.packages import PackageAction, manager_options
 from ..plugin_utils.subjects.conda.request import conda_plan, folder_owner
 from ..plugin_utils.subjects.conda.source import record_for
 from ..plugin_utils.subjects.driver.windows import driver_package
 from ..plugin_utils.subjects.gpu.scope import for_host
 from ..plugin_utils.subjects.lock.checks import platform_name
-from ..plugin_utils.subjects.registry import judge, package_request
+from ..plugin_utils.subjects.registry import judge
 from ..plugin_utils.subjects.repositories import package_roles
-from ..plugin_utils.subjects.repositories.sources import sources_for
 from ..plugin_utils.subjects.toolkit import toolkit_package, vse_package
 from ..plugin_utils.subjects.versions.selection import uses_conda
 from ..plugin_utils.subjects.versions.windows_stack import stack_of
@@ -54,8 +54,8 @@ class ActionModule(PackageAction):
         return {"build": build}
 
     def _add_packages(self, build: Build, desired: Desired, host: Host, role: str) -> None:
-        sources, request = sources_for(desired, host, role), package_request(desired, host, role)
-        due = self.choose(desired, host, role, request, sources) if request else Transaction()
+        sources = sources_of(desired, host, [role])
+        due = self.choose_packages(desired, host, [role]).get(role, Transaction())
         roots = roots_of(desired, host, role, due, sources)
         asked = {"roots": roots, "pin": due.pin, "url": sources.url}
         answer = self.call("package_closure", manager_options(desired, host, sources) | asked)

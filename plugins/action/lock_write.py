@@ -8,7 +8,7 @@ from ..plugin_utils.run.action import Action
 
 class ActionModule(Action):
     FOLLOWS_LOCK = False
-    _requires_connection = False
+    NEEDS_CONNECTION = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         desired = self.desired()
@@ -19,9 +19,9 @@ class ActionModule(Action):
             before, {name: result["build"] for name, result in builds.items()}, self.groups_of(builds)
         )
         changed = after["builds"] != before["builds"]
-        if changed and not self._task.check_mode:
+        if changed and not self.is_check_mode:
             write_lock(path, after)
-        outcome = "would change" if self._task.check_mode else "was written"
+        outcome = "would change" if self.is_check_mode else "was written"
         ending = f"{path} {outcome if changed else 'is up to date'}."
         hint = [] if desired["debuglab_lock"] else [f"To build from it, set debuglab_lock: {path}"]
         self.conclude([*differences(before, after), ending, *hint])

@@ -30,7 +30,7 @@ class ActionModule(Action):
     }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        if self._task.check_mode:
+        if self.is_check_mode:
             return {"skipped": True, "msg": "A proof runs programs on the GPU, so check mode leaves it out."}
         desired = self.desired()
         host = self.survey(desired)

@@ -23,7 +23,7 @@ class ActionModule(RoleAction):
             finding.id
             for finding in judge(desired, host).findings
             if finding.status is Status.PENDING
-            or (self._task.check_mode and finding.status is Status.DRIFT and finding.id in END_IN_REBOOT)
+            or (self.is_check_mode and finding.status is Status.DRIFT and finding.id in END_IN_REBOOT)
         } & own
         boot = host.system.boot_id
         asked = {**(self.variable(_ASKED) if _ASKED in self.task_vars else {}), role: boot if due else None}

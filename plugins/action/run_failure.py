@@ -3,8 +3,8 @@
 from typing import Any, ClassVar
 
 from ..plugin_utils.report.store import UNDER_WAY
-from ..plugin_utils.run import rollout
-from ..plugin_utils.run.batches import Stage
+from ..plugin_utils.rollout import events
+from ..plugin_utils.rollout.batches import Stage
 from ..plugin_utils.run.failures import keep_failure
 from ..plugin_utils.run.reporting import ReportingAction, failure_of
 
@@ -16,25 +16,34 @@ class ActionModule(ReportingAction):
         "result": {"type": "dict", "required": True},
         "is_last": {"type": "bool", "default": False},  # no further step follows
     }
-    _requires_connection = False
+    NEEDS_CONNECTION = False
 
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
         # In a loop, the reason is with the item that failed.
         items = (item for item in arguments["result"].get("results", ()) if isinstance(item, dict))
         result = next((item for item in items if item.get("failed")), arguments["result"])
-        with self.memory.progress() as progress:
-            if result.get("deferred") and not arguments["is_last"]:
-                rollout.put_off(progress)
+        if not arguments["is_last"] and self.settings["purpose"] == "provision":
+            if result.get("deferred"):
+                self.memory.report(self.host_name, events.PutOff(result["deferred"]))
                 return {}
-            finding = failure_of(
-                arguments["task"], f"{result.get('msg') or 'it failed'} {result.get('stderr') or ''}"
-            )
-            rollout.fail(progress, finding)
+            if result.get("connection_lost"):
+                self.announce("the connection was lost")
+                self.memory.report(self.host_name, events.ConnectionLost())
+                return {}
+        elif result.get("deferred"):
+            return {}
+        finding = failure_of(
+            arguments["task"], f"{result.get('msg') or 'it failed'} {result.get('stderr') or ''}"
+        )
+        state = self.memory.report(self.host_name, events.Failed(finding))
         self.say(f"failed: {arguments['task']}")
-        keep_failure(self, arguments)
-        self.add_finding(finding)
         if arguments["is_last"]:
-            self.memory.run.mark(UNDER_WAY, self.host_name, False)
             with self.memory.batches() as batches:
-                batches.end(self.host_name, Stage.WORSE if progress.changes else Stage.FAILED)
+                batches.end(self.host_name, Stage.WORSE if state.has_begun else Stage.FAILED)
+        with self.writing_reports():
+            keep_failure(self, arguments)
+            self.add_finding(finding)
+            self.run_folder.mark(
+                UNDER_WAY, self.host_name, not arguments["is_last"] and state.step is not None
+            )
         return {}

@@ -2,14 +2,16 @@
 
 import re
 import shlex
+import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, ClassVar
-
-from ansible import constants
 
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.report.store import Run
 from ..plugin_utils.run.action import Action
+from ..plugin_utils.run.ansible_api import default_inventory, folder_of_this_run
+from ..plugin_utils.run.claims import identity_of_new_run
 from ..plugin_utils.run.tags import TAGS, selected_by_tags
 from ..plugin_utils.run.variables import resolve
 
@@ -18,7 +20,7 @@ _SETTINGS = ("debuglab_report_dir", "debuglab_keep_runs", "debuglab_batch")
 
 class ActionModule(Action):
     ARGUMENTS: ClassVar = {"purpose": {"type": "str", "required": True}}
-    _requires_connection = False
+    NEEDS_CONNECTION = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         sources = [str(source) for source in self.task_vars.get("ansible_inventory_sources", ())]
@@ -27,21 +29,24 @@ class ActionModule(Action):
             raise UserError(f"The inventory {', '.join(sources)} has no hosts, or could not be read.")
         selected = selected_by_tags(self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"])
         if not selected and arguments["purpose"] == "provision":
-            self._display.warning(
-                f"debuglab changes nothing, since none of its tags is chosen: {', '.join(TAGS)}."
-            )
+            self.warn(f"debuglab changes nothing, since none of its tags is chosen: {', '.join(TAGS)}.")
         settings = resolve([name for name in _SETTINGS if name in self.task_vars], self.variable, False)
         if not all(re.fullmatch(r"[1-9][0-9]*%?", size) for size in settings["debuglab_batch"]):
             raise UserError("debuglab_batch takes numbers of hosts and percentages, such as [1, 25%].")
         run = Run.open(
             Path(settings["debuglab_report_dir"]).expanduser().absolute(), self.task_vars["groups"]["all"]
         )
+        memory = folder_of_this_run() / f"debuglab-{run.path.name}"
+        memory.mkdir()
         here = f"{Path.cwd()}/"
-        given = [] if sources == list(constants.DEFAULT_HOST_LIST) else sources
+        given = [] if sources == default_inventory() else sources
         return {
             "path": str(run.path),
+            "memory": str(memory),
+            "identity": asdict(identity_of_new_run(run.path.name)),
+            "began": time.time(),
             "purpose": "check"
-            if self._task.check_mode and arguments["purpose"] == "provision"
+            if self.is_check_mode and arguments["purpose"] == "provision"
             else arguments["purpose"],
             "hosts": len(self.task_vars["ansible_play_hosts_all"]),
             "selected": selected,

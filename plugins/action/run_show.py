@@ -9,10 +9,10 @@ from ..plugin_utils.run.action import Action
 
 class ActionModule(Action):
     ARGUMENTS: ClassVar = {"run": {"type": "dict", "required": True}}
-    _requires_connection = False
+    NEEDS_CONNECTION = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         run = Run(Path(arguments["run"]["path"]))
         table = (run.path / "report.txt").read_text(encoding="utf-8")
-        self._display.display(f"\n{table}\nReports: {run.reports}/report.html and report.json\n")
+        self.show(f"\n{table}\nReports: {run.reports}/report.html and report.json\n")
         return {}

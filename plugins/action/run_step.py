@@ -1,287 +1,262 @@
-"""Take one host through the rollout, up to the next step that needs other tasks. rollout.py decides each step."""
+"""Take one host through the rollout, up to the next step that needs other tasks.
+
+rollout/decide.py chooses each step. This does it, and reports what came of it.
+"""
 
 import time
-from collections.abc import Iterable
-from dataclasses import asdict
-from enum import IntEnum
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
-from ansible.errors import AnsibleError
+from ansible.errors import AnsibleConnectionFailure
 
-from ..plugin_utils.core.check import blocked
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
-from ..plugin_utils.core.host import Host
-from ..plugin_utils.core.subject import roles_needing_root
 from ..plugin_utils.report.entry import bare_entry, entry_of
-from ..plugin_utils.report.store import DUE, UNDER_WAY, save_survey
-from ..plugin_utils.run import rollout
-from ..plugin_utils.run.baseline import Baseline
-from ..plugin_utils.run.batches import Stage
-from ..plugin_utils.run.claim import Claimant
-from ..plugin_utils.run.ending import rollback_record, run_findings, why_kept_out
-from ..plugin_utils.run.reboot import reboot_host
-from ..plugin_utils.run.reporting import ReportingAction, Unreachable, failure_of, has_failed
-from ..plugin_utils.run.rollout import Act, Step
-from ..plugin_utils.run.schedulers import wait_seconds
-from ..plugin_utils.run.situation import Situation, situation_of
-from ..plugin_utils.run.waiting import pause_after
-from ..plugin_utils.subjects.driver.driver_set import installed_version
-from ..plugin_utils.subjects.lock.checks import FILES
-from ..plugin_utils.subjects.registry import BY_ROLE
-from ..plugin_utils.subjects.run.checks import CLAIMED
+from ..plugin_utils.report.store import UNDER_WAY
+from ..plugin_utils.rollout import acceptance, events
+from ..plugin_utils.rollout.batches import ENDED
+from ..plugin_utils.rollout.decide import Context, decide, decide_unseen
+from ..plugin_utils.rollout.ending import report_keys, run_findings
+from ..plugin_utils.rollout.events import Event
+from ..plugin_utils.rollout.situation import Situation
+from ..plugin_utils.rollout.steps import Act, Step
+from ..plugin_utils.run.action import ModuleFailed
+from ..plugin_utils.run.claims import journal_entry, surveyed, swap_claim
+from ..plugin_utils.run.polling import pause_after
+from ..plugin_utils.run.preparing import PreparingAction
+from ..plugin_utils.run.reporting import Unreachable, failure_of, has_failed
 
 Answer = dict[str, Any]
-_SETTLE_SECONDS = 120
-# With its driver replaced the host has no CUDA, so whoever came in between is waited for only briefly.
-_WAIT_WITHOUT_CUDA_SECONDS = 10
 _FIRST_TURN_SECONDS = 30
+_QUEUE_POLL_SECONDS = 0.2
 _TASKS = {
-    Act.DOWNLOAD: "download.yml",
+    Act.ASK_PEERS: "peers.yml",
     Act.PROVE: "proof.yml",
     **dict.fromkeys((Act.DRAIN, Act.RESUME, Act.KEEP_OUT), "scheduler.yml"),
 }
 
 
-def _answer(act: str = Act.END, roles: Iterable[str] = (), tasks: str | None = None, **more: Any) -> Answer:
-    """`has_round` asks for round.yml, and `goes_on` for another step at its end."""
-    roles, goes_on = list(roles), act != Act.END
-    flow = {"has_round": goes_on or bool(roles), "goes_on": goes_on}
-    return {"act": str(act), "roles": roles, "tasks": tasks, **flow, **more}
+def _answer(act: Act, roles: Iterable[str] = (), **more: Any) -> Answer:
+    """`goes_on` asks for round.yml, which ends with this action again."""
+    return {
+        "act": str(act),
+        "goes_on": act != Act.END,
+        "roles": list(roles),
+        "tasks": None,
+        "hook": None,
+        **more,
+    }
 
 
-class Age(IntEnum):
-    """Of the survey. A reboot needs one that was just made, and no step is taken on an old one."""
-
-    JUST_MADE = 0
-    RECENT = 1
-    OLD = 2
-
-
-class ActionModule(ReportingAction):
-    _judged: tuple[Host, bool] | None = None  # what `_now` was worked out from
-
+class ActionModule(PreparingAction):
     def act_in_run(self, arguments: dict[str, Any]) -> Answer:
-        self._inventory, self._began, self._has_rebooted = self.desired_in_run(), time.time(), False
-        if self.settings["purpose"] == "check":
-            return self._rehearse()
-        self.memory.run.mark(UNDER_WAY, self.host_name)
+        self._inventory, self._began = self.desired_in_run(), time.time()
+        self._diff: list[dict[str, str]] = []
+        self._has_changed = False
+        with self.writing_reports():
+            self.run_folder.mark(UNDER_WAY, self.host_name)
         with self.memory.batches() as batches:
             batches.lose(set(batches.stages) - set(self.task_vars["ansible_play_hosts"]))
-        with self.memory.progress() as self._progress:
-            self._notes = self._progress.notes
-            try:
-                return {**self._go_on(), "changed": self._has_rebooted}
-            except Unreachable as silence:
-                return self._end_unseen(silence.finding)
+        self._state = self.memory.state(self.host_name)
+        try:
+            self._report(self._survey())
+            while not (answer := self._take_step()):
+                pass
+        finally:
+            self.memory.save(self.host_name, self._state)
+        return {**answer, "changed": self._has_changed, "diff": self._diff}
 
-    def _rehearse(self) -> Answer:
-        """The roles run once, to name their packages and files, and to find what is not on offer."""
-        roles = self.memory.run.note(DUE, self.host_name)["roles_now"]
-        if self._inventory["debuglab_bundle"] and (refusal := self._missing_files(roles)):
-            self.add_finding(refusal)
-            return _answer()
-        if host := self.memory.handed_on("rollout"):
-            self.memory.hand_on(host, roles[0])
-        return _answer(roles=roles)
+    def _report(self, event: Event | None) -> None:
+        self._state = events.apply(self._state, event) if event else self._state
 
-    def _go_on(self) -> Answer:
-        self._claimant = Claimant(self, self.memory.run.path.name)
-        first_survey = self.memory.handed_on("rollout")
-        self._desired, self._host = self.look(self._inventory, first_survey)
-        self._age = Age.RECENT if first_survey else Age.JUST_MADE
-        while True:
-            other = self._claimant.other(self._host)
-            if other and other.is_in_force(time.time()):
-                with self.memory.batches() as batches:
-                    batches.step_back(self.host_name, Stage.BUSY, time.time())
-                if self._wait("claim", wait_seconds(self._desired), other.holder):
-                    continue
-                rollout.give_way(self._progress, CLAIMED.complete(blocked("no other run", other.holder)))
-                self._situation()
-                return self._end()
-            if other and not self._progress.is_touched:
-                self.announce("picking up where an earlier run stopped")
-                self._notes["baseline"], self._judged = asdict(other.baseline), None
-                self._progress.is_picked_up, self._progress.owes_hook = True, other.owes_hook
-            with self.memory.batches() as batches:
-                step = rollout.decide(self._situation, self._progress, batches, self.host_name, time.time())
-            if answer := self._carry_out(step):
-                return answer
+    def _take_step(self) -> Answer | None:
+        """None if the host's next step can be taken within this task."""
+        before = self._state
+        with self.memory.batches() as batches:
+            context = Context(self.host_name, self.identity, batches, time.time())
+            if self._silence:
+                self._state, step = decide_unseen(before, context, self._inventory["debuglab_reboot_timeout"])
+            else:
+                self._state, step = decide(self._now, before, context)
+        if step.wait and step.wait not in before.waiting_since:
+            self.announce(f"waiting up to {step.seconds:g} s for: {step.text}")
+        if self._state.restoring and not before.restoring:
+            self.announce(f"the change is given up: {self._state.restoring.why}")
+        try:
+            result = self._performer(step)(step)
+        except AnsibleConnectionFailure:
+            self.announce("the connection was lost")
+            self._report(events.ConnectionLost())
+            result = self._survey()
+        except UserError as error:
+            self.announce(f"failed: {step.act}")
+            result = events.Failed(failure_of(step.act.capitalize(), str(error)))
+        if isinstance(result, dict):
+            return result
+        self._report(result)
+        return None
 
-    def _look_again(self) -> None:
-        self._desired, self._host = self.look(self._inventory)
-        self._age = Age.JUST_MADE
+    def _performer(self, step: Step) -> Callable[[Step], Event | Answer | None]:
+        own: dict[Act, Callable[[Step], Event | Answer | None]] = {
+            Act.SURVEY: lambda _: self._survey(),
+            Act.QUEUE: self._queue,
+            Act.WAIT: self._wait,
+            Act.CLAIM: self._claim,
+            Act.PREPARE: self._prepare,
+            Act.INSTALL: self._install,
+            Act.REBOOT: self._reboot,
+            Act.TEST: self._test,
+            Act.UNDO: self._undo,
+            Act.SET_MODES: self._set_modes,
+            Act.END: self._end_unseen if self._silence else self._end,
+        }
+        return own.get(step.act, self._hand_over)
 
-    @property
-    def _baseline(self) -> Baseline | None:
-        return Baseline(**self._notes["baseline"]) if self._progress.is_touched else None
-
-    def _situation(self) -> Situation:
-        asked = (self._host, bool(self._progress.rollback))
-        if self._judged != asked:
-            self._judged = asked
-            self._now = situation_of(
-                self._desired, self._host, self.settings["selected"], self._baseline, asked[1]
-            )
-        return self._now
-
-    def _carry_out(self, step: Step) -> Answer | None:
-        """None if the host's next step can be decided within this task."""
-        progress, now = self._progress, self._now
-        if step.act in (Act.QUEUE_TO_CHANGE, Act.QUEUE_TO_DRAIN):
-            return self._queue(step)
-        if step.act == Act.WAIT:
-            seconds = _WAIT_WITHOUT_CUDA_SECONDS if now.harm else wait_seconds(self._desired)
-            progress.gave_up_waiting = not self._wait("users", seconds, now.obstacles)
-            return None
-        if step.act == Act.SETTLE:
-            progress.gave_up_settling = not self._wait("boot", _SETTLE_SECONDS, "the end of its boot")
-            return None
-        if step.act == Act.END:
-            return self._end()
-        if step.repairs and self._inventory.build and not self._notes.get("has_files"):
-            self._notes["has_files"], self._age = True, Age.OLD
-            if refusal := self._missing_files(step.repairs):
-                rollout.fail(progress, refusal)
-            return None
-        is_claimed = self._age < Age.OLD and self._claim(step)
-        if not is_claimed or (step.act == Act.REBOOT and self._age > Age.JUST_MADE):
-            self._look_again()
-            return None
-        if progress.rollback and "logs" not in progress.rollback:
-            self._note_rollback()
-        rollout.take(step, now, progress)
-        if step.act == Act.REBOOT:
-            self._reboot()
-            return None
-        return self._hand_over(step)
-
-    def _hand_over(self, step: Step) -> Answer:
-        if step.act == Act.REPAIR:
-            self._notes.pop("waits_since", None)
-            save_survey(self.memory.run.reports, self.host_name, self._desired, self._host)
-            self.announce(
-                f"{'rolling back' if self._progress.rollback else 'changing'} {', '.join(step.repairs)}"
-            )
-            self.memory.hand_on(self._host, next(iter(step.repairs)))
-            return _answer(step.act, step.repairs)
-        if step.act == Act.KEEP_OUT:
-            self._notes["kept_out_for"] = why_kept_out(self._now, self._progress)
-        elif words := {Act.DOWNLOAD: "downloading", Act.PROVE: "proving"}.get(step.act):
-            self.announce(words)
-        elif step.act in self._now.hooks:
-            self.announce(f"running {step.act}")
-        return _answer(
-            step.act,
-            tasks=self._now.hooks.get(step.act) or _TASKS[step.act],
-            downloads=[role for role in step.repairs if self._host.family in BY_ROLE[role].systems],
-            scheduler_host=self.memory.run.note("scheduler", self.host_name).get("host"),
-        )
+    def _survey(self) -> Event | None:
+        try:
+            desired, host = self.look(self._inventory)
+        except Unreachable as silence:
+            self._silence: Finding | None = silence.finding
+            return events.ConnectionLost()
+        self._silence = None
+        self._report(surveyed(host, self.identity))
+        self._now = Situation(desired, host, self.settings["selected"], self._state.change)
+        return None
 
     def _queue(self, step: Step) -> Answer | None:
         # A task is not told when another host drops off the network, so it makes way for a new one now and then.
-        turn = self._notes.get("turn_seconds", _FIRST_TURN_SECONDS)
-        waited = time.time() - self._began
-        if waited > turn:
-            self._notes["turn_seconds"] = 2 * turn
+        if time.time() - self._began > max(_FIRST_TURN_SECONDS, self._began - self.settings["began"]):
             return _answer(step.act)
-        time.sleep(0.2)
-        self._age = Age.OLD
-        seconds_old = time.time() - self._host.time.timestamp()
-        # A busy host may have become free, and then needs no turn to drain.
-        if step.act == Act.QUEUE_TO_DRAIN and seconds_old > 2 + pause_after(waited):
-            self._look_again()
+        time.sleep(_QUEUE_POLL_SECONDS)
         return None
 
-    def _wait(self, kind: str, seconds: float, what: str) -> bool:
-        """Pause and survey again; or False once the time is up."""
-        since = self._notes.setdefault("waits_since", {})
-        if kind not in since and seconds:
-            self.announce(f"waiting up to {seconds} s for: {what}")
-        waited = time.time() - since.setdefault(kind, time.time())
-        if waited >= seconds:
-            return False
-        time.sleep(min(pause_after(waited), seconds - waited))
-        self._look_again()
-        return True
+    def _wait(self, step: Step) -> Event | None:
+        waited = time.time() - self._state.waiting_since[str(step.wait)]
+        time.sleep(max(min(pause_after(waited), step.seconds - waited), 0))
+        return self._survey()
 
-    def _reboot(self) -> None:
+    def _claim(self, step: Step) -> Event:
+        desired, journal = self._now.desired, None
+        if step.undo is not None:
+            is_asked = desired["debuglab_rollback"]
+            patience = desired["debuglab_reboot_timeout"] if is_asked and self._now.may_reboot else None
+            journal = journal_entry(step.undo, is_asked, patience)
+        try:
+            return events.Claimed(swap_claim(self, self._state.claim_text, step.claim, journal))
+        except ModuleFailed as error:
+            return events.ClaimFailed(failure_of("Record the change on the host", str(error)))
+
+    def _prepare(self, step: Step) -> Event:
+        self.announce(f"preparing {', '.join(step.repairs)}")
+        change = self._state.change
+        has_journal = change.has_journal if change and change.has_begun else self._now.can_have_journal
+        return self.prepare(self._now, step.repairs, has_journal and self._inventory["debuglab_rollback"])
+
+    def _install(self, step: Step) -> Event:
+        assert self._state.prepared
+        self.announce(f"changing {', '.join(step.repairs)}")
+        self.keep_survey(self._now.desired, self._now.host)
+        self.signing_key = self._state.prepared.signing_key
+        due = {role: due for role, due in self._state.prepared.transactions.items() if role in step.repairs}
+        result = self.install_packages(self._now.desired, self._now.host, due)
+        self._has_changed |= result["changed"]
+        self._diff += result["diff"]
+        return events.PutOff() if result.get("locked") else events.Installed()
+
+    def _reboot(self, step: Step) -> None:
         self.announce("rebooting")
-        self._notes.pop("waits_since", None)
-        try:
-            reboot_host(self, self._host.family, self._desired["debuglab_reboot_timeout"], self.task_vars)
-        except (UserError, AnsibleError) as error:
-            rollout.fail(self._progress, failure_of("Reboot", str(error)))
-        self._has_rebooted = True
-        self._look_again()
+        self._has_changed = True
+        self.reboot(self._inventory["debuglab_reboot_timeout"])
 
-    def _claim(self, step: Step) -> bool:
-        """Before each step that does something. False if another run was quicker."""
-        if not self._progress.is_touched:
-            self._notes["baseline"] = asdict(Baseline.of(self._desired, self._host, self._now.now.findings))
-        # One folder of a user's own needs no claim, and no root to write it.
-        if not roles_needing_root(self._desired, self._host.family) or not self._host.system.privileged:
-            return True
-        wait = wait_seconds(self._desired) if step.act in (Act.DRAIN, Act.BEFORE_HOOK) else 0
-        owes_hook = self._progress.owes_hook or (bool(self._now.hooks) and step.act != Act.PROVE)
-        claim = self._claimant.renewal(self._host, Baseline(**self._notes["baseline"]), owes_hook, wait)
-        if claim:
-            self._age = Age.RECENT
-        return not claim or self._claimant.write(self._host, claim)
+    def _test(self, step: Step) -> Event:
+        assert step.test
+        results, desired = {}, self._now.desired
+        if devices := step.test.devices(acceptance.DUE):
+            request = {
+                "devices": devices,
+                "user": desired["verify_user"],
+                "timeout": desired["verify_proof_timeout"],
+            }
+            try:
+                answers = self.call("accept", request)["devices"]
+                results = {
+                    name: acceptance.Result(row["outcome"], row["detail"]) for name, row in answers.items()
+                }
+            except ModuleFailed as error:
+                results = dict.fromkeys(devices, acceptance.Result(acceptance.FAILED, str(error)))
+        test = step.test.completed(results)
+        self.announce(test.summary)
+        return events.Tested(test)
 
-    def _missing_files(self, roles: Iterable[str]) -> Finding | None:
-        """Before a host's first change: see that every locked file is to be had."""
-        # Not at the top: most runs need not load a downloader.
-        from ..plugin_utils.rebuild.preflight import require_files
+    def _undo(self, step: Step) -> Event:
+        self.announce("rolling back")
+        self._has_changed = True
+        if not self._state.logs:
+            # The new driver's logs go with its packages and its boot.
+            self._report(events.LogsRead(self.call("driver_logs", {})["logs"]))
+        return events.Undone(self._now.boot, tuple(self.call("change_undo", {})["failures"]))
 
-        try:
-            require_files(
-                self._inventory, list(roles), self.memory.run.path / "hosts/whole_bundles", self.say
+    def _set_modes(self, step: Step) -> Event:
+        failures = []
+        for uuid, modes in step.modes.items():
+            try:
+                self.call(
+                    "nvidia_gpu",
+                    {"gpus": [uuid], "force": self._inventory["debuglab_interrupt_jobs"], **modes},
+                )
+            except ModuleFailed as error:
+                failures.append(str(error))
+        # Before the undo it is the driver that was given up that has to set them, and they are tried again later.
+        is_final = self._state.restoring and self._state.restoring.undone_in_boot
+        return events.Undone(None, tuple(failures) if is_final else ())
+
+    def _hand_over(self, step: Step) -> Answer:
+        if step.act == Act.REPAIR:
+            self.keep_survey(self._now.desired, self._now.host)
+            self.announce(
+                f"{'setting up' if self._state.tried.transactions else 'changing'} {', '.join(step.repairs)}"
             )
-        except UserError as error:
-            return FILES.complete(blocked("every file of the lock", str(error)))
-        return None
-
-    def _note_rollback(self) -> None:
-        """The new driver's logs go with its packages and its boot."""
-        rollback = self._progress.rollback
-        self.announce(f"the new driver is given up: {rollback['why']}")
-        rollback["from"] = str(installed_version(self._host) or "no driver")
-        rollback["logs"] = self.call("driver_logs", {})["logs"]
-
-    def _end(self) -> Answer:
-        progress, now, desired, host = self._progress, self._now, self._desired, self._host
-        stage, findings = rollout.outcome(now, progress), run_findings(now, progress)
-        is_unfinished = stage != Stage.DONE and bool(now.harm or progress.owes_hook or progress.owes_resume)
-        self._claimant.leave(host, is_unfinished, progress.owes_hook)
-        # The report is about what the inventory asks for, also after a rollback.
-        asked = situation_of(desired, host, self.settings["selected"], None) if progress.rollback else now
-        save_survey(self.memory.run.reports, self.host_name, desired, host)
-        entry = entry_of(desired, host, [*findings, *asked.now.findings])
-        if rollback := rollback_record(now, progress):
-            entry["rollback"] = rollback
-        self.save(entry, bool(findings) or has_failed(entry, asked.now, self.settings))
-        words = [entry["verdict"], *(finding.id for finding in findings)]
-        words += [f"deferred for {now.obstacles}"] if now.obstacles else []
-        return self._leave(stage, "; ".join(words), now.driver_moved)
-
-    def _end_unseen(self, silence: Finding) -> Answer:
-        progress = self._progress
-        self.save(bare_entry("unreachable", [*map(Finding.from_json, progress.findings), silence]), True)
-        if progress.owes_resume and Act.KEEP_OUT not in progress.done:
-            progress.done.append(Act.KEEP_OUT)
-            self._notes["kept_out_for"] = "failed: the host does not answer"
-            scheduler_host = self.memory.run.note("scheduler", self.host_name)["host"]
-            answer = _answer(Act.KEEP_OUT, tasks="scheduler.yml", scheduler_host=scheduler_host)
-        else:
-            answer = _answer()
-        self._leave(Stage.WORSE if progress.changes else Stage.DONE, "unreachable")
-        return {**answer, "goes_on": False}
-
-    def _leave(self, stage: Stage, words: str, moved_driver: bool = False) -> Answer:
-        self.announce(words)
+            return _answer(step.act, step.repairs)
+        if step.act not in _TASKS:
+            self.announce(f"running {step.act}")
+            return _answer(step.act, hook=self._now.hooks[step.act])
+        if step.act == Act.PROVE:
+            self.announce("proving")
         with self.memory.batches() as batches:
-            batches.end(self.host_name, stage, moved_driver)
-        self.memory.run.mark(UNDER_WAY, self.host_name, False)
-        return _answer()
+            peers = [
+                name
+                for name, stage in batches.stages.items()
+                if stage not in ENDED and name != self.host_name
+            ]
+        scheduler_host = self._state.scheduler and self._state.scheduler.host
+        asked = peers if step.act == Act.ASK_PEERS else []
+        return _answer(step.act, tasks=_TASKS[step.act], scheduler_host=scheduler_host, peers=asked)
+
+    def _end(self, step: Step) -> Answer:
+        now, state = self._now, self._state
+        findings = run_findings(now, state)
+        if step.claim != state.claim and now.needs_claim:
+            try:
+                swap_claim(self, state.claim_text, step.claim)
+            except (ModuleFailed, AnsibleConnectionFailure) as error:
+                findings.append(failure_of("Release the host", str(error)))
+        entry = entry_of(now.desired, now.host, [*findings, *now.now.findings]) | report_keys(now, state)
+        self.keep_survey(now.desired, now.host)
+        words = [entry["verdict"], *(finding.id for finding in findings)]
+        self.announce("; ".join(words + [f"deferred for {'; '.join(now.obstacles)}"] * bool(now.obstacles)))
+        return self._leave(entry, bool(findings) or has_failed(entry, now, self.settings))
+
+    def _end_unseen(self, step: Step) -> Answer:
+        assert self._silence
+        silence = self._silence
+        if self._state.has_begun:
+            silence = replace(silence, found=f"in the middle of a change: {silence.found}")
+        self.announce("unreachable")
+        return self._leave(bare_entry("unreachable", [*self._state.findings, silence]), True)
+
+    def _leave(self, entry: dict[str, Any], is_failing: bool) -> Answer:
+        with self.writing_reports():
+            self.save(entry, is_failing)
+            self.run_folder.mark(UNDER_WAY, self.host_name, False)
+        return _answer(Act.END)

@@ -3,33 +3,29 @@
 from typing import Any
 
 from ..plugin_utils.report.closing import write_reports
-from ..plugin_utils.report.store import DUE
-from ..plugin_utils.run.batches import Batches, Stage, batch_sizes, numbered
+from ..plugin_utils.rollout.batches import numbered
+from ..plugin_utils.rollout.triage import first_batches
 from ..plugin_utils.run.reporting import ReportingAction
 
 
 class ActionModule(ReportingAction):
-    _requires_connection = False
+    NEEDS_CONNECTION = False
 
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        run, everyone = self.memory.run, self.task_vars["ansible_play_hosts_all"]
-        marked = run.marked(DUE)
-        due = {host: run.note(DUE, host) for host in everyone if host in marked}
-        # First what an earlier run left unfinished, and last the hosts that have to be waited for.
-        order = sorted(
-            due, key=lambda host: (not due[host].get("is_unfinished"), bool(due[host].get("is_busy")))
+        run, everyone = self.run_folder, self.task_vars["ansible_play_hosts_all"]
+        batches = first_batches(
+            {host: self.memory.state(host) for host in everyone}, self.settings["batches"]
         )
-        sizes = batch_sizes(self.settings["batches"], len(order))
-        stages = {host: str(Stage.BUSY if due[host].get("is_busy") else Stage.QUEUED) for host in order}
-        self.memory.begin_batches(Batches(sizes, stages))
+        self.memory.begin_batches(batches)
+        order = list(batches.stages)
         if self.settings["purpose"] == "check":
             entries = {host: run.entry(host) for host in order}
             changing = [
                 host for host in order if entries[host]["plan"]["roles"] or entries[host]["plan"]["reboot"]
             ]
-            for host, number in numbered(changing, sizes).items():
+            for host, number in numbered(changing, batches.sizes).items():
                 run.save_entry(host, {**entries[host], "plan": {**entries[host]["plan"], "batch": number}})
-            order = [host for host in order if due[host].get("roles_now")]
+            order = [host for host in order if entries[host]["plan"]["roles"]]
         if order:
             # Ansible ends at once if every host drops off the network; an old report must not be left then.
             write_reports(run, self.settings, everyone)

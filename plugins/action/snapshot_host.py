@@ -5,13 +5,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from ansible import context
-
 from ..plugin_utils.core.desired import Desired
 from ..plugin_utils.core.redaction import redact
 from ..plugin_utils.rebuild.snapshot.describe import describe
 from ..plugin_utils.rebuild.snapshot.waivers import vital_faults
 from ..plugin_utils.run.action import Action
+from ..plugin_utils.run.ansible_api import command_line_option
 from ..plugin_utils.run.variables import resolve
 from ..plugin_utils.subjects.registry import SUBJECTS, all_options
 
@@ -71,8 +70,8 @@ class ActionModule(Action):
 def _from_command_line() -> dict[str, Any]:
     """--become, --user and --private-key: without them the snapshot could not reach or change its hosts."""
     variables = {
-        "ansible_become": context.CLIARGS.get("become"),
-        "ansible_user": context.CLIARGS.get("remote_user"),
-        "ansible_ssh_private_key_file": context.CLIARGS.get("private_key_file"),
+        "ansible_become": command_line_option("become"),
+        "ansible_user": command_line_option("remote_user"),
+        "ansible_ssh_private_key_file": command_line_option("private_key_file"),
     }
     return {name: value for name, value in variables.items() if value}

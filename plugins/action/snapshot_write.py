@@ -11,7 +11,7 @@ from ..plugin_utils.run.action import Action
 
 class ActionModule(Action):
     FOLLOWS_LOCK = False
-    _requires_connection = False
+    NEEDS_CONNECTION = False
     _supports_check_mode = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:

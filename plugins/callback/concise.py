@@ -19,7 +19,7 @@ extends_documentation_fragment:
 from collections.abc import Callable
 from typing import Any
 
-from ansible.plugins.callback import default
+from ..plugin_utils.run.ansible_api import DefaultCallback
 
 _MOST_HOSTS_LISTED = 20
 _BOOKKEEPING = ("run_open", "run_triage", "run_close", "run_show", "set_stats", "set_fact", "fail")
@@ -28,12 +28,12 @@ _BOOKKEEPING = ("run_open", "run_triage", "run_close", "run_show", "set_stats", 
 def _outside_provision(event: str) -> Callable[..., None]:
     def show(self: CallbackModule, *arguments: Any) -> None:
         if not self._is_quiet:
-            getattr(default.CallbackModule, event)(self, *arguments)
+            getattr(DefaultCallback, event)(self, *arguments)
 
     return show
 
 
-class CallbackModule(default.CallbackModule):
+class CallbackModule(DefaultCallback):
     CALLBACK_NAME = "debuglab.cuda.concise"
 
     def __init__(self) -> None:
@@ -44,10 +44,10 @@ class CallbackModule(default.CallbackModule):
 
     def _is_bookkeeping(self, task: Any) -> bool:
         is_ours = any(name.startswith("__debuglab") for name in task.get_play().vars)
-        return is_ours and not self._display.verbosity and task.action.rpartition(".")[2] in _BOOKKEEPING
+        return is_ours and not self.is_verbose and task.action.rpartition(".")[2] in _BOOKKEEPING
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
-        self._is_quiet = play.vars.get("__debuglab_purpose") == "provision" and not self._display.verbosity
+        self._is_quiet = play.vars.get("__debuglab_purpose") == "provision" and not self.is_verbose
         super().v2_playbook_on_play_start(play)
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
@@ -56,20 +56,16 @@ class CallbackModule(default.CallbackModule):
         super().v2_playbook_on_task_start(task, is_conditional)
         # The banner would otherwise wait for a result, and follow the task's progress lines.
         is_ours = task.action.startswith("debuglab.cuda.")
-        if (
-            is_ours
-            and task.action.endswith((".run_survey", ".prove", ".capture_monitor", "_write"))
-            and self._last_task_banner != task._uuid
-        ):
-            self._print_task_banner(task)
+        if is_ours and task.action.endswith((".run_survey", ".prove", ".capture_monitor", "_write")):
+            self.show_banner_once(task)
 
     def v2_runner_on_ok(self, result: Any) -> None:
         action = result.task.action
         if action.endswith(".run_open"):
-            self._is_large = result.result["hosts"] > _MOST_HOSTS_LISTED and not self._display.verbosity
+            self._is_large = result.result["hosts"] > _MOST_HOSTS_LISTED and not self.is_verbose
         self._table_shown |= action.endswith(".run_show")
         if self._is_quiet and action.rpartition(".")[2] != "debug":
-            self._handle_warnings_and_exception(result)
+            self.show_warnings(result)
         elif not self._is_bookkeeping(result.task) and (result.is_changed() or not self._is_large):
             super().v2_runner_on_ok(result)
 
@@ -80,12 +76,8 @@ class CallbackModule(default.CallbackModule):
             super().v2_runner_on_failed(result, ignore_errors)
 
     def v2_on_file_diff(self, result: Any) -> None:
-        if (
-            self._is_quiet
-            and result.is_changed()
-            and (diff := self._get_diff(result.result.get("diff") or []))
-        ):
-            self._display.display(f"{result.host.get_name()}:\n{diff}")
+        if self._is_quiet and result.is_changed():
+            self.show_diff(result)
         elif not self._is_quiet:
             super().v2_on_file_diff(result)
 

@@ -32,10 +32,6 @@ options:
       text:
         description: The key itself, from a lock. It is then not downloaded.
         type: str
-  refreshed:
-    description: The repositories are in place, and the host has just read them, so they are not read again.
-    type: bool
-    default: false
   proxy:
     description: The URL of a proxy for every download.
     type: str

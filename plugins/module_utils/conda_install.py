@@ -18,7 +18,7 @@ from .checksums import sha256_of
 from .conda_folder import Folder
 from .ownership import control_of
 from .process import read_guarded
-from .state import write_record
+from .state import write_atomic, write_record
 
 # The programs that env.sh puts on the PATH. The folder's own python, gdb and openssl stay off it.
 _EXPOSED = (
@@ -99,7 +99,7 @@ def install(folder: Folder, record: Mapping[str, Any], archives: Mapping[str, st
     with _locked(folder) as lock:
         names = {package["name"] for package in record["packages"]}
         _remove_ours(folder, names)
-        folder.package_list.write_text("\n".join(sorted(names)), encoding="utf-8")
+        write_atomic(folder.package_list, "\n".join(sorted(names)).encode())
         work = folder.own / "work"
         work.mkdir()
         try:
@@ -112,7 +112,7 @@ def install(folder: Folder, record: Mapping[str, Any], archives: Mapping[str, st
             *_link_home(folder),
         ]
         present = [name for name in files if os.path.lexists(folder.path / name)]
-        folder.file_list.write_text("\n".join(present), encoding="utf-8")
+        write_atomic(folder.file_list, "\n".join(present).encode())
         write_record(folder.record_file, dict(record))
 
 
@@ -161,7 +161,7 @@ def _remove_ours(folder: Folder, coming: Collection[str]) -> None:
     files = [folder.path / name for name in {*folder.listed_files(), *_packaged_files(records)}]
     parents = {file.parent for file in files}
     require_safe(parents)
-    folder.package_list.write_text("\n".join(sorted(names)), encoding="utf-8")
+    write_atomic(folder.package_list, "\n".join(sorted(names)).encode())
     folder.record_file.unlink(missing_ok=True)
     for path in (*files, *records):
         path.unlink(missing_ok=True)
@@ -228,6 +228,5 @@ def _write_shell_files(folder: Folder) -> list[str]:
             setup = flags if name == "nvcc" and compiler else ""
             scripts[launchers / name] = f'#!/bin/sh\n{setup}exec {shlex.quote(str(program))} "$@"\n'
     for path, text in scripts.items():
-        path.write_text(text, encoding="utf-8")
-        path.chmod(0o644 if path == folder.shell_file else 0o755)
+        write_atomic(path, text.encode(), 0o644 if path == folder.shell_file else 0o755)
     return [str(path.relative_to(folder.path)) for path in scripts]

@@ -97,7 +97,10 @@ def _renew_docker(module: AnsibleModule, pid: int, is_wanted: bool) -> None:
 
 
 def _change(module: AnsibleModule, engine: str, is_wanted: bool) -> bool:
-    record, kind = state.read_record(RECORD) or {}, docker if engine == "docker" else containerd
+    record, kind = (
+        state.read_undo_record(RECORD, {engine: dict}),
+        docker if engine == "docker" else containerd,
+    )
     file = kind.FILE.resolve()
     if not (is_wanted or engine in record):
         return False

@@ -5,7 +5,7 @@ DOCUMENTATION = r"""
 module: driver_logs
 short_description: Read what DKMS and the kernel have logged about NVIDIA's driver
 description:
-  - For a driver that did not build or does not load. A rollback puts the result into the report.
+  - For a driver that did not build or does not load. The result goes into the report of a restored host.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 """

@@ -107,17 +107,12 @@ survey:
       type: list
 """
 
-import gc
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.survey import survey
 
 
 def main() -> None:
-    # The process is short, and collecting all that Ansible has imported is a tenth of its time.
-    gc.disable()
-    gc.freeze()
     module = AnsibleModule(
         argument_spec={
             "timeout": {"type": "float", "default": 20},

@@ -36,14 +36,16 @@ kept:
   type: dict
 """
 
-from pathlib import Path
+import contextlib
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.packages.apt import Apt
-from ..module_utils.packages.dnf import Dnf
-from ..module_utils.packages.ledger import Ledger, exclusive
+from ..module_utils import state
+from ..module_utils.change.journal import save_files
+from ..module_utils.packages import old_packages
+from ..module_utils.packages.ledger import Ledger
 from ..module_utils.packages.manager import Manager, PackageError
+from ..module_utils.packages.session import local_manager
 from ..module_utils.survey.packages import uses_rpm
 from ..module_utils.toolkit_releases import Installed, folder_of, users_of
 
@@ -52,9 +54,11 @@ def _remove(manager: Manager, release: str, names: list[str]) -> None:
     # Our links to an older compiler would keep the folder there.
     for link in (folder_of(release) / "nvvm/bin" / name for name in ("gcc", "g++")):
         if link.is_symlink():
+            save_files(link)
             link.unlink()
     # Unlike apt and dnf, these never take a package that is not named.
-    manager.run(*(["rpm", "--erase"] if uses_rpm() else ["dpkg", "--purge"]), *names)
+    with old_packages.journaled(manager, names):
+        manager.run(*(["rpm", "--erase"] if uses_rpm() else ["dpkg", "--purge"]), *names)
     # A lock is made from the ledger.
     ledger = Ledger()
     ledger.packages = {owner: sorted({*own} - {*names}) for owner, own in ledger.packages.items()}
@@ -66,10 +70,9 @@ def main() -> None:
         argument_spec={"releases": {"type": "list", "elements": "str", "required": True}},
         supports_check_mode=True,
     )
-    manager = (Dnf if uses_rpm() else Apt)(Path(module.tmpdir), None, None, False)
     removed, kept = [], {}
     try:
-        with exclusive():
+        with contextlib.nullcontext() if module.check_mode else state.exclusive(), local_manager() as manager:
             for release in module.params["releases"]:
                 manager.wait_for_lock()
                 installed = Installed(uses_rpm())

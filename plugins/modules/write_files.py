@@ -8,6 +8,7 @@ description:
   - Internal to the Linux roles. A loop over C(ansible.builtin.copy) takes five round trips for each file,
     while the host is out of service.
   - Each file is replaced in one step, belongs to root, and is readable by all.
+  - During a change, what it replaces goes into the journal first.
 author: The debuglab authors (!UNKNOWN)
 options:
   changes:
@@ -34,30 +35,19 @@ EXAMPLES = r"""
 RETURN = ""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.change.journal import save_files
+from ..module_utils.state import write_atomic
 
 
 def _shown(path: Path) -> str | None:
     if path.is_symlink():
         return f"a link to {path.readlink()}\n"
     return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else None
-
-
-def _write(module: AnsibleModule, path: Path, text: str) -> None:
-    with tempfile.NamedTemporaryFile(
-        "w", encoding="utf-8", dir=path.parent, prefix=".", delete=False
-    ) as draft:
-        draft.write(text)
-        os.fchmod(draft.fileno(), 0o644)
-        draft.flush()
-        # The next thing may be a reboot.
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(path)
-    module.set_default_selinux_context(str(path), False)
 
 
 def _change(module: AnsibleModule, changes: dict[str, Any]) -> list[dict[str, str]]:
@@ -70,13 +60,15 @@ def _change(module: AnsibleModule, changes: dict[str, Any]) -> list[dict[str, st
     }
     due = {path: (before, after) for path, after in wanted.items() if (before := _shown(path)) != after}
     if not module.check_mode:
+        save_files(*due)
         for folder in changes.get("folders", ()):
             Path(folder["path"]).mkdir(parents=True, exist_ok=True)
             if folder["mode"]:
                 Path(folder["path"]).chmod(int(folder["mode"], 8))
         for path in due:
             if path in texts:
-                _write(module, path, texts[path])
+                write_atomic(path, texts[path].encode())
+                module.set_default_selinux_context(str(path), False)
                 continue
             path.unlink(missing_ok=True)
             if path in links:

@@ -4,24 +4,41 @@ from __future__ import annotations
 
 import fnmatch
 import re
-from collections.abc import Mapping, Sequence
+import shutil
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from ..checksums import sha256_of
-from .manager import LOCK_WAIT_SECONDS, Manager, PackageError, has_writer, last_lines, refuse_removals, stage
+from . import repack
+from .manager import (
+    LOCK_WAIT_SECONDS,
+    Builds,
+    Manager,
+    PackageError,
+    Simulation,
+    has_writer,
+    lack_of_space,
+    last_lines,
+    refuse_removals,
+    stage,
+)
 from .transitional import is_transitional, may_be_transitional
 
 _PREFERENCES = Path("/etc/apt/preferences")
+_LISTS = Path("/var/lib/apt/lists")
 _NO_HOOKS = "".join(
     f"#clear APT::Update::{hook};\n" for hook in ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
 )
 _UNATTENDED = ["--yes", f"-oDPkg::Lock::Timeout={LOCK_WAIT_SECONDS}", "-oDPkg::Options::=--force-confold"]
+_WHOLE = ("installed", "triggers-awaited", "triggers-pending")
 _LOCKS = ("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/cache/apt/archives/lock")
 
 
 class Apt(Manager):
+    SUFFIX = ".deb"
+
     def _get(self, *arguments: str) -> list[str]:
         trust = ["-o", f"Acquire::https::CaInfo={self.ca_bundle}"] if self.ca_bundle else []
         return ["apt-get", "--quiet", *trust, *self.confinement, *arguments]
@@ -40,10 +57,9 @@ class Apt(Manager):
 
     def _read_apart(self, files: Mapping[str, bytes], url: str | None) -> list[str]:
         """Read the repositories into the work folder, and return the options that use them."""
-        if self.is_refreshed:
-            return []
         stage(files, Path("/etc/apt/sources.list.d"), self.work / "sources")
-        (self.work / "lists/partial").mkdir(parents=True)
+        for folder in ("lists/partial", "archives/partial"):
+            (self.work / folder).mkdir(parents=True, exist_ok=True)
         (self.work / "apt.conf").write_text(
             f'{_NO_HOOKS}Dir::Etc::sourceparts "{self.work}/sources";\nDir::State::lists "{self.work}/lists";\n'
             f'Dir::Cache "{self.work}";\nDir::Cache::pkgcache "pkgcache.bin";\n'
@@ -108,7 +124,6 @@ class Apt(Manager):
         )
         (self.work / "preferences").write_text("\n".join([pin, *pins]))
         (self.work / "status").touch()
-        (self.work / "archives/partial").mkdir(parents=True)
         options = [
             f"-oDir::Etc::preferences={self.work}/preferences",
             f"-oDir::State::status={self.work}/status",
@@ -152,6 +167,18 @@ class Apt(Manager):
             "APT::Sandbox::User": "root",
         }
         self.confinement = [f"-o{name}={value}" for name, value in settings.items()]
+        self.run(*self._get("update"))
+
+    def read_repositories(
+        self, files: Mapping[str, bytes], adding: Collection[str], check_mode: bool
+    ) -> None:
+        # With the host's own lists to begin from, apt downloads only what is new.
+        (self.work / "lists").mkdir()
+        _copy_lists(_LISTS, self.work / "lists")
+        self.confinement = self._read_apart(files, None)
+
+    def publish_index(self) -> None:
+        _copy_lists(self.work / "lists", _LISTS)
 
     def _install(self, change: Mapping[str, Any]) -> list[str]:
         # The pin lasts for this transaction only: were it left behind by a failed one,
@@ -164,42 +191,110 @@ class Apt(Manager):
             options += ["--allow-downgrades", "--allow-change-held-packages"]
         # Only a change of driver may take a package away.
         options += [] if change["moves_driver"] else ["--no-remove"]
+        # An interrupted transaction may have left packages without their dependencies.
+        options += ["--fix-broken"] if self.attempt("dpkg", "--audit").output.strip() else []
         wanted = [f"{name}={version}" if version else name for name, version in change["install"].items()]
         return self._get(
             "install", *_UNATTENDED, *options, *wanted, *(f"{name}-" for name in change["remove"])
         )
 
-    def refresh(self) -> None:
-        # Finishes what an interrupted run began. If it can't, the transaction says why.
+    def finish(self, names: set[str]) -> None:
+        # If this can't finish what an interrupted run began, the next transaction says why.
         self.attempt("dpkg", "--force-confold", "--configure", "--pending")
-        self.attempt(*self._get("update"))
-        if self.attempt(*self._get("check")).rc:
-            self.attempt(
-                *self._get("install", *_UNATTENDED, "--no-install-recommends", "--no-remove", "--fix-broken")
-            )
 
-    def rehearse(self, change: Mapping[str, Any]) -> set[str]:
-        steps = self.run(*self._install(change), "--simulate")
-        refuse_removals(change, set(re.findall(r"(?m)^(?:Remv|Purg) ([^\s:]+)", steps)))
-        return set(re.findall(r"(?m)^Inst ([^\s:]+)\S* \(", steps))
+    def _steps(self, command: Sequence[str]) -> Simulation:
+        steps = self.run(*command, "--simulate")
+        return Simulation(
+            set(re.findall(r"(?m)^Inst (\S+) \(", steps)),
+            set(re.findall(r"(?m)^Inst (\S+) \[", steps)),
+            set(re.findall(r"(?m)^(?:Remv|Purg) (\S+)", steps)),
+        )
+
+    def _reinstall(self, names: Sequence[str]) -> list[str]:
+        return self._get(
+            "install", *_UNATTENDED, "--reinstall", "--no-install-recommends", "--no-remove", *names
+        )
+
+    def simulate(self, change: Mapping[str, Any]) -> Simulation:
+        return self._steps(self._install(change))
 
     def download(self, change: Mapping[str, Any]) -> None:
-        self.run(*self._install(change), "--download-only")
+        # The files go to a folder of our own, so other programs need not be locked out meanwhile.
+        only_download = ["--download-only", "-oDebug::NoLocking=true"]
+        self.run(*self._install(change), *only_download)
+        if change["reinstall"]:
+            self.run(*self._reinstall(change["reinstall"]), *only_download)
 
     def apply(self, change: Mapping[str, Any]) -> None:
-        at_once = ["-oDPkg::Lock::Timeout=0"] if change["stage"] == "apply" else []
-        self.run(*self._install(change), *at_once)
+        self.run(*self._install(change), "-oDPkg::Lock::Timeout=0")
         if change["reinstall"]:
-            self.run(
-                *self._get(
-                    "install",
-                    *_UNATTENDED,
-                    "--reinstall",
-                    "--no-install-recommends",
-                    "--no-remove",
-                    *change["reinstall"],
-                )
+            self.run(*self._reinstall(change["reinstall"]))
+
+    def builds(self) -> Builds:
+        fields = "${Package} ${Architecture} ${Version} ${db:Status-Status}\n"
+        rows = re.findall(
+            r"(?m)^(\S+) (\S+) (\S+) (\S+)$", self.run("dpkg-query", "--show", f"--showformat={fields}")
+        )
+        native = ["all", *(architecture for name, architecture, *__ in rows if name == "dpkg")]
+        return {
+            name if architecture in native else f"{name}:{architecture}": [
+                f"{name}:{architecture}={version}" + ("" if status in _WHOLE else f" ({status})")
+            ]
+            for name, architecture, version, status in rows
+            if status not in ("not-installed", "config-files")
+        }
+
+    def marks(self, names: Collection[str]) -> dict[str, list[str]]:
+        if not names:
+            return {}
+        auto, held = (self.run("apt-mark", query, *names).split() for query in ("showauto", "showhold"))
+        return {name: ["auto" if name in auto else "manual", *["hold"] * (name in held)] for name in names}
+
+    def _files_of(self, build: str) -> dict[str, Path]:
+        return repack.files_of(self.run("dpkg-query", "--listfiles", build.partition("=")[0]))
+
+    def why_not_to_be_had(self, builds: Sequence[str], folder: Path) -> str | None:
+        files = (place for build in builds for place in self._files_of(build).values())
+        return lack_of_space(sum(place.lstat().st_size for place in files), folder)
+
+    def save_builds(self, files: Mapping[str, Path]) -> None:
+        for build, file in files.items():
+            name, draft = build.partition("=")[0], file.with_suffix(".part")
+            control = [Path(path) for path in self.run("dpkg-query", "--control-path", name).split()]
+            repack.write_deb(draft, self.run("dpkg-query", "--status", name), control, self._files_of(build))
+            draft.replace(file)
+
+    def restore(self, files: Sequence[Path], wanted: Builds, marks: Mapping[str, list[str]]) -> None:
+        present = self.builds()
+        added = [name for name, builds in wanted.items() if not builds and name in present]
+        if files or added:
+            (self.work / "lists/partial").mkdir(parents=True)
+            alone = {
+                "Dir::Etc::sourcelist": "-",
+                "Dir::Etc::sourceparts": "-",
+                # A pin of the new version would keep the old one out.
+                "Dir::Etc::preferences": "-",
+                "Dir::Etc::preferencesparts": self.work / "lists/partial",
+                "Dir::State::lists": self.work / "lists",
+                "Dir::Cache::pkgcache": "",
+                "Dir::Cache::srcpkgcache": "",
+                "APT::Sandbox::User": "root",
+            }
+            options = [
+                "--reinstall",
+                "--allow-downgrades",
+                "--allow-change-held-packages",
+                "--no-install-recommends",
+            ]
+            options += [f"-o{name}={value}" for name, value in alone.items()]
+            command = self._get(
+                "install", *_UNATTENDED, *options, *map(str, files), *(f"{n}-" for n in added)
             )
+            refuse_removals(self._steps(command).removed, wanted)
+            self.run(*command, "--purge")
+        for mark in ("auto", "manual", "hold"):
+            if names := [name for name in marks if mark in marks[name]]:
+                self.run("apt-mark", mark, *names)
 
     def withdraw(self, ours: set[str]) -> None:
         # Headers can bring their kernel, which may be running by now.
@@ -220,6 +315,14 @@ class Apt(Manager):
         )
         if unneeded := ours.intersection(orphans):
             self.run(*self._get("purge", *_UNATTENDED, "--allow-change-held-packages", *unneeded))
+
+
+def _copy_lists(source: Path, target: Path) -> None:
+    for file in source.glob("*_*"):
+        copy = target / file.name
+        if file.is_file() and not (copy.exists() and copy.stat().st_mtime == file.stat().st_mtime):
+            shutil.copy2(file, target / ".debuglab")
+            (target / ".debuglab").replace(copy)
 
 
 def _direct(address: str) -> str:

@@ -1,68 +1,78 @@
-"""Makes a change of repositories and packages, or undoes a role's. Each returns Ansible's diff."""
+"""Makes a prepared change of repositories and packages, or removes a role's. Each returns Ansible's diff."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 from .. import openpgp
+from ..change.journal import save_files
+from . import old_packages
 from .ledger import KEYRING, LEFT_OVER, Ledger
-from .manager import Locked, Manager, PackageError
+from .manager import Locked, Manager, PackageError, bare_names
+from .prepare import simulate
 from .session import source_files
 
 
-def make(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[dict[str, str]]:
-    ledger = Ledger()
-    files = {Path(path): data for path, data in source_files(change, manager).items()}
-    stale = _stale(files, change["signing"])
-    discarded = [Path(path) for path in change["discard"] if path in ledger.files]
+def make(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> list[dict[str, str]]:
+    ledger, transactions = Ledger(), options["transactions"]
+    files = {Path(path): data for path, data in source_files(options, manager).items()}
+    stale = _stale(files, options["signing"])
+    discarded = [Path(path) for path in options["discard"] if path in ledger.files]
     diff = [_file_diff(path, files[path]) for path in stale] + [_file_diff(path, b"") for path in discarded]
-    packages = {**change["install"], **dict.fromkeys(change["reinstall"], "again")}
-    if packages and change["stage"] != "download":
-        added = "".join(f"{name} {version}".strip() + "\n" for name, version in packages.items())
-        diff.append(_diff("packages", "".join(f"{name}\n" for name in change["remove"]), added))
-    if check_mode or not (diff or packages):
+    due = [change for change in transactions if change["install"] or change["reinstall"]]
+    diff += map(_package_diff, due)
+    if check_mode or not diff:
         return diff
-    is_new_owner = change["owner"] not in ledger.packages
-    ledger.add_packages(change["owner"], [])
+    if due and manager.is_locked():
+        raise Locked
+    new_owners = {change["owner"] for change in transactions} - set(ledger.packages)
+    for change in transactions:
+        ledger.add_packages(change["owner"], [])
     new_files = [path for path in stale if str(path) not in ledger.files]
     for path in stale:
         ledger.write(path, files[path])
     for path in discarded:
         ledger.put_back(path)
-    if not packages:
-        return diff
-    before = manager.installed()
+    before = manager.builds()
     try:
-        _transact(manager, change, ledger, before)
+        manager.publish_index()
+        for change in due:
+            while not _is_made(manager, change, ledger):
+                if manager.builds() == before:
+                    raise Locked
+                # It is too late to give way.
+                manager.wait_for_lock()
     except PackageError:
         # A repository that gave nothing would only trouble everyone's later updates.
-        if manager.installed() == before:
+        if manager.builds() == before:
             for path in new_files:
                 ledger.put_back(path)
-            if is_new_owner and not ledger.unfinished:
-                del ledger.packages[change["owner"]]
-                ledger.save()
+            for owner in () if ledger.unfinished else new_owners:
+                del ledger.packages[owner]
+            ledger.save()
         raise
     # The keyring package brings NVIDIA's key, which is not that of a mirror with its own.
-    for path in _stale(files, change["signing"]):
+    for path in _stale(files, options["signing"]):
         ledger.write(path, files[path])
     return diff
 
 
-def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger, before: set[str]) -> None:
-    stage = change["stage"]
-    if stage != "apply":
-        manager.wait_for_lock()
-    elif manager.is_locked():
-        raise Locked
-    if change["shelf"] is not None or not (stage == "apply" or manager.is_refreshed):
-        manager.refresh()
-    if ledger.unfinished:
-        manager.finish(set(ledger.unfinished))
+def _is_made(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> bool:
+    try:
+        _transact(manager, change, ledger)
+    except Locked:
+        return False
+    return True
+
+
+def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> None:
+    """What is about to happen goes on record first, for a host that loses power halfway."""
+    before, interrupted = manager.installed(), ledger.unfinished
     not_there = [path for path in manager.TRACES if not path.exists()]
+    save_files(*manager.TRACES)
 
     def record(names: set[str]) -> None:
         # The keyring belongs to the repository, which the roles share.
@@ -70,47 +80,34 @@ def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger, befor
             ledger.add_packages(LEFT_OVER, [KEYRING])
         ledger.add_packages(change["owner"], names - {KEYRING} if change["record"] else [])
 
-    try:
-        coming = manager.rehearse(change)
-        if stage == "download":
-            manager.download(change)
-            manager.wait_for_lock()
-            return
-        _apply(manager, change, ledger, lambda: record(coming - before))
-    finally:
-        record(manager.installed() - before)
-        for path in filter(Path.exists, not_there):
-            ledger.add_file(path)
-
-
-def _apply(manager: Manager, change: Mapping[str, Any], ledger: Ledger, record: Callable[[], None]) -> None:
-    """What is about to happen goes on record first, for a run that is killed halfway."""
-    interrupted = ledger.unfinished
+    steps = simulate(manager, change)
     # Their files or their scripts may be missing, although the database lists them.
-    again = manager.installed().intersection(interrupted, change["install"]) if interrupted else set()
-    if not manager.KEEPS_JOURNAL:
-        ledger.unfinished = sorted({*interrupted, *change["install"], *change["reinstall"]})
-    record()
+    again = before.intersection(interrupted, change["install"]) if interrupted else set()
     versions = manager.installed_versions()
-    try:
-        manager.apply({**change, "reinstall": sorted({*change["reinstall"], *again})})
-    except PackageError:
-        if manager.installed_versions() == versions:
-            ledger.unfinished = interrupted
-            if manager.is_locked():
-                raise Locked from None
-        raise
-    ledger.unfinished = sorted(
-        set(interrupted) - {*change["install"], *change["reinstall"], *change["remove"]}
-    )
+    with old_packages.journaled(manager, steps.added | steps.replaced | steps.removed):
+        if not manager.KEEPS_JOURNAL:
+            ledger.unfinished = sorted({*interrupted, *change["install"], *change["reinstall"]})
+        record(bare_names(steps.added) - before)
+        try:
+            manager.apply({**change, "reinstall": sorted({*change["reinstall"], *again})})
+        except PackageError:
+            if manager.installed_versions() == versions:
+                ledger.unfinished = interrupted
+                if manager.is_locked():
+                    raise Locked from None
+            raise
+        else:
+            done = {*change["install"], *change["reinstall"], *change["remove"]}
+            ledger.unfinished = sorted(set(interrupted) - done)
+        finally:
+            record(manager.installed() - before)
+            for path in filter(Path.exists, not_there):
+                ledger.add_file(path)
 
 
-def undo(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[dict[str, str]]:
-    ledger, owner = Ledger(), change["owner"]
+def remove(manager: Manager, owner: str, check_mode: bool) -> list[dict[str, str]]:
+    ledger = Ledger()
     if owner not in ledger.packages:
-        return []
-    if change["stage"] == "download":
-        manager.wait_for_lock()
         return []
     last = set(ledger.packages) <= {owner, LEFT_OVER}
     recorded = {*ledger.packages[owner], *ledger.packages.get(LEFT_OVER, [])} & manager.installed()
@@ -121,7 +118,10 @@ def undo(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[
     if check_mode:
         return diff
     if going:
-        manager.withdraw(going)
+        if manager.is_locked():
+            raise Locked
+        with old_packages.journaled(manager, going):
+            manager.withdraw(going)
     for path in files:
         ledger.put_back(path)
     del ledger.packages[owner]
@@ -130,6 +130,12 @@ def undo(manager: Manager, change: Mapping[str, Any], check_mode: bool) -> list[
         ledger.packages.clear()
     ledger.save()
     return diff
+
+
+def _package_diff(change: Mapping[str, Any]) -> dict[str, str]:
+    packages = {**change["install"], **dict.fromkeys(change["reinstall"], "again")}
+    added = "".join(f"{name} {version}".strip() + "\n" for name, version in packages.items())
+    return _diff("packages", "".join(f"{name}\n" for name in change["remove"]), added)
 
 
 def _stale(files: Mapping[Path, bytes], signing: Mapping[str, str] | None) -> list[Path]:

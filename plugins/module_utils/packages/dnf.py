@@ -4,12 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import re
+import shutil
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .manager import Manager, PackageError, has_writer, refuse_removals, stage
+from .manager import (
+    Builds,
+    Manager,
+    PackageError,
+    Simulation,
+    has_writer,
+    lack_of_space,
+    last_lines,
+    refuse_removals,
+    stage,
+)
 
 _RPM_LOCK = Path("/var/lib/rpm/.rpm.lock")
 _DNF_LOCKS = (
@@ -19,6 +30,17 @@ _DNF_LOCKS = (
 )
 # EPEL's packages and NVIDIA's driver may need these, which are off by default.
 _BUILDER_REPOSITORIES = ("crb", "ol*_codeready_builder", "codeready-builder-for-rhel-*64-rpms")
+_BUILDERS_ON = [
+    f"--setopt={pattern}.{option}=1"
+    for pattern in _BUILDER_REPOSITORIES
+    for option in ("enabled", "skip_if_unavailable")
+]
+# As dnf's repoquery prints a package.
+_BUILD = "%{NAME}-%{EPOCHNUM}:%{VERSION}-%{RELEASE}.%{ARCH}"
+# An rpm can't be made from its installed files, so those that a later change may replace are kept here.
+_INSTALLED_FILES = Path("/var/cache/debuglab/rpms")
+_REINSTALL = ("reinstall", "--disableplugin=versionlock")
+_ANY_VERSION = ("--disableplugin=versionlock", "--disableexcludes=all")
 _INSTALL_ONLY = ("installonlypkg(kernel)", "installonlypkg(kernel-module)")
 
 
@@ -26,6 +48,7 @@ class Dnf(Manager):
     # A package of the default stream enables that stream, which then bars every other one.
     TRACES = (Path("/etc/dnf/modules.d/nvidia-driver.module"),)
     KEEPS_JOURNAL = False
+    SUFFIX = ".rpm"
 
     def _dnf(self, *arguments: str) -> list[str]:
         trust = [f"--setopt=sslcacert={self.ca_bundle}"] if self.ca_bundle else []
@@ -38,6 +61,9 @@ class Dnf(Manager):
             *self.confinement,
             *arguments,
         ]
+
+    def _in_work(self, *settings: str) -> list[str]:
+        return [f"--setopt={name}={self.work / name}" for name in settings]
 
     def is_locked(self) -> bool:
         for path in _DNF_LOCKS:
@@ -53,8 +79,7 @@ class Dnf(Manager):
         self, names: Sequence[str], files: Mapping[str, bytes], url: str | None
     ) -> list[dict[str, Any]]:
         stage(files, Path("/etc/yum.repos.d"), self.work / "reposdir")
-        folders = () if self.is_refreshed else ("reposdir", "cachedir", "persistdir", "logdir")
-        apart = [f"--setopt={name}={self.work / name}" for name in folders]
+        apart = self._in_work("reposdir", "cachedir", "persistdir", "logdir")
         query = [
             "repoquery",
             "--disableplugin=versionlock",
@@ -119,8 +144,35 @@ class Dnf(Manager):
         )
         self.confinement = [f"--setopt=reposdir={folder}", f"--setopt=cachedir={self.work}/cache"]
 
-    def refresh(self) -> None:
-        self.run(*self._dnf("clean", "expire-cache"))
+    def read_repositories(
+        self, files: Mapping[str, bytes], adding: Collection[str], check_mode: bool
+    ) -> None:
+        stage(files, Path("/etc/yum.repos.d"), self.work / "reposdir")
+        # What was read once stays as it is, so that the transaction is the one that was simulated.
+        kept = ["--setopt=*.metadata_expire=-1", "--setopt=keepcache=1"]
+        self.confinement = [*self._in_work("reposdir", "cachedir"), *kept]
+        if epel := [name for name in adding if "epel-release" in name]:
+            self._add_repositories_of(epel, check_mode)
+
+    def _add_repositories_of(self, names: Sequence[str], check_mode: bool) -> None:
+        """Without installing these packages, whose repositories the same transaction needs."""
+        folder = self.work / "releases"
+        # Checking a signature imports its key, and check mode installs nothing from here.
+        options = ["--downloadonly", f"--downloaddir={folder}", *["--nogpgcheck"] * check_mode]
+        self.run(*self._trial("install", *options, *names))
+        unpack = ["--install", "--nodeps", "--noscripts", "--nosignature", *map(str, folder.glob("*.rpm"))]
+        self.run("rpm", "--root", str(folder / "root"), *unpack)
+        for file in folder.glob("root/etc/yum.repos.d/*.repo"):
+            text = file.read_text().replace("file:///", f"file://{folder}/root/")
+            (self.work / "reposdir" / file.name).write_text(text)
+
+    def publish_index(self) -> None:
+        """dnf reads a new repository by itself."""
+
+    def _trial(self, *arguments: str) -> list[str]:
+        """A command that leaves no trace in the host's logs, history and cache."""
+        cache = [] if self.confinement else ["cachedir"]
+        return self._dnf(*self._in_work("persistdir", "logdir", *cache), *arguments)
 
     def _install(self, change: Mapping[str, Any]) -> list[str]:
         options = ["--setopt=install_weak_deps=False"]
@@ -130,34 +182,37 @@ class Dnf(Manager):
                 "--allowerasing",
                 "--disableplugin=versionlock",
                 f"--setopt=cuda*.excludepkgs={hidden}",
-            ]
-            options += [
-                f"--setopt={pattern}.{option}=1"
-                for pattern in _BUILDER_REPOSITORIES
-                for option in ("enabled", "skip_if_unavailable")
+                *_BUILDERS_ON,
             ]
         elif change["moves_held"]:
             options.append("--disableplugin=versionlock")
         wanted = [f"{name}-{version}" if version else name for name, version in change["install"].items()]
-        return self._dnf("install", *options, *wanted)
+        return ["install", *options, *wanted]
 
-    def _would_remove(self, command: list[str]) -> set[str]:
-        """What dnf lists under its headings "Removing" and "Removing dependent packages"."""
-        table = self.attempt(*command, "--assumeno").output
-        sections = re.findall(r"(?m)^Removing[a-z ]*:\n((?: .*\n)+)", table)
-        return set(re.findall(r"(?m)^ (\S+)", "".join(sections)))
+    def _steps(self, *arguments: str) -> Simulation:
+        """From the table that dnf shows before it asks."""
+        rc, table = self.attempt(*self._trial(*arguments, "--assumeno"))
+        if rc != 0 and "Operation aborted." not in table:
+            raise PackageError(f"dnf failed:\n{last_lines(table)}")
 
-    def rehearse(self, change: Mapping[str, Any]) -> set[str]:
-        # One that adds a repository must be there before the others are looked for.
-        if epel := [name for name in change["install"] if "epel-release" in name]:
-            self.run(*self._dnf("install", *epel))
-        if change["moves_driver"] and change["removable"]:
-            refuse_removals(change, self._would_remove(self._install(change)))
-        return set(change["install"])
+        def under(heading: str) -> set[str]:
+            sections = re.findall(rf"(?m)^(?:{heading})[a-z /]*:\n((?: .*\n)+)", table)
+            return set(re.findall(r"(?m)^ (\S+)", "".join(sections)))
+
+        obsolete = set(re.findall(r"(?m)^ +replacing +(\S+)\.\w+ ", table))
+        return Simulation(under("Installing"), under("Upgrading|Downgrading") | obsolete, under("Removing"))
+
+    def simulate(self, change: Mapping[str, Any]) -> Simulation:
+        steps = self._steps(*self._install(change)) if change["install"] else Simulation(set(), set(), set())
+        # These go in a second transaction.
+        steps.removed.update(self.installed().intersection(change["remove"]))
+        return steps
 
     def download(self, change: Mapping[str, Any]) -> None:
         if change["install"]:
-            self.run(*self._install(change), "--downloadonly")
+            self.run(*self._trial(*self._install(change), "--downloadonly"))
+        if change["reinstall"]:
+            self.run(*self._trial(*_REINSTALL, "--downloadonly", *change["reinstall"]))
 
     def finish(self, names: set[str]) -> None:
         # rpm adds the new version before it erases the old, so a killed upgrade leaves both.
@@ -175,13 +230,86 @@ class Dnf(Manager):
 
     def apply(self, change: Mapping[str, Any]) -> None:
         if change["install"]:
-            self.run(*self._install(change))
+            self.run(*self._dnf(*self._install(change)))
         if change["reinstall"]:
-            self.run(*self._dnf("reinstall", "--disableplugin=versionlock", *change["reinstall"]))
+            self.run(*self._dnf(*_REINSTALL, *change["reinstall"]))
         if left := self.installed().intersection(change["remove"]):
-            removal = self._dnf("remove", "--noautoremove", *left)
-            refuse_removals(change, self._would_remove(removal))
-            self.run(*removal)
+            self._remove(left, [*change["remove"], *(change["removable"] or ())])
+        if change["moves_driver"] or change["moves_held"]:
+            self._keep_installed(
+                [*self.work.glob("cachedir/*/packages/*.rpm"), *self.work.glob("locked/*.rpm")]
+            )
+
+    def _remove(self, packages: Collection[str], allowed: Collection[str]) -> None:
+        # A change that brought a kernel is undone while that kernel runs.
+        options = ["--noautoremove", "--disablerepo=*", "--setopt=protect_running_kernel=False"]
+        refuse_removals(self._steps("remove", *options, *packages).removed, allowed)
+        self.run(*self._dnf("remove", *options, *packages))
+
+    def builds(self) -> Builds:
+        found: Builds = {}
+        listing = self.run("rpm", "--query", "--all", "--queryformat", f"%{{NAME}} {_BUILD}\n")
+        for name, build in sorted(re.findall(r"(?m)^(?!gpg-pubkey )(\S+) (\S+)$", listing)):
+            found.setdefault(name, []).append(build)
+        return found
+
+    def marks(self, names: Collection[str]) -> dict[str, list[str]]:
+        return {}
+
+    def _by_build(self, files: Sequence[Path]) -> dict[str, Path]:
+        if not files:
+            return {}
+        query = ["--query", "--package", "--nosignature", "--queryformat", f"build {_BUILD}\n"]
+        builds = re.findall(r"(?m)^build (\S+)$", self.run("rpm", *query, *map(str, files)))
+        return dict(zip(builds, files))
+
+    def _keep_installed(self, files: Sequence[Path]) -> None:
+        installed = {build for builds in self.builds().values() for build in builds}
+        for kept in _INSTALLED_FILES.glob("*"):
+            if kept.stem not in installed:
+                kept.unlink()
+        for build, file in self._by_build(files).items():
+            if build in installed:
+                # They only spare a later download, so a full disk is no failure.
+                with contextlib.suppress(OSError):
+                    _copy(file, _kept_file(build))
+
+    def why_not_to_be_had(self, builds: Sequence[str], folder: Path) -> str | None:
+        if lacking := [build for build in builds if not _kept_file(build).exists()]:
+            offered = self.attempt(
+                *self._trial("repoquery", "--available", *_ANY_VERSION, *lacking)
+            ).output.split()
+            if gone := [build for build in lacking if build not in offered]:
+                return f"no repository has {', '.join(gone)} any more, and this host has no copy"
+        sizes = self.run("rpm", "--query", "--queryformat", "%{LONGSIGSIZE}\n", *builds)
+        return lack_of_space(sum(map(int, re.findall(r"(?m)^\d+$", sizes))), folder)
+
+    def save_builds(self, files: Mapping[str, Path]) -> None:
+        found = {build: _kept_file(build) for build in files if _kept_file(build).exists()}
+        if lacking := [build for build in files if build not in found]:
+            folder = self.work / "old"
+            self.run(
+                *self._trial(
+                    "reinstall", *_ANY_VERSION, "--downloadonly", f"--downloaddir={folder}", *lacking
+                )
+            )
+            found |= self._by_build(list(folder.glob("*.rpm")))
+        for build, file in files.items():
+            if build not in found:
+                raise PackageError(f"dnf did not download {build}")
+            _copy(found[build], file)
+
+    def restore(self, files: Sequence[Path], wanted: Builds, marks: Mapping[str, list[str]]) -> None:
+        if files:
+            # Their signatures were checked when they were downloaded.
+            options = ["--disablerepo=*", "--allowerasing", "--nogpgcheck", *_ANY_VERSION]
+            install = ["install", *options, "--setopt=install_weak_deps=False", *map(str, files)]
+            refuse_removals(self._steps(*install).removed, wanted)
+            self.run(*self._dnf(*install))
+        present = self.builds()
+        if added := [b for name, builds in wanted.items() for b in present.get(name, ()) if b not in builds]:
+            self._remove(added, wanted)
+        self._keep_installed(files)
 
     def withdraw(self, ours: set[str]) -> None:
         self.run(*self._dnf("--disablerepo=*", "mark", "remove", *ours))
@@ -190,6 +318,17 @@ class Dnf(Manager):
         )
         if unneeded := ours.intersection(orphans.split()):
             self.run(*self._dnf("--disablerepo=*", "remove", "--noautoremove", *unneeded))
+        self._keep_installed([])
+
+
+def _kept_file(build: str) -> Path:
+    return _INSTALLED_FILES / f"{build}.rpm"
+
+
+def _copy(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(source, target.with_suffix(".part"))
+    target.with_suffix(".part").replace(target)
 
 
 def _locked(package: Any, url: str | None) -> dict[str, Any]:

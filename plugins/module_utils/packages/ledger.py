@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import fcntl
-import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from .. import state
+from ..change.journal import save_files
 
 RECORD = state.SYSTEM_FOLDER / "packages.json"
 # Root's alone, since a source file may hold a password.
@@ -19,22 +17,12 @@ _ORIGINALS = state.SYSTEM_FOLDER / "replaced"
 # Holds what a role brought and could not take away, because another role's packages still needed it.
 LEFT_OVER = "left over"
 KEYRING = "cuda-keyring"
-
-
-@contextlib.contextmanager
-def exclusive() -> Iterator[None]:
-    """Make a second run on this host wait. The lock is on a folder, so that check mode writes no file."""
-    folder = os.open(state.SYSTEM_FOLDER.parent, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)
+_TYPES = {"packages": dict, "files": list, "written": dict, "unfinished": list}
 
 
 class Ledger:
     def __init__(self) -> None:
-        record = state.read_record(RECORD) or {}
+        record = state.read_undo_record(RECORD, _TYPES)
         self.packages: dict[str, list[str]] = record.get("packages", {})
         self.files: list[str] = record.get("files", [])
         # For each file that we wrote since 0.1.0: the SHA-256 of our texts, and whether it replaced another.
@@ -43,6 +31,7 @@ class Ledger:
         self.unfinished: list[str] = record.get("unfinished", [])
 
     def save(self) -> None:
+        save_files(RECORD)
         if self.packages or self.files:
             unfinished = {"unfinished": self.unfinished} if self.unfinished else {}
             state.write_record(
@@ -57,6 +46,7 @@ class Ledger:
         self.save()
 
     def write(self, path: Path, data: bytes) -> None:
+        save_files(path, _original(path))
         is_theirs = path.exists() and not self._is_ours(path)
         # A copy that outlived a lost record is the older one, and so the administrator's.
         if is_theirs and not (_original(path).exists() and str(path) not in self.files):
@@ -68,10 +58,7 @@ class Ledger:
         )
         self.add_file(path)
         self.save()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.new")
-        draft.write_bytes(data)
-        draft.replace(path)
+        state.write_atomic(path, data)
 
     def add_file(self, path: Path) -> None:
         if str(path) not in self.files:
@@ -87,6 +74,7 @@ class Ledger:
 
     def put_back(self, path: Path) -> None:
         """Where the copy of what we replaced is lost, ours stays in its place: it does the same work."""
+        save_files(path, _original(path))
         has_replaced = self.written.get(str(path), {}).get("replaced")
         if path.is_file() and not self._is_ours(path):
             pass

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
+import shutil
 import struct
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import process
 
@@ -18,6 +20,17 @@ _LIMIT_SECONDS = 3 * 3600
 _LINES_SHOWN = 25
 LOCK_WAIT_SECONDS = 600
 _FLOCK = struct.Struct("hhqqi4x")
+
+# Each installed package's builds, by its name. Only a kernel's packages have several.
+Builds = dict[str, list[str]]
+
+
+class Simulation(NamedTuple):
+    """The names of the packages that a transaction would add, replace and remove."""
+
+    added: set[str]
+    replaced: set[str]
+    removed: set[str]
 
 
 class PackageError(Exception):
@@ -36,13 +49,12 @@ class Manager(ABC):
     TRACES: tuple[Path, ...] = ()
     # Whether it knows which packages a killed transaction left unfinished. If not, our ledger does.
     KEEPS_JOURNAL = True
+    SUFFIX: str  # of a package's file
 
-    def __init__(self, work: Path, proxy: str | None, ca_bundle: Path | None, is_refreshed: bool) -> None:
-        self.is_refreshed = (
-            is_refreshed  # the host's own lists are those of the repositories as they are to be
-        )
+    def __init__(self, work: Path, proxy: str | None, ca_bundle: Path | None) -> None:
         self.work = work
         self.ca_bundle = ca_bundle
+        # The options by which commands use the repositories or the files in `work`, and not the host's own.
         self.confinement: list[str] = []
         self._environment = {
             **os.environ,
@@ -63,6 +75,15 @@ class Manager(ABC):
             raise PackageError(f"{argv[0]} {'hung' if rc is None else 'failed'}:\n{last_lines(output)}")
         return output
 
+    @contextlib.contextmanager
+    def own_repositories(self) -> Iterator[None]:
+        """For a while, use the host's repositories as they are."""
+        confinement, self.confinement = self.confinement, []
+        try:
+            yield
+        finally:
+            self.confinement = confinement
+
     def wait_for_lock(self) -> None:
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
         while self.is_locked():
@@ -70,7 +91,8 @@ class Manager(ABC):
                 raise PackageError(f"Another program has held the package lock for {LOCK_WAIT_SECONDS} s.")
             time.sleep(0.2)
 
-    def finish(self, names: set[str]) -> None:  # noqa: B027
+    @abstractmethod
+    def finish(self, names: set[str]) -> None:
         """Make the database sound again after a transaction with these packages was killed."""
 
     @abstractmethod
@@ -105,20 +127,46 @@ class Manager(ABC):
         """From now on, use no repository but these files, each given by its name and its path."""
 
     @abstractmethod
-    def refresh(self) -> None:
-        """Read the repositories anew."""
+    def read_repositories(
+        self, files: Mapping[str, bytes], adding: Collection[str], check_mode: bool
+    ) -> None:
+        """From now on, use the repositories as they would be with these files and packages. Only `work` changes."""
 
     @abstractmethod
-    def rehearse(self, change: Mapping[str, Any]) -> set[str]:
-        """Names that the change will add. It is refused if it would remove a package that it may not."""
+    def publish_index(self) -> None:
+        """Let the host's own commands know what was read of the repositories."""
+
+    @abstractmethod
+    def simulate(self, change: Mapping[str, Any]) -> Simulation:
+        """Raises PackageError if the change can't be made."""
 
     @abstractmethod
     def download(self, change: Mapping[str, Any]) -> None:
-        """Fill the package manager's cache, and change no package."""
+        """Into `work`. No package changes."""
 
     @abstractmethod
     def apply(self, change: Mapping[str, Any]) -> None:
-        """Install and remove in one transaction, then reinstall."""
+        """Install and remove in one transaction, then reinstall. It does not wait for the lock."""
+
+    @abstractmethod
+    def builds(self) -> Builds:
+        """Names are as in a Simulation. A package that is half installed has a build that no whole one has."""
+
+    @abstractmethod
+    def marks(self, names: Collection[str]) -> dict[str, list[str]]:
+        """What `restore` has to set again beside the version, by name."""
+
+    @abstractmethod
+    def why_not_to_be_had(self, builds: Sequence[str], folder: Path) -> str | None:
+        """Why `save_builds` could not put these installed builds into that folder."""
+
+    @abstractmethod
+    def save_builds(self, files: Mapping[str, Path]) -> None:
+        """Write the file of each installed build, in one step each."""
+
+    @abstractmethod
+    def restore(self, files: Sequence[Path], wanted: Builds, marks: Mapping[str, list[str]]) -> None:
+        """Install these files, and remove every other build of the wanted names. It uses no repository."""
 
     @abstractmethod
     def withdraw(self, ours: set[str]) -> None:
@@ -135,13 +183,24 @@ def has_writer(lock_file: Path) -> bool:
     return bool(_FLOCK.unpack(answer)[0] != fcntl.F_UNLCK)
 
 
-def refuse_removals(change: Mapping[str, Any], removed: set[str]) -> None:
-    allowed = {name.partition(":")[0] for name in (*(change["removable"] or ()), *change["remove"])}
-    if change["removable"] is not None and (others := removed - allowed):
+def refuse_removals(removed: Collection[str], allowed: Collection[str]) -> None:
+    """A package of another architecture goes with its native twin."""
+    if others := bare_names(removed) - bare_names(allowed):
         raise PackageError(
-            f"No package was changed: this change of driver would remove {', '.join(sorted(others))}, "
-            "which is not part of the driver. Upgrade or remove that first, or keep the present driver."
+            f"No package was changed: this change would remove {', '.join(sorted(others))}, "
+            "which is not part of it. Upgrade or remove that first, or keep the present version."
         )
+
+
+def bare_names(names: Collection[str]) -> set[str]:
+    return {name.partition(":")[0] for name in names}
+
+
+def lack_of_space(size: int, folder: Path) -> str | None:
+    free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
+    return (
+        f"{folder} needs {size >> 20} MiB for the old packages, and has {free >> 20}" if size > free else None
+    )
 
 
 def last_lines(output: str) -> str:

@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from .. import openpgp
+from ..survey.packages import uses_rpm
 from .apt import Apt
 from .dnf import Dnf
 from .manager import Manager, PackageError
 
 _SYSTEM_BUNDLES = (Path("/etc/ssl/certs/ca-certificates.crt"), Path("/etc/pki/tls/certs/ca-bundle.crt"))
 _LARGEST_KEY = 1 << 20
+_FINGERPRINT_DIGITS = 40
 
 OPTIONS: dict[str, Any] = {
     "manager": {"type": "str", "required": True, "choices": ["apt", "dnf"]},
@@ -27,7 +29,6 @@ OPTIONS: dict[str, Any] = {
         "options": {name: {"type": "str", "required": True} for name in ("url", "fingerprint", "path")}
         | {"text": {"type": "str"}},
     },
-    "refreshed": {"type": "bool", "default": False},
     "proxy": {"type": "str", "no_log": True},
     "authorities": {
         "type": "dict",
@@ -35,22 +36,44 @@ OPTIONS: dict[str, Any] = {
     },
 }
 
+_NAMES = {"type": "list", "elements": "str", "default": []}
+TRANSACTIONS = {
+    "type": "list",
+    "elements": "dict",
+    "default": [],
+    "options": {
+        "owner": {"type": "str", "required": True},
+        "install": {"type": "dict", "default": {}},
+        **dict.fromkeys(("reinstall", "remove", "exclude"), _NAMES),
+        "pin": {"type": "str", "default": ""},
+        "moves_driver": {"type": "bool", "default": False},
+        "moves_held": {"type": "bool", "default": False},
+        "removable": {"type": "list", "elements": "str"},
+        "record": {"type": "bool", "default": True},
+    },
+}
+
 
 @contextlib.contextmanager
-def open_manager(options: Mapping[str, Any]) -> Iterator[Manager]:
+def open_manager(options: Mapping[str, Any], lasting: Path | None = None) -> Iterator[Manager]:
+    """It works in a temporary folder, unless it is given a lasting one."""
     # apt downloads as a user of its own, and what packages create must be readable under any sudo.
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="debuglab-") as folder:
-        work = Path(folder)
+        work = lasting or Path(folder)
+        work.mkdir(parents=True, exist_ok=True)
         work.chmod(0o755)
         bundle = None
         if authorities := options["authorities"]:
             bundle = work / "bundle.pem"
             system = [file.read_bytes() for file in _SYSTEM_BUNDLES if file.exists()]
             bundle.write_bytes(b"\n".join([*system[:1], authorities["certificates"].encode()]))
-        yield (Apt if options["manager"] == "apt" else Dnf)(
-            work, options["proxy"], bundle, options["refreshed"]
-        )
+        yield (Apt if options["manager"] == "apt" else Dnf)(work, options["proxy"], bundle)
+
+
+def local_manager() -> contextlib.AbstractContextManager[Manager]:
+    """For a step that adds no repository."""
+    return open_manager({"manager": "dnf" if uses_rpm() else "apt", "proxy": None, "authorities": None})
 
 
 def source_files(options: Mapping[str, Any], manager: Manager) -> dict[str, bytes]:
@@ -62,6 +85,16 @@ def source_files(options: Mapping[str, Any], manager: Manager) -> dict[str, byte
         files[options["authorities"]["path"]] = manager.ca_bundle.read_bytes()
     if signing := options["signing"]:
         locked = signing["text"] and signing["text"].encode()
+        if not (
+            locked
+            or len(signing["fingerprint"]) == _FINGERPRINT_DIGITS
+            or signing["url"].startswith("https:")
+        ):
+            # Anybody can make a key that ends in eight given digits.
+            raise PackageError(
+                f"Only the last digits of the signing key are known ({signing['fingerprint']}), so it is not taken "
+                f"from {signing['url']}. Use an https mirror, or set debuglab_nvidia_key_fingerprint."
+            )
         key = _verified(locked or _download(signing["url"], options["proxy"], manager.ca_bundle), signing)
         files[signing["path"]] = key if signing["path"].endswith(".gpg") else openpgp.armor(key)
     return files
@@ -73,8 +106,16 @@ def armored_key(options: Mapping[str, Any], files: Mapping[str, bytes]) -> str:
     return openpgp.armor(openpgp.dearmor(files[signing["path"]])).decode() if signing else ""
 
 
+class _StayingOnHttps(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, request: urllib.request.Request, *arguments: Any) -> Any:  # type: ignore[override]
+        if request.type == "https" and not arguments[-1].startswith("https:"):
+            raise OSError("it is redirected from HTTPS to plain HTTP")
+        return super().redirect_request(request, *arguments)
+
+
 def _download(url: str, proxy: str | None, ca_bundle: Path | None) -> bytes:
     opener = urllib.request.build_opener(
+        _StayingOnHttps(),
         urllib.request.ProxyHandler({"http": proxy, "https": proxy} if proxy else None),
         urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca_bundle)),
     )

@@ -1,7 +1,6 @@
 """debuglab explain"""
 
 import argparse
-import gc
 import json
 import os
 import re
@@ -36,15 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    # Nothing here makes cycles, and looking for them takes a part of the time.
-    gc.disable()
-    try:
-        return _run(arguments)
-    finally:
-        gc.enable()
-
-
-def _run(arguments: argparse.Namespace) -> int:
     text = " ".join(arguments.text).strip()
     if _CHECK_ID.fullmatch(text) and (answer := _of_check(text.lower())):
         answers = [answer]

@@ -42,3 +42,9 @@ class Finding:
         return cls(
             data["id"], Status(data["status"]), data["expected"], data["found"], data["why"], data["remedy"]
         )
+
+
+def in_short(text: str) -> str:
+    """A program's output, as one line of a finding."""
+    flat = " ".join(text.split())
+    return flat if len(flat) <= 900 else f"{flat[:300]} ... {flat[-600:]}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from .desired import Desired
 from .host import Host, Unobserved
+from .undo import Undo
 
 Variables = dict[str, Any]
 Condition = Callable[[Desired], bool]
@@ -41,6 +42,10 @@ class Subject:
     plans: Mapping[str, Callable[[Desired, Host], Variables]] = field(default_factory=dict)
     # The `Request`, if any, that the role has for a Linux host's package manager.
     packages: Callable[[Desired, Host], Any] = lambda desired, host: None
+    # On Linux, asked just before the role runs. Its packages and its planned files need no entry.
+    undo: Callable[[Desired, Host], Undo] = lambda desired, host: Undo()
+    # The shape of the record in which the role keeps what it found on a Linux host. See shapes.py.
+    record: Any = dict
 
     # By system: the variables that describe a host, given those that earlier subjects found.
     snapshot: Mapping[str, Callable[[Desired, Host, Variables], Variables]] = field(default_factory=dict)

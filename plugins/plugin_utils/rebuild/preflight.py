@@ -3,13 +3,19 @@
 import fcntl
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from ..core.desired import Desired
+from ..core.download import Download
 from ..core.downloads import Downloader
 from ..subjects.conda.source import channel_of
 from ..subjects.repositories.origin import PACKAGE_ROLES
 from .bundle import files_of
 from .lock import MANIFEST, downloads_of, read_lock
+
+
+def conda_archives(desired: Desired, record: dict[str, Any]) -> list[Download]:
+    return list(downloads_of({"conda": record}, "" if desired["debuglab_bundle"] else channel_of(desired)))
 
 
 def require_files(

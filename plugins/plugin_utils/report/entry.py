@@ -10,7 +10,7 @@ from ..core.desired import Desired
 from ..core.finding import OPEN, Finding, Status
 from ..core.host import Host, Unobserved
 from ..core.judge import verdict_of
-from ..core.shapes import TIME, one_of
+from ..core.shapes import TIME, Each, one_of
 from ..core.waivers import Waivers, has_expired
 from ..subjects.fleet import compared_modes, pinned_modes
 from ..subjects.proof.validity import valid_breakpoints
@@ -59,7 +59,9 @@ ENTRY = {
         "deferred": (str, None),
         "batch?": (int, None),
         "changes?": [str],
+        "can_restore?": bool,
     },
+    "acceptance?": Each({"outcome": str, "detail": str}),
     "rollback?": {"from": str, "to": str, "works": bool, "build_log": str, "kernel_log": str},
 }
 

@@ -52,7 +52,10 @@ def _notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
             yield "deferred", plan["deferred"], ""
     if rollback := entry.get("rollback"):
         result = "which works" if rollback["works"] else "which does not work either"
-        yield "rollback", f"from driver {rollback['from']} to {rollback['to']}, {result}", ""
+        yield "rollback", f"to the state before the change, with driver {rollback['to']}, {result}", ""
+    for device, tested in entry.get("acceptance", {}).items():
+        if tested["outcome"] == "not tried":
+            yield "untested", f"no kernel was run on {device}: {tested['detail']}", ""
     yield from (("fixed", id, id) for id in dict.fromkeys(finding["id"] for finding in entry["mended"]))
     yield from (("changed", change, "") for change in entry["changes"])
     for kind, what, terms in waiver_notes(entry):

@@ -10,6 +10,7 @@ SAID_IN_PLAN = ("gpu.idle", "reboot.possible")
 _MOST_GROUPS = 6
 _MOST_WAITS = 6
 _MOST_BATCHES = 5
+_WAY_BACK = {True: ", can be restored", False: ", can't be restored", None: ""}
 
 
 def is_planned(entry: Entry) -> bool:
@@ -30,12 +31,13 @@ def _cut(lines: list[str], most: int) -> list[str]:
 
 
 def plan_blocks(hosts: Mapping[str, Entry]) -> list[list[str]]:
-    alike: dict[tuple[tuple[str, ...], bool], list[str]] = {}
+    alike: dict[tuple[tuple[str, ...], bool, bool | None], list[str]] = {}
     waits: dict[str, list[str]] = {}
     batches: dict[int, list[str]] = {}
     for name, plan in ((name, entry["plan"]) for name, entry in hosts.items() if is_planned(entry)):
         if plan["roles"] or plan["reboot"]:
-            alike.setdefault((tuple(plan.get("changes", plan["roles"])), plan["reboot"]), []).append(name)
+            changes = tuple(plan.get("changes", plan["roles"]))
+            alike.setdefault((changes, plan["reboot"], plan.get("can_restore")), []).append(name)
         if plan["deferred"]:
             waits.setdefault(plan["deferred"], []).append(name)
         if plan.get("batch"):
@@ -43,10 +45,9 @@ def plan_blocks(hosts: Mapping[str, Entry]) -> list[list[str]]:
 
     changing = ["Plan"]
     groups = sorted(alike.items(), key=lambda group: -len(group[1]))
-    for (changes, reboots), names in groups[:_MOST_GROUPS]:
-        changing.append(
-            plain(f"  {_hosts(names)}, {'with a' if reboots else 'no'} reboot: {names_in_short(names)}")
-        )
+    for (changes, reboots, can_restore), names in groups[:_MOST_GROUPS]:
+        how = f"{'with a' if reboots else 'no'} reboot{_WAY_BACK[can_restore]}"
+        changing.append(plain(f"  {_hosts(names)}, {how}: {names_in_short(names)}"))
         changing += labelled("change", "; ".join(changes))
     if rest := [name for __, names in groups[_MOST_GROUPS:] for name in names]:
         changing.append(plain(f"  {_hosts(rest)} with other changes, in report.json: {names_in_short(rest)}"))

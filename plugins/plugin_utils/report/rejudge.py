@@ -1,6 +1,5 @@
 """Judge saved surveys again, with today's checks and tables, without touching a host."""
 
-import gc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -31,8 +30,7 @@ def judge_saved_surveys(reports: Path) -> Report:
     names = surveyed_hosts(reports)
     if not names:
         raise UserError(f"{reports} holds no surveys")
-    # Parsing makes many objects that live no longer than their host, so garbage is looked for seldom.
-    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(100_000,)) as pool:
+    with ProcessPoolExecutor() as pool:
         hosts = dict(
             zip(names, pool.map(partial(judge_saved_survey, reports), names, chunksize=50), strict=True)
         )

@@ -22,7 +22,6 @@ from ..core.stored import FORMAT, read_json, write_text
 from ..subjects.registry import all_options
 
 # Marks that a host can carry during a run.
-DUE = "due"  # it needs a change
 UNDER_WAY = "under_way"  # it is being changed; left behind if the connection is lost
 FAILING = "failing"  # it makes the exit code non-zero
 _RUN_NAME = "[0-9]*T[0-9]*Z-????"
@@ -126,17 +125,12 @@ class Run:
         else:
             path.unlink(missing_ok=True)
 
-    def note(self, kind: str, host: str) -> dict[str, Any]:
-        """What one task leaves for a later one. Empty if there is none."""
-        path = self.path / "hosts" / kind / file_name(host)
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-
-    def save_note(self, kind: str, host: str, note: Mapping[str, Any]) -> None:
-        write_text(self.path / "hosts" / kind / file_name(host), json.dumps(note))
-
     def entry(self, host: str) -> dict[str, Any]:
         path = self.path / "hosts" / file_name(host)
         return dict(read_json(path)["entry"]) if path.exists() else {}
+
+    def is_marked(self, mark: str, host: str) -> bool:
+        return (self.path / "hosts" / mark / file_name(host)).exists()
 
     def marked(self, mark: str) -> set[str]:
         return {unquote(path.stem) for path in self.path.glob(f"hosts/{mark}/*.json")}

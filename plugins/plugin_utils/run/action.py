@@ -1,15 +1,11 @@
 """What our action plugins share: the host's desired state, its survey, and how errors are shown."""
 
-import gc
 import json
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleError
-from ansible.plugins.action import ActionBase
 
 from ..core.desired import Desired
 from ..core.errors import UserError
@@ -21,42 +17,42 @@ from ..rebuild.lock import build_for, follow, lock_to_follow, read_lock
 from ..report.text import plain
 from ..subjects.registry import all_checks, all_options, survey_request
 from ..subjects.versions import toolkit_releases
+from .ansible_api import AnsibleAction
 from .clients import client_networks
-from .payload import is_python_module, with_quick_start
 from .variables import resolve
 
 # Loaded here, in Ansible's main process, so that the worker that it forks for each host has them.
 for _load in (all_checks, all_options, generations, toolkit_releases, load_all_tables):
     _load()
-# A collection in a worker would copy every page that it shares with this process.
-gc.freeze()
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ModuleFailed(UserError):
-    pass
+    def __init__(self, message: str, result: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.result = result or {}
 
 
 class Deferred(UserError):
-    """Something is in the way of a change, which was not begun."""
+    """Something is in the way of a role, which has changed nothing."""
+
+    def __init__(self, role: str, message: str) -> None:
+        super().__init__(message)
+        self.role = role
 
 
-class Action(ActionBase):
+class Action(AnsibleAction):
     ARGUMENTS: ClassVar[dict[str, dict[str, Any]]] = {}
     FOLLOWS_LOCK = True
-    _supports_async = False
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         raise NotImplementedError
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        # This process ends with the task. Packing a module makes many objects, and none is garbage.
-        gc.set_threshold(100_000)
         self.task_vars = task_vars or {}
         self._discovered: dict[str, Any] = {}
-        self._unpacked: list[str] = []
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
         try:
             result = {"changed": False, **self.act(arguments)}
@@ -64,24 +60,13 @@ class Action(ActionBase):
             facts = {**self._discovered, **result.get("ansible_facts", {})}
             return {**result, "ansible_facts": facts} if facts else result
         except (UserError, Unobserved, OSError) as error:
-            return {"failed": True, "msg": redact(str(error)), "deferred": isinstance(error, Deferred)}
+            return {
+                "failed": True,
+                "msg": redact(str(error)),
+                "deferred": isinstance(error, Deferred) and error.role,
+            }
         finally:
-            self._remove_tmp_path(self._connection._shell.tmpdir)
-
-    def pack_ahead(self, *modules: str) -> None:
-        """Ansible packs a module at its first use in a run. These are packed while the host runs another."""
-        self._unpacked += modules
-
-    def _low_level_execute_command(self, *arguments: Any, **options: Any) -> Any:
-        if not is_python_module(options.get("in_data")):
-            return super()._low_level_execute_command(*arguments, **options)
-        options["in_data"] = with_quick_start(options["in_data"])
-        # The host's Python is known by now, so packing needs no connection. An error shows at the module's use.
-        with ThreadPoolExecutor(1) as meanwhile:
-            while self._unpacked:
-                name = f"debuglab.cuda.{self._unpacked.pop(0)}"
-                meanwhile.submit(copy_context().run, self._configure_module, name, {}, self.task_vars)
-            return super()._low_level_execute_command(*arguments, **options)
+            self.remove_task_folder()
 
     @property
     def host_name(self) -> str:
@@ -91,29 +76,22 @@ class Action(ActionBase):
     def groups(self) -> tuple[str, ...]:
         return tuple(self.task_vars["group_names"])
 
-    @property
-    def family(self) -> str:
-        return "windows" if getattr(self._connection._shell, "_IS_WINDOWS", False) else "linux"
-
-    @property
-    def is_local(self) -> bool:
-        return bool(self._connection.transport == "local")
-
     def variable(self, name: str) -> Any:
         """A variable's value, templated, as plain data."""
         try:
-            return json.loads(json.dumps(self._templar.template(self.task_vars[name]), default=str))
+            return json.loads(json.dumps(self.templated(self.task_vars[name]), default=str))
         except AnsibleError as error:
             raise UserError(f"{name} can't be worked out: {error.message}") from error
 
     def desired(self, managing: str | None = None) -> Desired:
         """`managing` names a role that was called for by name, whatever the profile says."""
         # A forwarded port on loopback leads to another machine, such as a virtual one.
-        context = self._play_context
-        over_ssh = context.remote_addr in _LOOPBACK and context.port in (None, 22) and self.family == "linux"
+        over_ssh = (
+            self.login["address"] in _LOOPBACK and self.login["port"] in (None, 22) and self.family == "linux"
+        )
         desired = resolve(self.task_vars.keys(), self.variable, self.is_local or over_ssh)
         for sentence in desired.unread:
-            self._display.warning(f"{sentence}.")
+            self.warn(f"{sentence}.")
         desired = replace(desired, groups=self.groups)
         if managing:
             desired = desired.managing(managing)
@@ -129,12 +107,12 @@ class Action(ActionBase):
         return str(self.task_vars["hostvars"][name].get("ansible_host", name))
 
     def call(self, module: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        result = self._execute_module(f"debuglab.cuda.{module}", dict(arguments), task_vars=self.task_vars)
+        result = self.run_module(f"debuglab.cuda.{module}", arguments)
         self._discovered.update(result.pop("ansible_facts", {}))
         if result.get("failed"):
             detail = (result.get("module_stderr") or result.get("module_stdout") or "").strip()[-500:]
-            raise ModuleFailed(f"{result.get('msg', '')} {detail}".strip())
-        return dict(result)
+            raise ModuleFailed(f"{result.get('msg', '')} {detail}".strip(), result)
+        return result
 
     def survey(self, desired: Desired) -> Host:
         survey = self.call(*survey_request(desired, self.family))["survey"]
@@ -144,9 +122,9 @@ class Action(ActionBase):
 
     def _link(self, survey: Mapping[str, Any]) -> dict[str, Any]:
         """How to reach the host, for `debuglab connect` and for its clients. It holds no secret."""
-        context = self._play_context
-        address = survey.get("system", {}).get("hostname") if self.is_local else context.remote_addr
-        login = {"port": context.port, "user": context.remote_user, "key_file": context.private_key_file}
+        login = self.login
+        address = login.pop("address")
+        address = survey.get("system", {}).get("hostname") if self.is_local else address
         over_ssh = self.family == "linux" and not self.is_local
         return {"address": address or self.host_name, **(login if over_ssh else dict.fromkeys(login))}
 
@@ -163,7 +141,7 @@ class Action(ActionBase):
 
     def conclude(self, lines: Iterable[str]) -> None:
         """A playbook's last words, printed as they are."""
-        self._display.display("\n".join(["", *map(plain, lines)]))
+        self.show("\n".join(["", *map(plain, lines)]))
 
     def say(self, text: str) -> None:
-        self._display.display(plain(f"{self.host_name}: {text}"))
+        self.show(plain(f"{self.host_name}: {text}"))

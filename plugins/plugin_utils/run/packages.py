@@ -1,18 +1,26 @@
-"""What the actions that install and lock Linux packages share."""
+"""Choosing, preparing and installing a Linux host's packages, for any number of roles at once."""
 
-from dataclasses import replace
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ...module_utils.packages.ledger import KEYRING
 from ..core.desired import Desired
+from ..core.downloads import Downloader
 from ..core.host import Host
-from ..platform.linux.packages import Offer, Packages
+from ..platform.linux.packages import Offer
 from ..platform.linux.systems import platform_of
-from ..platform.linux.transaction import Request, Transaction
-from ..rebuild.locked import locked_offers
+from ..platform.linux.transaction import Transaction
+from ..rebuild import locked
+from ..rollout.preparation import asking_for_packages, choose_transactions, sources_of
+from ..subjects.registry import package_request
 from ..subjects.repositories.sources import AUTHORITIES_FILE, Sources
 from .transfer import TransferringAction
+
+Transactions = Mapping[str, Transaction]  # by role
 
 
 def manager_options(desired: Desired, host: Host, sources: Sources, key: str = "") -> dict[str, Any]:
@@ -27,23 +35,67 @@ def manager_options(desired: Desired, host: Host, sources: Sources, key: str = "
 
 
 class PackageAction(TransferringAction):
-    _key = ""  # as the host downloaded it for the offers
+    signing_key = ""  # as the host downloaded it for the offers
 
-    def options_for(self, desired: Desired, host: Host, sources: Sources) -> dict[str, Any]:
-        return manager_options(desired, host, sources, self._key)
+    def choose_packages(self, desired: Desired, host: Host, roles: Collection[str]) -> dict[str, Transaction]:
+        asking = asking_for_packages(desired, host, roles)
 
-    def choose(
-        self, desired: Desired, host: Host, role: str, request: Request, sources: Sources
-    ) -> Transaction:
-        if desired.build:
-            offers = locked_offers(dict(desired.build), role)
-        else:
-            asked = {"names": [*request.names, KEYRING], "url": sources.url}
-            answer = self.call("package_offers", self.options_for(desired, host, sources) | asked)
-            offers, self._key = [Offer(**row) for row in answer["offers"]], answer["signing_key"]
-        transaction = request.choose(offers)
-        # It brings NVIDIA's next key, signed by the present one.
-        lacks_keyring = sources.signing and KEYRING not in host.read(Packages).names
-        if lacks_keyring and any(offer.name == KEYRING for offer in offers):
-            return replace(transaction, install=transaction.install | {KEYRING: ""})
-        return transaction
+        @cache
+        def on_offer() -> list[Offer]:
+            requests = filter(None, (package_request(desired, host, role) for role in asking))
+            names, sources = (
+                {name for request in requests for name in request.names},
+                sources_of(desired, host, asking),
+            )
+            asked = {"names": sorted({*names, KEYRING}), "url": sources.url}
+            answer = self.call("package_offers", manager_options(desired, host, sources) | asked)
+            self.signing_key = answer["signing_key"]
+            return [Offer(**row) for row in answer["offers"]]
+
+        def offers_for(role: str) -> Sequence[Offer]:
+            return locked.locked_offers(dict(desired.build), role) if desired.build else on_offer()
+
+        return choose_transactions(desired, host, asking, offers_for)
+
+    def _options(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, Any]:
+        options = manager_options(desired, host, sources_of(desired, host, transactions), self.signing_key)
+        return options | {
+            "transactions": [{"owner": role, **asdict(step)} for role, step in transactions.items()]
+        }
+
+    def prepare_packages(
+        self,
+        desired: Desired,
+        host: Host,
+        transactions: Transactions,
+        leaving: Sequence[str] = (),
+        way_back: bool = False,
+    ) -> None:
+        due = {role: step for role, step in transactions.items() if step.install or step.reinstall}
+        if due or (leaving and way_back):
+            own = {"leaving": list(leaving), "needs_way_back": way_back}
+            files = {"locked_files": self._bring_locked(desired, host, due)} if desired.build and due else {}
+            self.call("package_prepare", self._options(desired, host, due) | own | files)
+
+    def install_packages(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, Any]:
+        """See the package_change module for `locked`."""
+        names = [name for step in transactions.values() for name in (*step.install, *step.reinstall)]
+        if names and not self.is_check_mode:
+            self.say(f"installing {', '.join(names)}")
+        discard = {"discard": sources_of(desired, host, transactions).discard}
+        return self.call("package_change", self._options(desired, host, transactions) | discard)
+
+    def _bring_locked(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, str]:
+        """Bring the roles' locked packages that the host lacks."""
+        manager = platform_of(host).manager
+        installed = set(self.call("package_closure", {"manager": manager})["installed"])
+        lacking = (
+            download
+            for role, step in transactions.items()
+            for download in locked.lacking(dict(desired.build or {}), role, installed, step.reinstall)
+        )
+        files = Downloader.of(desired).fetch(list(dict.fromkeys(lacking)), self.say)
+        if manager == "apt":
+            return self.bring(files)
+        with tempfile.TemporaryDirectory() as scratch:
+            return self.bring(files) | self.bring(locked.rpm_index(files, Path(scratch)), lasting=False)

@@ -1,6 +1,5 @@
 """What the actions of our own playbooks share: a survey that ends in the host's entry, whatever happens."""
 
-import signal
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,16 +11,17 @@ from ...module_utils.causes import find_cause
 from ..core.check import blocked, unknown
 from ..core.desired import Desired
 from ..core.errors import UserError
-from ..core.finding import Finding, Status
+from ..core.finding import OPEN, Finding, Status, in_short
 from ..core.host import Host
-from ..core.judge import Judgement
 from ..report.entry import Entry, open_findings
-from ..report.store import FAILING
+from ..report.store import FAILING, Run, save_survey
+from ..rollout.claim import Identity
+from ..rollout.situation import Situation, overridden, under_tags
 from ..subjects.gpu.scope import for_host
 from ..subjects.run.checks import FAILED, REACHABLE
 from .action import Action, ModuleFailed
+from .ansible_api import OutOfTime, time_limit
 from .memory import Memory
-from .situation import overridden, under_tags
 
 CHANGING = ("provision", "check")
 
@@ -34,36 +34,13 @@ class Unreachable(Exception):
         return REACHABLE.complete(unknown("an answer", in_short(str(self)), *advice))
 
 
-class _OutOfTime(BaseException):
-    """Not an Exception, which a connection plugin would catch, and try again."""
-
-
-@contextmanager
-def _time_limit(seconds: int) -> Iterator[None]:
-    def expire(*_: object) -> None:
-        raise _OutOfTime(f"its survey did not end in {seconds} s (verify_host_timeout)")
-
-    previous = signal.signal(signal.SIGALRM, expire)
-    signal.alarm(seconds)
-    try:
-        yield
-    finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, previous)
-
-
-def in_short(text: str) -> str:
-    flat = " ".join(text.split())
-    return flat if len(flat) <= 900 else f"{flat[:300]} ... {flat[-600:]}"
-
-
 def failure_of(task: str, said: str) -> Finding:
     return FAILED.complete(blocked(f"the task '{task}' to succeed", in_short(said)))
 
 
-def has_failed(entry: Entry, judgement: Judgement, settings: Mapping[str, Any]) -> bool:
+def has_failed(entry: Entry, now: Situation, settings: Mapping[str, Any]) -> bool:
     """Whether the host's findings make the playbook's exit code non-zero. None do that the table leaves out."""
-    found, purpose = open_findings(entry), settings["purpose"]
+    found, purpose, judgement = open_findings(entry), settings["purpose"], now.now
     if purpose == "audit":
         return bool(found)
     if purpose == "prove":
@@ -72,7 +49,7 @@ def has_failed(entry: Entry, judgement: Judgement, settings: Mapping[str, Any]) 
     if purpose == "pairs" or not settings["selected"]:
         return False
     if purpose == "check":
-        return judgement.refused and bool(found)
+        return bool(found and (judgement.refused or now.when_idle.deferred))
     # Drift in a role that --tags left out is no failure, nor is a deferred reboot.
     is_blocked = any(finding["status"] == Status.BLOCKED for finding in found)
     return is_blocked or bool(judgement.repairs or judgement.deferred or judgement.reboot_for)
@@ -83,7 +60,8 @@ class ReportingAction(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         self.settings = arguments["run"]
-        self.memory = Memory.of(self.settings, self.host_name)
+        self.memory, self.run_folder = Memory.of(self.settings), Run(Path(self.settings["path"]))
+        self.identity = Identity(**self.settings["identity"])
         return self.act_in_run(arguments)
 
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -107,25 +85,42 @@ class ReportingAction(Action):
             f"debuglab_hooks: there is no file {name} in the current folder or beside the inventory."
         )
 
-    def look(self, desired: Desired, host: Host | None = None) -> tuple[Desired, Host]:
+    def look(self, desired: Desired) -> tuple[Desired, Host]:
+        seconds = desired["verify_host_timeout"]
         try:
-            with _time_limit(desired["verify_host_timeout"]):
-                host = host or self.survey(desired)
-        except (AnsibleError, ModuleFailed, _OutOfTime) as error:
+            with time_limit(seconds, f"its survey did not end in {seconds} s (verify_host_timeout)"):
+                host = self.survey(desired)
+        except (AnsibleError, ModuleFailed, OutOfTime) as error:
             raise Unreachable(str(error)) from error
         return for_host(desired, host), host
 
+    @contextmanager
+    def writing_reports(self) -> Iterator[None]:
+        """A host that is being changed is finished even if nothing can be written about it. No other is begun."""
+        try:
+            yield
+        except OSError as error:
+            if self.settings["purpose"] != "provision":
+                raise
+            fault = f"the reports can't be written to {self.run_folder.reports}: {error.strerror}"
+            self.warn(f"debuglab begins no further host, since {fault}.")
+            with self.memory.batches() as batches:
+                batches.halt(fault)
+
+    def keep_survey(self, desired: Desired, host: Host) -> None:
+        with self.writing_reports():
+            save_survey(self.run_folder.reports, self.host_name, desired, host)
+
     def save(self, entry: Entry, is_failing: bool) -> None:
-        self.memory.run.save_entry(self.host_name, {**entry, "groups": self.groups})
-        self.memory.run.mark(FAILING, self.host_name, is_failing)
+        self.run_folder.save_entry(self.host_name, {**entry, "groups": self.groups})
+        self.run_folder.mark(FAILING, self.host_name, is_failing)
 
     def add_finding(self, finding: Finding) -> None:
         """To the entry that an earlier task saved."""
-        if entry := self.memory.run.entry(self.host_name):
+        if entry := self.run_folder.entry(self.host_name):
             verdict = "unreachable" if entry["verdict"] == "unreachable" else "blocked"
-            self.save(
-                {**entry, "verdict": verdict, "findings": [finding.to_json(), *entry["findings"]]}, True
-            )
+            entry |= {"verdict": verdict, "findings": [finding.to_json(), *entry["findings"]]}
+            self.save(entry, finding.status in OPEN or self.run_folder.is_marked(FAILING, self.host_name))
 
     def announce(self, text: str) -> None:
         with self.memory.batches() as batches:

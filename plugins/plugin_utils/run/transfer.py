@@ -1,5 +1,6 @@
 """Bring files from the controller to a Linux host, for the length of one task."""
 
+import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,15 +15,15 @@ _FILES_PER_LINE = 25
 class TransferringAction(Action):
     def bring(self, files: Sequence[Path], lasting: bool = True) -> dict[str, str]:
         """Each file's place on the host, by its name. `lasting` ones need no copy on this machine."""
-        if lasting and self.is_local and not self._is_become_unprivileged():
+        if lasting and self.is_local and not self.becomes_other_user:
             return {file.name: str(file) for file in files}
-        folder = self._connection._shell.tmpdir or self._make_tmp_path()
-        places = {file.name: self._connection._shell.join_path(folder, file.name) for file in files}
+        folder = self.task_folder()
+        places = {file.name: posixpath.join(folder, file.name) for file in files}
         for number, file in enumerate(files):
             if number % _FILES_PER_LINE == 0:
                 self.say(f"copying to the host: {number} of {len(files)} files")
             try:
-                self._transfer_file(str(file), places[file.name])
+                self.upload(file, places[file.name])
             except AnsibleConnectionFailure:
                 raise
             except AnsibleError as error:
@@ -31,5 +32,5 @@ class TransferringAction(Action):
                     f"The packages, {size} MiB in all, can't be copied to {folder}. Free some space there, or name "
                     f"another folder in ansible_remote_tmp. {error.message}"
                 ) from error
-        self._fixup_perms2([folder, *places.values()], execute=False)
+        self.let_modules_read([folder, *places.values()])
         return places

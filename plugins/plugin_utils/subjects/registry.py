@@ -6,14 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..core.bytecode import cached_bytecode
 from ..core.check import REGISTERED, Check
 from ..core.desired import Desired
 from ..core.host import Host
 from ..core.judge import Judgement, judge_by
 from ..core.specs import Options, role_spec
 from ..core.subject import DECLARED, Subject, Variables
-from ..platform.linux.transaction import Request
+from ..core.undo import Undo
+from ..platform.linux.transaction import Request, recorded_packages
 
 _SURVEY_MODULES = {"linux": "survey", "windows": "win_survey"}
 
@@ -27,8 +27,7 @@ def _load() -> tuple[Subject, ...]:
     return tuple(DECLARED)
 
 
-with cached_bytecode():
-    SUBJECTS = _load()
+SUBJECTS = _load()
 BY_ROLE = {subject.role: subject for subject in SUBJECTS if subject.role}
 ROLES = tuple(BY_ROLE)  # in the order in which they run
 
@@ -84,3 +83,8 @@ def plan_for(role: str, desired: Desired, host: Host) -> Variables | None:
 def package_request(desired: Desired, host: Host, role: str) -> Request | None:
     request: Request | None = BY_ROLE[role].packages(desired, host)
     return request
+
+
+def undo_for(role: str, desired: Desired, host: Host) -> Undo:
+    leaving = () if desired.wants(role) else recorded_packages(host, role) or ()
+    return BY_ROLE[role].undo(desired, host) + Undo(packages=tuple(leaving))

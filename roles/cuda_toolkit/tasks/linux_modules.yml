@@ -2,7 +2,7 @@
 - name: Look at the releases that there are now
   debuglab.cuda.plan:
     role: cuda_toolkit
-    after_changes: true
+    again: true
   register: __cuda_toolkit_now
 
 - name: Write a modulefile for each

@@ -12,7 +12,7 @@
 - name: Look at the installed toolkits
   debuglab.cuda.plan:
     role: cuda_toolkit
-    after_packages: true
+    again: true
   register: __cuda_toolkit_installed
 
 - name: Set them up

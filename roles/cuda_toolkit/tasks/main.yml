@@ -2,7 +2,6 @@
 - name: Survey the host and plan
   debuglab.cuda.plan:
     role: cuda_toolkit
-    independent: true
   register: __cuda_toolkit_plan
 
 - name: Carry out the plan

@@ -2,7 +2,6 @@
 - name: Survey the host and plan
   debuglab.cuda.plan:
     role: debug_access
-    independent: true
   register: __debug_access_plan
 
 - name: Carry out the plan

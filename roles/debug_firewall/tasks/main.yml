@@ -2,7 +2,6 @@
 - name: Survey the host and plan
   debuglab.cuda.plan:
     role: debug_firewall
-    independent: true
   register: __debug_firewall_plan
 
 - name: Carry out the plan

@@ -14,7 +14,7 @@
 - name: Look at the installed toolkit
   debuglab.cuda.plan:
     role: gpu_containers
-    after_packages: true
+    again: true
   register: __gpu_containers_settings
 
 - name: Write the hold and the boot service

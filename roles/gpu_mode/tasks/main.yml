@@ -2,7 +2,6 @@
 - name: Survey the host and plan
   debuglab.cuda.plan:
     role: gpu_mode
-    independent: true
   register: __gpu_mode_plan
 
 - name: Carry out the plan

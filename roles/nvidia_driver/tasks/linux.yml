@@ -8,7 +8,7 @@
 - name: Look at the installed driver
   debuglab.cuda.plan:
     role: nvidia_driver
-    after_packages: true
+    again: true
   register: __nvidia_driver_settings
 
 - name: Write the hold and modprobe's files

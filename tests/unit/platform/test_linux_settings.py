@@ -57,7 +57,7 @@ def with_kptr(live, before=None, ours=None, after=None, found=None):
     values = {"/etc/sysctl.d/10-a.conf": before, KPTR.file: ours, "/etc/sysctl.d/99-z.conf": after}
     assigned = [{"file": file, "value": str(value)} for file, value in values.items() if value is not None]
     own = {} if ours is None else dict(KPTR.own_files(ours))
-    own |= {files.record_path(ROLE): files.record_text({KPTR.name: found})} if found else {}
+    own |= {records.record_path(ROLE): files.record_text({KPTR.name: found})} if found else {}
     return server(sysctl={KPTR.name: {"live": str(live), "assigned": assigned}}, files=written(own))
 
 

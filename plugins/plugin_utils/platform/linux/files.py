@@ -17,15 +17,6 @@ UNITS = "/etc/systemd/system"
 Wanted = Mapping[str, str | Symlink | None]
 
 
-def record_path(role: str) -> str:
-    """Where a role keeps what it found, to put it back."""
-    return f"/var/lib/debuglab/found-{role}.json"
-
-
-def record_of(role: str, host: Host, shape: Any) -> dict[str, Any]:
-    return host.read(Files).record(record_path(role), shape)
-
-
 def record_text(content: Mapping[str, Any]) -> str:
     return json.dumps({"format": 1, **content}, indent=1, sort_keys=True) + "\n"
 

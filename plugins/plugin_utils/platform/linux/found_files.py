@@ -31,7 +31,7 @@ class Files:
         return content if isinstance(content, str) else ""
 
     def record(self, path: str, shape: Any = dict) -> dict[str, Any]:
-        """Empty for one that is missing or damaged."""
+        """For a file of ours that can be written anew. Empty if it is missing or damaged."""
         try:
             record = json.loads(self.text(path))
         except ValueError:

@@ -121,12 +121,17 @@ class Blacklist(ModprobeSetting[bool]):
 
 
 def initramfs_command(settings: Iterable[Setting[Any]], desired: Desired, host: Host) -> list[str] | None:
-    kernels = host.read(Kernels)
     is_due = any(
         isinstance(setting, ModprobeSetting) and setting.can_be_set(host) and setting.faults(desired, host)
         for setting in settings
     )
-    if not (is_due and kernels.initramfs_tool and kernels.next.initramfs_written):
+    return rebuild_initramfs(host) if is_due else None
+
+
+def rebuild_initramfs(host: Host) -> list[str] | None:
+    """The command, for a host that has one."""
+    kernels = host.read(Kernels)
+    if not (kernels.initramfs_tool and kernels.next.initramfs_written):
         return None
     options = ["--force", "--kver"] if kernels.initramfs_tool.endswith("dracut") else ["-u", "-k"]
     return [kernels.initramfs_tool, *options, kernels.next.release]

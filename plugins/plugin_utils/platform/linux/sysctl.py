@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from ...core.check import Findings, ok
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
-from . import files
+from . import files, records
 from .setting import Setting
 
 
@@ -52,7 +52,7 @@ class Sysctl(Setting[int]):
         raise Unobserved(f"the survey did not read {self.name}")
 
     def _recorded(self, host: Host) -> int | None:
-        return files.record_of(self.role, host, {f"{self.name}?": int}).get(self.name)
+        return records.record_of(self.role, host).get(self.name)
 
     def original(self, host: Host) -> int | None:
         """The value that was in effect before our first change."""

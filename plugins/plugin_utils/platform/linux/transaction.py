@@ -4,17 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ...core.host import Host
-from ...core.shapes import Each
-from .found_files import Files
+from . import records
 from .packages import Offer
-
-# module_utils.packages.ledger writes it. That module needs fcntl, and this one is imported on Windows too.
-_LEDGER = "/var/lib/debuglab/packages.json"
 
 
 @dataclass(frozen=True)
 class Transaction:
-    """See the package_change module."""
+    """See doc_fragments/package_transactions.py."""
 
     install: dict[str, str] = field(default_factory=dict)
     reinstall: list[str] = field(default_factory=list)
@@ -37,5 +33,5 @@ class Request:
 
 def recorded_packages(host: Host, role: str) -> list[str] | None:
     """None for a role that has added neither a package nor a repository."""
-    names = host.read(Files).record(_LEDGER, {"packages": Each([str])}).get("packages", {}).get(role)
+    names = records.read(host, records.LEDGER).get("packages", {}).get(role)
     return None if names is None else list(names)

@@ -92,6 +92,11 @@ def _program() -> str:
     return Path(profiling_rights.__file__).read_text(encoding="utf-8")
 
 
+def command_without_its_file() -> tuple[str, ...]:
+    """Grants or revokes the right as the settings say, also where the program is not installed."""
+    return ("/usr/bin/env", "python3", "-I", "-c", _program(), SETTINGS)
+
+
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
     if not (profiling_group(desired) and is_machine(host) and (rights := rights_of(desired, host)).gid):
         return {PROGRAM: None, SETTINGS: None, **SERVICE.own_files(None)}

@@ -5,14 +5,14 @@ import re
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
-from ...platform.linux import files, setting
+from ...platform.linux import files, records, setting
 from ...platform.linux.modprobe import ModuleOptions
 from ...platform.linux.sysctl import Sysctl
 from ...platform.linux.systems import find_platform
 from . import group
 from .linux_evidence import DebuggerUsers
 
-RECORD = files.record_path("debug_access")
+RECORD = records.record_path("debug_access")
 TEMP_FOLDER = "/tmp/cuda-dbg"
 TMPFILES = "/etc/tmpfiles.d/debuglab.conf"
 

@@ -4,12 +4,15 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host
-from ...platform.linux import files, modprobe
-from ...platform.linux.sysctl import sysctl_changes
+from ...core.undo import Command, Undo
+from ...platform.linux import files, modprobe, records
+from ...platform.linux.sysctl import Sysctl, sysctl_changes
 from . import group, linux, start_files
 from .linux_evidence import TempFolder
 
 _NO_GROUP = 65534
+_SYSCTLS = [setting for setting in linux.SETTINGS if isinstance(setting, Sysctl)]
+RECORD_SHAPE = {"users?": [str], "temp_folder?": str, **{f"{setting.name}?": int for setting in _SYSCTLS}}
 
 
 def _record(found: dict[str, Any]) -> files.Wanted:
@@ -25,7 +28,7 @@ def _chmod_command(folder: TempFolder, mode: str) -> list[str]:
 def plan(desired: Desired, host: Host) -> dict[str, Any]:
     """What is about to change goes on record first, and what was put back comes off it last."""
     sysctls = sysctl_changes(linux.SETTINGS, desired, host)
-    found: dict[str, Any] = files.record_of("debug_access", host, {"users?": [str]}) | sysctls.found
+    found: dict[str, Any] = records.record_of("debug_access", host) | sysctls.found
     put_back = set(sysctls.put_back)
 
     folder, mode = host.read(TempFolder), None
@@ -58,3 +61,19 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
         "initramfs": modprobe.initramfs_command(linux.SETTINGS, desired, host),
         "last_files": files.writing({**(_record(kept) if kept != found else {}), **group_leftovers}, host),
     }
+
+
+def undo(desired: Desired, host: Host) -> Undo:
+    planned, folder = plan(desired, host), host.read(TempFolder)
+    written = {write.partition("=")[0] for write in planned["sysctl"]}
+    commands = [
+        Command(("sysctl", "--write", f"{setting.name}={setting.now(host)}"))
+        for setting in _SYSCTLS
+        if setting.name in written
+    ]
+    if planned["temp_folder"]:
+        # A reboot removes the folder.
+        commands.append(Command(tuple(_chmod_command(folder, f"{folder.mode:04o}")), may_fail=True))
+    if planned["group_rights"]:
+        commands.append(Command(group.command_without_its_file()))
+    return Undo(files=tuple(row["path"] for row in planned["start_files"]), commands=tuple(commands))

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host
+from ...core.undo import Undo
 from ...core.version import Version
 from ..versions import CondaFolder, limits_of, nsight_source, toolkit_in_use, wanted_tools
 
@@ -108,3 +109,8 @@ def conda_plan(desired: Desired, host: Host, role: str) -> dict[str, Any] | None
         "force": any(tool.version is None for tool in folder.toolkit.tools.values())
         or lacks_home(desired, folder),
     }
+
+
+def conda_undo(desired: Desired, host: Host, role: str) -> Undo:
+    plan = conda_plan(desired, host, role)
+    return Undo(folders=(plan["prefix"],) if plan else ())

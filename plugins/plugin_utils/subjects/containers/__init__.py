@@ -1,5 +1,6 @@
 """GPUs in containers: NVIDIA's container toolkit, the engines' runtimes, and the CDI spec."""
 
+from ...core.shapes import Each
 from ...core.subject import Subject
 from ...platform.linux import setting
 from . import cdi, engines, plan, toolkit
@@ -30,6 +31,8 @@ SUBJECT = Subject(
     },
     plans={"linux": plan.plan},
     packages=toolkit.request,
+    undo=plan.undo,
+    record=Each(dict),
     snapshot={"linux": plan.describe},
     snapshot_asks={"gpu_containers_managed": True},
     snapshot_trials={"gpu_containers_hold": (True, False)},

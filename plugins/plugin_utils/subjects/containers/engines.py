@@ -7,9 +7,8 @@ from typing import Any, ClassVar, Self
 from ....module_utils.containers.engines import DEBUG_FLAGS
 from ...core.desired import Desired
 from ...core.host import Host
-from ...core.shapes import Each
 from ...core.version import Version
-from ...platform.linux import files
+from ...platform.linux import records
 from ...platform.linux.unit import Unit
 
 ROLE = "gpu_containers"
@@ -94,7 +93,7 @@ def objection(name: str, host: Host) -> str | None:
 
 
 def configured_by_us(host: Host) -> list[str]:
-    record = files.record_of(ROLE, host, Each(dict))
+    record = records.record_of(ROLE, host)
     return [name for name in WITH_RUNTIME if name in record]
 
 

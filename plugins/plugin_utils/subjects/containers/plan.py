@@ -5,13 +5,16 @@ from typing import Any
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
-from ...platform.linux import files
+from ...core.undo import Command, Undo
+from ...platform.linux import files, records
 from ...platform.linux.found_files import Files
 from ...platform.linux.systems import find_platform, is_machine
 from ..repositories import packages_are_due
 from . import cdi, engines, toolkit
 from .engines import ENGINES, ROLE
 from .toolkit import HOLD, ContainerToolkit
+
+_DOCKERS_FILE, _CONTAINERDS_FILE = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
 
 
 def wanted_files(desired: Desired, host: Host) -> files.Wanted:
@@ -37,6 +40,14 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
         "renew_spec": cdi.RENEW if is_wanted and cdi.is_due(desired, host) else None,
         "add_to": engines.to_add(desired, host),
     }
+
+
+def undo(desired: Desired, host: Host) -> Undo:
+    reload_docker = Command(("pkill", "-HUP", "--exact", "dockerd"), if_changed=_DOCKERS_FILE, may_fail=True)
+    return Undo(
+        files=(_DOCKERS_FILE, _CONTAINERDS_FILE, records.record_path(ROLE), cdi.SPEC),
+        commands=(reload_docker,),
+    )
 
 
 def describe(desired: Desired, host: Host, found: Variables) -> Variables:

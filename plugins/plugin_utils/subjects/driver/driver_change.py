@@ -229,6 +229,12 @@ def _of_other_module(name: str, choice: _Choice, offered: dict[str, str]) -> boo
     return f"{name}-open" in offered if choice.module == "open" else "open" in name.split("-")
 
 
+def _removable(host: Host) -> list[str]:
+    """The driver's packages, and those that go with it under versions of their own."""
+    beside = {*driver_set.module_packages(host), *(service.program for service in driver_services.SERVICES)}
+    return sorted({p.name for p in host.read(Packages).installed if p.driver or p.name in beside})
+
+
 def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Transaction:
     source, uses_apt = repositories.driver_source(desired, host), platform_of(host).manager == "apt"
     available = _offers_by_version(offers, source)
@@ -287,6 +293,7 @@ def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Tran
         pin=apt_pin(builds, _TRANSACTION_PRIORITY) if uses_apt else "",
         exclude=[] if uses_apt else others,
         moves_driver=True,
+        removable=_removable(host),
         # What replaces a driver that was found on the host is not ours to take away.
         record=not old
         or any(package.name in (recorded_packages(host, "nvidia_driver") or ()) for package in old),

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host, PciBus
+from ...core.undo import Command, Undo
 from ...platform.linux import files, holds, modprobe, packages, setting
 from ...platform.linux.kernel import DriverFiles, Fabric, Kernels
 from ...platform.linux.systems import is_machine
@@ -56,3 +57,10 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
         "has_commands": any(commands.values()),
         **commands,
     }
+
+
+def undo(desired: Desired, host: Host) -> Undo:
+    planned = plan(desired, host)
+    steps = [("modprobe", "--remove", name) for name in planned.get("load", ())]
+    steps += [("systemctl", "stop", name) for name in planned.get("start", ())]
+    return Undo(commands=tuple(Command(argv, first=True, may_fail=True) for argv in steps))

@@ -9,7 +9,7 @@ from ...core.errors import UserError
 from ...core.host import Host
 from ...core.subject import Variables
 from ...core.version import Version
-from ...platform.linux import files
+from ...platform.linux import files, records
 from ...platform.linux.found_files import Symlink
 from ...platform.linux.kernel import DriverFiles, Kernels, natural_order
 from ...platform.linux.packages import Offer
@@ -20,7 +20,7 @@ from .driver_services import IMEX as IMEX_PACKAGES
 DCGM_NAMES = "datacenter-gpu-manager*"
 IMEX_NODES = "/etc/nvidia-imex/nodes_config.cfg"
 _PEERMEM_FILE = "/etc/modules-load.d/debuglab-peermem.conf"
-_RECORD = files.record_path("nvidia_driver")
+_RECORD = records.record_path("nvidia_driver")
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def peermem_files(desired: Desired, host: Host) -> files.Wanted:
 
 
 def enabled_by_us(host: Host) -> list[str]:
-    return list(files.record_of("nvidia_driver", host, {"enabled": [str]}).get("enabled", ()))
+    return list(records.record_of("nvidia_driver", host).get("enabled", ()))
 
 
 def wanted_files(desired: Desired, host: Host) -> files.Wanted:

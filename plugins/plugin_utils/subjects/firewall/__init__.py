@@ -2,7 +2,7 @@
 
 from ...core.subject import Subject
 from ...platform.linux import setting
-from . import linux, linux_plan, snapshot, windows_plan
+from . import linux, linux_plan, linux_undo, snapshot, windows_plan
 
 SUBJECT = Subject(
     role="debug_firewall",
@@ -13,5 +13,6 @@ SUBJECT = Subject(
     survey={"linux": lambda _: setting.survey_arguments([linux.SERVICE])},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=linux_plan.request,
+    undo=linux_undo.undo,
     snapshot={"linux": snapshot.on_linux, "windows": snapshot.on_windows},
 )

@@ -1,11 +1,13 @@
 """Each GPU's driver model, ECC, persistence, compute mode, MIG instances and power limit."""
 
 from ...core.desired import Desired
+from ...core.shapes import Each
 from ...core.subject import Subject
+from ...core.undo import Undo
 from ...platform.linux import setting
 from . import boot, linux_plan, modes, windows_plan
 from .mig import mig_devices
-from .modes import is_asked, shown, state_of
+from .modes import asked_of, is_asked, returns, shown, state_of
 
 
 def asks_for_mig(desired: Desired) -> bool:
@@ -26,5 +28,8 @@ SUBJECT = Subject(
     probes=("files", "kernels", "units"),
     survey={"linux": _survey},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
+    # Our service writes the record at boot. The modes themselves are put back from the survey before the change.
+    undo=lambda desired, host: Undo(files=(boot.RECORD,)),
+    record={"gpus": Each(dict)},
     snapshot={"linux": modes.describe, "windows": modes.describe},
 )

@@ -12,12 +12,12 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...core.smi import Gpu
 from ...core.subject import always
-from ...platform.linux import files
+from ...platform.linux import files, records
 from ...platform.linux.found_files import Files
 from ...platform.linux.unit import Unit
 from .modes import Value, asked_of, is_asked, rules, state_of
 
-RECORD = files.record_path("gpu_mode")
+RECORD = records.record_path("gpu_mode")
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
 _UNIT = f"""[Unit]

@@ -4,8 +4,7 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host
-from ...core.shapes import Each
-from ...platform.linux import files
+from ...platform.linux import files, records
 from ...platform.linux.systems import is_machine
 from .boot import RECORD, boot_files
 from .modes import changes, returns
@@ -14,10 +13,7 @@ from .modes import changes, returns
 def plan(desired: Desired, host: Host) -> dict[str, Any]:
     if not is_machine(host):
         return {"tasks": None}
-    is_wanted, found = (
-        desired.wants("gpu_mode"),
-        files.record_of("gpu_mode", host, {"gpus": Each(dict)}).get("gpus", {}),
-    )
+    is_wanted, found = desired.wants("gpu_mode"), records.record_of("gpu_mode", host).get("gpus", {})
     rows = [
         {"uuid": uuid, "mode": mode, "value": value} for uuid in found for mode, value in found[uuid].items()
     ]

@@ -3,5 +3,5 @@
 from ...core.subject import Subject, roles_needing_root
 
 SUBJECT = Subject(
-    probes=("activity",), probes_when=lambda desired: bool(roles_needing_root(desired, "linux"))
+    probes=("activity", "files"), probes_when=lambda desired: bool(roles_needing_root(desired, "linux"))
 )

@@ -12,7 +12,9 @@ DISTURB_JOBS = (
 )
 # They replace the driver's libraries, so that CUDA fails until the reboot.
 REPLACE_DRIVER = ("driver.version", "driver.packages")
-# They are usually `pending` once they are made. Only the plan of --check relies on this.
+# They belong to a role of the driver or the GPUs, and only write a file that no program of CUDA reads.
+LEAVE_GPUS_ALONE = ("driver.hold", "driver.kernel_hold", "driver.repository", "gpu.modes_at_boot")
+# They are usually `pending` once they are made. Only forecasts rely on this.
 END_IN_REBOOT = (
     *REPLACE_DRIVER,
     "access.counters",

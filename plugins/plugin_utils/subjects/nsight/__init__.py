@@ -2,6 +2,7 @@
 
 from ...core.subject import Subject
 from ...platform.windows.settings import survey_places
+from ..conda import conda_undo
 from . import linux_plan, snapshot, windows_plan
 from .windows_debugger_checks import HARDWARE_SCHEDULING_OFF
 
@@ -15,6 +16,7 @@ SUBJECT = Subject(
     survey={"windows": lambda _: survey_places("machine", [HARDWARE_SCHEDULING_OFF])},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=linux_plan.request,
+    undo=lambda desired, host: conda_undo(desired, host, "nsight"),
     snapshot={"linux": snapshot.on_linux, "windows": snapshot.on_windows},
     snapshot_trials={"nsight_sample_project": (True, False)},
 )

@@ -1,8 +1,10 @@
 """Findings about a run itself."""
 
-from ...core.check import REBOOT, Findings, blocked, declare, guard
+from ...core.check import EVERYTHING, REBOOT, REGISTERED, Findings, blocked, check, declare, guard
 from ...core.desired import Desired
 from ...core.host import Host
+from ...platform.linux import records
+from ...platform.linux.found_files import Files
 
 VARIABLES = declare(
     "inventory.variables",
@@ -16,7 +18,7 @@ REACHABLE = declare(
 )
 FAILED = declare(
     "run.failed",
-    why="A task failed, and those after it did not run. Changes that were made before it stay.",
+    why="A step failed or was refused, and those after it did not run.",
     remedy="Remove the cause and run again: a run finishes what an earlier one began.",
 )
 HALTED = declare(
@@ -26,13 +28,13 @@ HALTED = declare(
 )
 WORSE = declare(
     "run.worse",
-    why="The host ended worse than it began. The rollout stops, and the host is not handed back to its scheduler.",
+    why="The host was not accepted after its change. The rollout stops, and the host is not handed back to its scheduler.",
     remedy="Fix the host and run again. To accept it as it is, delete its record of the change (docs/rollout.md).",
 )
 ROLLED_BACK = declare(
     "run.rolled_back",
-    why="A driver that worked was replaced, and the new one did not work or could not be booted.",
-    remedy="Read the logs under `rollback` in report.json, and set nvidia_driver_version to a driver that works.",
+    why="The host worked before its change. The change failed or could not be finished, and so it was undone.",
+    remedy="Remove the cause and run again. For a driver, read the logs under `rollback` in report.json.",
 )
 CLAIMED = declare(
     "run.claimed",
@@ -44,6 +46,26 @@ SCHEDULER = declare(
     why="A node's driver or GPUs are changed only while its scheduler has drained it and its last job has ended.",
     remedy="Run again, with a longer debuglab_wait if jobs were in the way.",
 )
+LEFT_OUT = declare(
+    "scheduler.in_service",
+    why="A run drained this node and did not resume it: it was interrupted, or the node was not fit for jobs.",
+    remedy="ansible-playbook provision.yml",
+)
+
+
+@check(
+    "host.records",
+    stops=(EVERYTHING,),
+    why="These records say what debuglab changed, and how to undo it. Without them a change could not be undone.",
+    remedy="Repair the record, or restore it from a backup. If you delete it, debuglab forgets what it recorded.",
+)
+def host_records(desired: Desired, host: Host) -> Findings:
+    if host.family == "linux" and Files.PROBE in host.survey:
+        yield from (blocked("whole records of debuglab's changes", fault) for fault in records.damage(host))
+
+
+# The rollout reads a claim more closely, on Windows too.
+RECORDS = next(check for check in REGISTERED if check.id == "host.records")
 
 
 @guard(

@@ -26,6 +26,7 @@ SUBJECT = Subject(
     },
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=toolkit_packages.toolkit_request,
+    undo=linux_plan.undo,
     snapshot={"linux": snapshot.on_linux, "windows": snapshot.on_windows},
     snapshot_trials={"cuda_toolkit_libraries": (True, False)},
 )

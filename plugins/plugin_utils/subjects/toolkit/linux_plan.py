@@ -4,10 +4,19 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host
+from ...core.undo import Undo
 from ...platform.linux import files
-from ..conda import conda_plan
+from ..conda import conda_plan, conda_undo
 from ..repositories import packages_are_due
 from . import exclusive, modulefiles, toolkit_packages
+
+# Which release is the default, as dpkg's and rpm's alternatives keep it.
+_ALTERNATIVE = (
+    "/usr/local/cuda",
+    "/etc/alternatives/cuda",
+    "/var/lib/dpkg/alternatives/cuda",
+    "/var/lib/alternatives/cuda",
+)
 
 
 def plan(desired: Desired, host: Host) -> dict[str, Any]:
@@ -32,3 +41,13 @@ def _packages(desired: Desired, host: Host) -> dict[str, Any]:
         "files": files.writing(due, host) if is_wanted else None,
         "default": toolkit_packages.default_to_set(desired, host) if is_wanted else None,
     }
+
+
+def undo(desired: Desired, host: Host) -> Undo:
+    if not toolkit_packages.from_packages(desired):
+        return conda_undo(desired, host, "cuda_toolkit")
+    surplus = exclusive.surplus(desired, host) or {}
+    leaving = tuple(
+        name for release in exclusive.removable(desired, host) for name in surplus[release].packages
+    )
+    return Undo(files=_ALTERNATIVE, packages=leaving)

@@ -37,11 +37,19 @@ def numbered(hosts: list[str], sizes: list[int]) -> dict[str, int]:
 @dataclass
 class Batches:
     sizes: list[int]
-    stages: dict[str, str]  # in the order of their turns
+    stages: dict[str, Stage]  # in the order of their turns
     number: int = 1
     members: list[str] = field(default_factory=list)  # of the present batch
     draining_since: dict[str, float] = field(default_factory=dict)
     moving_driver: list[str] = field(default_factory=list)
+    # The hosts whose change disturbs jobs, those of them with a fault in their health, and those that were accepted.
+    disturbing: list[str] = field(default_factory=list)
+    sick: list[str] = field(default_factory=list)
+    accepted: list[str] = field(default_factory=list)
+    # The hosts on which another run was seen to change the driver, and those of them that did not get it.
+    of_other_runs: list[str] = field(default_factory=list)
+    unproven: list[str] = field(default_factory=list)
+    halted_by: str | None = None  # a fault of the run itself
 
     def _in(self, *stages: Stage) -> list[str]:
         return [host for host, stage in self.stages.items() if stage in stages]
@@ -58,11 +66,53 @@ class Batches:
         order = list(self.stages)
         return sum(self.stages[other] == Stage.QUEUED for other in order[: order.index(host)])
 
+    @property
+    def _is_tried(self) -> bool:
+        return sum(self.stages[host] in ENDED for host in self.moving_driver) >= self.sizes[0]
+
+    @property
+    def is_on_trial(self) -> bool:
+        """Whether some hosts still have to wait for the first batch to try the driver."""
+        return not self._is_tried and len(self.stages) > self.sizes[0]
+
+    def note_other_run(self, host: str) -> None:
+        self.of_other_runs += [host] * (host not in self.of_other_runs)
+
+    def give_way(self, host: str) -> None:
+        """Another run is trying a driver there, so this one tries none."""
+        self.note_other_run(host)
+        self.unproven += [host] * (host not in self.unproven)
+
+    def must_follow(self, host: str, is_sick: bool, moves_driver: bool) -> tuple[bool, str | None]:
+        """Whether the host has to wait for another to go first, and why it can't go at all."""
+        if moves_driver and self.is_on_trial:
+            if others := [other for other in self.unproven if other != host]:
+                return False, f"another run is trying a driver on {', '.join(others)}, or has just done so"
+            if host not in self.of_other_runs and set(self.of_other_runs) - set(self._in(*ENDED)):
+                return True, None
+        if not is_sick:
+            return False, None
+        self.sick += [host] * (host not in self.sick)
+        healthy = set(self.disturbing) - set(self.sick)
+        if not healthy or healthy & set(self.accepted):
+            return False, None
+        if healthy <= set(self._in(*ENDED)):
+            return (
+                False,
+                "it has a fault in its health, and no healthy host was accepted with the change before it",
+            )
+        return True, None
+
+    def halt(self, why: str) -> None:
+        self.halted_by = why
+
     def stop_for(self, host: str) -> str | None:
         """Why this host is to begin no change."""
         worse, failed, parked = self._in(Stage.WORSE), self._in(Stage.FAILED), self._in(Stage.PARKED)
         if worse or (failed and host not in self.members and not self._room()):
             return f"{', '.join(worse or failed)} failed first"
+        if self.halted_by and self.stages[host] != Stage.CHANGING:
+            return self.halted_by
         if len(parked) >= max(self.sizes) and host not in self.members:
             return f"a whole batch is out of service until you reboot it: {', '.join(parked)}"
         return None
@@ -76,8 +126,7 @@ class Batches:
         has_room &= is_drained or len(self._in(Stage.DRAINING, Stage.DRAINED)) <= max(self.sizes)
         # However the earlier batches were filled, a new driver is tried on no more hosts than the first one has.
         trials = len(self.moving_driver[: self.sizes[0]])
-        is_tried = sum(self.stages[other] in ENDED for other in self.moving_driver) >= self.sizes[0]
-        if not (is_urgent or (has_room and (not moves_driver or is_tried or trials < self.sizes[0]))):
+        if not (is_urgent or (has_room and (not moves_driver or self._is_tried or trials < self.sizes[0]))):
             return False
         self.stages[host] = Stage.CHANGING
         self.members.append(host)
@@ -94,7 +143,7 @@ class Batches:
         self.step_back(host, Stage.DRAINING, now)
         return True
 
-    def step_back(self, host: str, stage: str, now: float) -> None:
+    def step_back(self, host: str, stage: Stage, now: float) -> None:
         """The host waits for its users, and leaves its place in the batch to another."""
         self.stages[host] = stage
         if stage == Stage.DRAINING:
@@ -102,8 +151,18 @@ class Batches:
         self.members = [member for member in self.members if member != host]
         self.moving_driver = [member for member in self.moving_driver if member != host]
 
-    def end(self, host: str, stage: Stage, moved_driver: bool = False) -> None:
+    def end(
+        self,
+        host: str,
+        stage: Stage,
+        moved_driver: bool = False,
+        is_accepted: bool = False,
+        needs_driver: bool = True,
+    ) -> None:
         self.stages[host] = stage
+        self.accepted += [host] * is_accepted
+        if needs_driver and host in self.of_other_runs:
+            self.give_way(host)
         if stage in (Stage.FAILED, Stage.WORSE) and host not in self.members:
             self.members.append(host)
         if not moved_driver:

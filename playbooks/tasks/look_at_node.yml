@@ -1,0 +1,6 @@
+---
+- name: Ask the scheduler about the host
+  debuglab.cuda.run_scheduler:
+    run: "{{ __debuglab_run }}"
+  delegate_to: "{{ __debuglab_surveyed.scheduler_host | default(inventory_hostname) }}"
+  when: __debuglab_surveyed.scheduler_host is defined

@@ -1,0 +1,8 @@
+---
+- name: Run the roles that have drift
+  ansible.builtin.include_role:
+    name: "debuglab.cuda.{{ __debuglab_role }}"
+    rolespec_validate: false
+  loop: "{{ __debuglab_step.roles }}"
+  loop_control:
+    loop_var: __debuglab_role

@@ -1,0 +1,89 @@
+"""A file, a link or a folder as it was before a change, and how it is put back."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import os
+import shutil
+import stat
+from pathlib import Path
+from typing import Any
+
+from .. import process, state
+from ..ownership import control_of
+
+_COPY_SECONDS = 3600
+_WRITE_SECONDS = 10
+
+
+def describe(path: Path) -> dict[str, Any]:
+    if not os.path.lexists(path):
+        return {"kind": "missing"}
+    # In a user's folder root would follow the user's links.
+    if control := control_of(path.parent):
+        text = process.read_as(control.user, path)
+        return {"kind": "other"} if text is None else {"kind": "of_a_user", "text": text}
+    if path.is_symlink():
+        return {"kind": "link", "target": str(path.readlink())}
+    status = path.lstat()
+    if not stat.S_ISREG(status.st_mode):
+        return {"kind": "other"}
+    return {
+        "kind": "file",
+        "data": base64.b64encode(path.read_bytes()).decode(),
+        "mode": stat.S_IMODE(status.st_mode),
+        "owner": [status.st_uid, status.st_gid],
+    }
+
+
+def put_back(path: Path, saved: dict[str, Any]) -> bool:
+    """Whether the path had changed."""
+    if saved["kind"] == "other" or describe(path) == saved:
+        return False
+    if control := control_of(path.parent):
+        script = 'printf %s "$2" >"$1"' if saved["kind"] == "of_a_user" else 'rm -f -- "$1"'
+        command = ["/bin/sh", "-c", script, "sh", str(path), saved.get("text", "")]
+        rc, said = process.run(command, _WRITE_SECONDS, user=control.user)
+        if rc != 0:
+            raise OSError(f"{path} can't be put back: {said.strip()}")
+    elif saved["kind"] == "file":
+        state.write_atomic(path, base64.b64decode(saved["data"]), saved["mode"])
+        os.chown(path, *saved["owner"])
+    elif path.is_dir() and not path.is_symlink():
+        # It stays if somebody has put a file of their own into it.
+        with contextlib.suppress(OSError):
+            path.rmdir()
+    else:
+        path.unlink(missing_ok=True)
+        if saved["kind"] == "link":
+            path.symlink_to(saved["target"])
+    return True
+
+
+def copy_of(folder: Path) -> Path:
+    """Beside the folder, so that the copy can be made of hard links and takes no space."""
+    return folder.with_name(f".{folder.name}.before-change")
+
+
+def copy_folder(folder: Path) -> None:
+    for options in (["--archive", "--link"], ["--archive"]):  # a mount point can't be linked
+        shutil.rmtree(copy_of(folder), ignore_errors=True)
+        rc, said = process.run(["cp", *options, f"{folder}/.", str(copy_of(folder))], _COPY_SECONDS)
+        if rc == 0:
+            return
+    shutil.rmtree(copy_of(folder), ignore_errors=True)
+    raise OSError(f"{folder} can't be copied: {said.strip()[-300:]}")
+
+
+def put_folder_back(folder: Path, existed: bool) -> None:
+    """The copy stays, so that this can be repeated after an interruption."""
+    if existed and not copy_of(folder).is_dir():
+        raise OSError(f"{folder} can't be put back: its copy, {copy_of(folder)}, is gone")
+    # A mount point itself can't be removed, and is only emptied.
+    shutil.rmtree(folder, ignore_errors=True)
+    if existed:
+        link = [] if folder.is_dir() else ["--link"]
+        rc, said = process.run(["cp", "--archive", *link, f"{copy_of(folder)}/.", str(folder)], _COPY_SECONDS)
+        if rc != 0:
+            raise OSError(f"{folder} can't be put back: {said.strip()[-300:]}")

@@ -1,0 +1,100 @@
+"""All that can be done for a change of packages while the host is in service. It changes no package or setting."""
+
+from __future__ import annotations
+
+import contextlib
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import state
+from . import old_packages
+from .ledger import Ledger
+from .manager import Manager, PackageError, Simulation, refuse_removals
+from .session import open_manager, source_files
+
+# The repositories' index and the downloaded files, from the preparation to the change.
+FOLDER = Path("/var/cache/debuglab/prepared")
+_RECORD = FOLDER / "prepared.json"
+
+
+def simulate(manager: Manager, change: Mapping[str, Any]) -> Simulation:
+    steps = manager.simulate(change)
+    if change["removable"] is not None:
+        refuse_removals(steps.removed, [*change["removable"], *change["remove"]])
+    return steps
+
+
+def _merged(transactions: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The roles' transactions as one, since a later one may need what an earlier one brings."""
+
+    def joined(key: str) -> list[str]:
+        return [name for change in transactions for name in change[key] or ()]
+
+    return {
+        "install": {name: version for change in transactions for name, version in change["install"].items()},
+        **{key: joined(key) for key in ("reinstall", "remove", "exclude", "removable")},
+        **{key: any(change[key] for change in transactions) for key in ("moves_driver", "moves_held")},
+        "pin": "\n".join(change["pin"] for change in transactions),
+    }
+
+
+def _keep_locked_files(files: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Ansible deletes the files that it brought when its task ends."""
+    folder.mkdir()
+    for name, path in files.items():
+        shutil.copyfile(path, folder / name)
+    return {name: str(folder / name) for name in files}
+
+
+def _prepare(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> None:
+    change, ledger, locked = _merged(options["transactions"]), Ledger(), options["locked_files"]
+    if not check_mode:
+        manager.wait_for_lock()
+        manager.finish(set(ledger.unfinished))
+    if locked is None:
+        manager.read_repositories(source_files(options, manager), change["install"], check_mode)
+    else:
+        manager.confine_to(locked if check_mode else _keep_locked_files(locked, FOLDER / "brought"))
+    steps = simulate(manager, change)
+    with manager.own_repositories() if locked is not None else contextlib.nullcontext():
+        leaving = {*steps.replaced, *steps.removed, *options["leaving"]}
+        if options["needs_way_back"]:
+            old_packages.require_available(manager, leaving)
+        if not check_mode:
+            old_packages.save(manager, leaving)
+    if not check_mode:
+        manager.download(change)
+        state.write_record(_RECORD, {"confinement": manager.confinement})
+
+
+def prepare(options: Mapping[str, Any], check_mode: bool) -> None:
+    if check_mode:
+        with open_manager(options) as manager:
+            _prepare(manager, options, check_mode)
+        return
+    with state.exclusive():
+        discard()
+        try:
+            with open_manager(options, FOLDER) as manager:
+                _prepare(manager, options, check_mode)
+        except (PackageError, OSError):
+            discard()
+            raise
+
+
+@contextlib.contextmanager
+def prepared_manager(options: Mapping[str, Any]) -> Iterator[Manager]:
+    """One that sees the repositories as `prepare` did, and has its files."""
+    if (record := state.read_record(_RECORD)) is None:
+        raise PackageError(f"The downloaded packages in {FOLDER} are gone. Run again.")
+    with open_manager(options, FOLDER) as manager:
+        manager.confinement = record["confinement"]
+        yield manager
+
+
+def discard() -> None:
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    with contextlib.suppress(OSError):
+        FOLDER.parent.rmdir()

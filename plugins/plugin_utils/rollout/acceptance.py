@@ -1,0 +1,76 @@
+"""Which GPUs and MIG instances have to run a kernel before a host is accepted, and what came of it."""
+
+from dataclasses import dataclass, field
+
+from ..core.desired import Desired
+from ..core.host import Host, PciBus, Unobserved
+from ..platform.linux.systems import is_machine
+from ..subjects.gpu_mode import asked_of, mig_devices
+from .baseline import Baseline
+
+PASSED, FAILED, BUSY, NOT_TRIED, DUE = "passed", "failed", "busy", "not tried", "due"
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class KernelTest:
+    results: dict[str, Result] = field(default_factory=dict)  # by the UUID of each GPU or MIG instance
+
+    def devices(self, outcome: str) -> list[str]:
+        return [device for device, result in self.results.items() if result.outcome == outcome]
+
+    def details(self, outcome: str) -> list[str]:
+        return [f"{device}: {self.results[device].detail}" for device in self.devices(outcome)]
+
+    @property
+    def summary(self) -> str:
+        rest = [
+            f"{result.outcome} on {device}: {result.detail}"
+            for device, result in self.results.items()
+            if result.outcome != PASSED
+        ]
+        return "; ".join(
+            [f"a kernel ran on {len(self.devices(PASSED))} of {len(self.results)} devices", *rest]
+        )
+
+    def completed(self, results: dict[str, Result]) -> "KernelTest":
+        """A device that was due and has no result has failed."""
+        silent = Result(FAILED, "the test gave no result")
+        return KernelTest(
+            self.results | {device: results.get(device, silent) for device in self.devices(DUE)}
+        )
+
+
+def expects_cuda(desired: Desired, host: Host, baseline: Baseline) -> bool:
+    """Whether CUDA has to work on the host itself. The GPU Operator gives it to containers only."""
+    if host.family != "linux" or desired.removes("nvidia_driver") or host.system.has_gpu_operator:
+        return False
+    return bool(
+        baseline.driver or (desired.wants("nvidia_driver") and is_machine(host) and host.read(PciBus).gpus)
+    )
+
+
+def plan_test(desired: Desired, host: Host, baseline: Baseline) -> KernelTest:
+    results = {}
+    for gpu in host.gpus_seen:
+        uuid, before = gpu.uuid or gpu.label, baseline.modes.get(gpu.uuid or "", {})
+        meant = asked_of(desired, host, gpu).get("compute_mode") or before.get("compute_mode")
+        jobs = [] if desired["debuglab_interrupt_jobs"] else host.jobs_on(gpu)
+        if gpu.compute_mode == meant == "prohibited":
+            results[uuid] = Result(NOT_TRIED, "its compute mode is prohibited, which allows no context")
+        elif gpu.mig.current and not gpu.mig_devices:
+            was_so = before.get("mig", True) is True and not asked_of(desired, host, gpu).get("mig")
+            results[uuid] = Result(NOT_TRIED if was_so else FAILED, "it is in MIG mode with no instance")
+        elif jobs:
+            results[uuid] = Result(BUSY, f"it runs {', '.join(jobs)}")
+        else:
+            try:
+                results |= dict.fromkeys(mig_devices(host, gpu) or [uuid], Result(DUE))
+            except Unobserved as reason:
+                results[uuid] = Result(FAILED, str(reason))
+    return KernelTest(results)

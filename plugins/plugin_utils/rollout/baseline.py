@@ -1,0 +1,99 @@
+"""A host as it was before a change: what it is compared with afterwards."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from ...module_utils.gpu_modes import FLAGS
+from ..core.desired import Desired
+from ..core.finding import Finding, Status
+from ..core.host import Host, Unobserved
+from ..core.waivers import Waivers
+from ..platform.activity import activity_of
+from ..subjects.gpu_mode import returns, state_of
+from ..subjects.registry import all_checks
+
+# A host that has one of these after a change does not work, even if it could not be asked before.
+_OF_A_NEW_DRIVER = ("driver.", "gpu.visible")
+CUDA_STARTS = "driver.cuda_init"
+
+Modes = dict[str, dict[str, Any]]  # by each GPU's UUID
+
+
+@dataclass(frozen=True)
+class Baseline:
+    driver: str | None = None  # only one that answers
+    gpus: int = 0
+    ok: tuple[str, ...] = ()  # the ids of checks
+    blocked: tuple[str, ...] = ()
+    scheduler_agents: tuple[str, ...] = ()
+    boot: str = ""
+    modes: Modes = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, desired: Desired, host: Host, findings: Iterable[Finding]) -> Self:
+        statuses = {(finding.id, finding.status) for finding in findings}
+        found = cls(
+            ok=tuple(sorted(id for id, status in statuses if status is Status.OK)),
+            blocked=tuple(sorted(id for id, status in statuses if status is Status.BLOCKED)),
+            scheduler_agents=_agents(host) if desired["debuglab_scheduler"] != "none" else (),
+            boot=host.system.boot_id,
+        )
+        with suppress(Unobserved):
+            if host.gpus:
+                found = replace(found, driver=str(host.smi.driver_version), gpus=len(host.gpus))
+                found = replace(found, modes=_modes(host) if host.family == "linux" else {})
+        return found
+
+    @property
+    def cuda_started(self) -> bool:
+        return CUDA_STARTS in self.ok
+
+    def missing_agents(self, host: Host) -> list[str]:
+        return sorted(set(self.scheduler_agents) - set(_agents(host)))
+
+    def modes_to_set(self, host: Host) -> Modes:
+        """Those that are not as they were, and that no reboot is going to put back."""
+        rows = [
+            {"uuid": u, "mode": m, "value": v} for u, modes in self.modes.items() for m, v in modes.items()
+        ]
+        due: Modes = {}
+        with suppress(Unobserved):
+            for change in returns(host, rows):
+                due.setdefault(change.gpu.uuid or "", {})[change.mode] = change.value
+        return due
+
+    def harm(self, desired: Desired, host: Host, findings: Iterable[Finding]) -> Iterator[str]:
+        """What worked before, and is not seen to work now."""
+        if self.driver and not desired.removes("nvidia_driver"):
+            yield from self._lost_gpus(host)
+        guards = {check.id for check in all_checks() if check.is_guard}
+        waivers = Waivers.in_force(desired, host)
+        for finding in findings:
+            is_new = finding.id not in (*self.blocked, *guards) and not waivers.cover(finding)
+            was_sound = finding.id in self.ok or finding.id.startswith(_OF_A_NEW_DRIVER)
+            if finding.status is Status.BLOCKED and is_new and was_sound:
+                yield f"{finding.id}: {finding.found}"
+        yield from (f"{agent} no longer runs" for agent in self.missing_agents(host))
+
+    def _lost_gpus(self, host: Host) -> Iterator[str]:
+        try:
+            if len(host.gpus) < self.gpus:
+                yield f"nvidia-smi shows {len(host.gpus)} of {self.gpus} GPUs"
+        except Unobserved as reason:
+            yield str(reason)
+
+
+def _modes(host: Host) -> Modes:
+    return {
+        gpu.uuid: {mode: value for mode in FLAGS if (value := state_of(host, gpu, mode).pending) is not None}
+        for gpu in host.gpus
+        if gpu.uuid
+    }
+
+
+def _agents(host: Host) -> tuple[str, ...]:
+    with suppress(Unobserved):
+        return activity_of(host).scheduler_agents
+    return ()

@@ -1,0 +1,68 @@
+"""What the report says of a host when the rollout leaves it."""
+
+from dataclasses import asdict
+from typing import Any
+
+from ..core.check import blocked
+from ..core.finding import Finding, in_short
+from ..subjects.run.checks import LEFT_OUT, ROLLED_BACK, WORSE
+from . import verdict
+from .batches import Stage
+from .situation import Situation
+from .state import HostState
+
+
+def left_out(found: str) -> Finding:
+    return LEFT_OUT.complete(blocked("a node in service", in_short(found)))
+
+
+def run_findings(now: Situation, state: HostState) -> list[Finding]:
+    findings = list(state.findings)
+    if (reasons := verdict.why_not_accepted(now, state)) and verdict.outcome(now, state) == Stage.WORSE:
+        findings.append(
+            WORSE.complete(blocked("a host on which CUDA is seen to work", in_short("; ".join(reasons))))
+        )
+    if state.restoring:
+        findings.append(
+            ROLLED_BACK.complete(blocked("a change that is accepted", in_short(_story(now, state))))
+        )
+    if state.node.failure:
+        remedy = "Remove the cause, and resume the node yourself."
+        why = "The scheduler recorded a failure while the node was drained, so it was not resumed."
+        findings.append(LEFT_OUT.complete(blocked("a node in service", state.node.failure, remedy, why)))
+    elif state.node.is_ours and state.node.last and not verdict.is_left_to_reboot(now, state):
+        findings.append(left_out(f"it stays drained: {state.node.last.reason}"))
+    return findings
+
+
+def _is_restored(now: Situation, state: HostState) -> bool:
+    is_undone = (
+        state.restoring and state.restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state)
+    )
+    return bool(is_undone and not verdict.why_not_accepted(now, state))
+
+
+def _story(now: Situation, state: HostState) -> str:
+    assert state.restoring
+    old, new = now.baseline.driver, state.restoring.driver
+    subject = "The change was undone" if new == old else f"The change to driver {new} was undone"
+    if not state.restoring.undone_in_boot:
+        subject = subject.replace("was undone", "still has to be undone")
+    result = f"Driver {old} works." if _is_restored(now, state) else "The host does not work yet."
+    parts = [f"{subject}: {state.restoring.why}.", result]
+    parts += [f"Not put back: {failure}" for failure in state.not_restored]
+    if new != old and not state.restoring.is_interrupted:
+        parts += [f"Logged: {line}" for log in state.logs.values() for line in log.strip().splitlines()[-1:]]
+    return " ".join(parts)
+
+
+def report_keys(now: Situation, state: HostState) -> dict[str, Any]:
+    """`rollback` and `acceptance`, for the host's entry."""
+    keys: dict[str, Any] = {}
+    if state.restoring:
+        versions = {"from": state.restoring.driver, "to": now.baseline.driver or "no driver"}
+        logs = {"build_log": "", "kernel_log": "", **state.logs}
+        keys["rollback"] = {**versions, "works": _is_restored(now, state), **logs}
+    if state.test:
+        keys["acceptance"] = {device: asdict(result) for device, result in state.test.results.items()}
+    return keys

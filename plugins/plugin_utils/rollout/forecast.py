@@ -1,0 +1,46 @@
+"""A host's `plan` in the report of --check."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..core.finding import Finding
+from ..subjects.idle.changes import SCHEDULER_FOLLOWS
+from .situation import Situation
+
+
+def _change(role: str, due: list[Finding]) -> str:
+    version = next((finding for finding in due if finding.id == "driver.version"), None)
+    return f"{role}: {version.found} -> {version.expected}" if version else f"{role}: {_ids(due)}"
+
+
+def _ids(due: list[Finding]) -> str:
+    return ", ".join(dict.fromkeys(finding.id for finding in due))
+
+
+def _reasons(now: Situation) -> Iterator[str]:
+    lasting = now.lasting_obstacles if now.has_scheduler else []
+    if lasting:
+        yield f"no drain can clear this: {', '.join(lasting)}"
+    yield from (reason for reason in now.obstacles if reason not in lasting)
+    for role in now.when_idle.deferred:
+        yield from (f"{finding.id}: {finding.found}" for finding in now.when_idle.obstacles[role])
+    if now.ends_in_reboot and not now.may_reboot:
+        yield "the reboot is left to you"
+    elif now.ends_in_reboot and now.desired["debuglab_reboot"] == "if_idle":
+        yield from (user for user in now.users if user not in lasting)
+
+
+def forecast(now: Situation) -> dict[str, Any]:
+    repairs = now.when_idle.repairs
+    ids = {finding.id for due in repairs.values() for finding in due}
+    notes = [
+        note for id, note in SCHEDULER_FOLLOWS.get(now.desired["debuglab_scheduler"], {}).items() if id in ids
+    ]
+    return {
+        "roles": list(repairs),
+        "reboot": now.ends_in_reboot and now.may_reboot,
+        "deferred": "; ".join(dict.fromkeys(_reasons(now))) or None,
+        "batch": None,
+        "changes": [_change(role, due) for role, due in repairs.items()] + notes,
+        "can_restore": now.can_have_journal and now.desired["debuglab_rollback"],
+    }

@@ -1,0 +1,63 @@
+"""From the run's first survey of each host to the order in which the hosts take their turns."""
+
+from collections.abc import Mapping
+
+from .batches import Batches, Stage, batch_sizes
+from .events import Found
+from .situation import Situation
+from .state import Due, HostState, SchedulerAccess
+from .work import work_in
+
+
+def _scheduler_of(now: Situation, name: str) -> SchedulerAccess | None:
+    desired, kind = now.desired, now.desired["debuglab_scheduler"]
+    if kind == "none":
+        return None
+    own = [form for whole in (name, now.host.system.hostname) for form in (whole, whole.partition(".")[0])]
+    return SchedulerAccess(
+        kind,
+        # A Kubernetes node's own identity may not evict pods.
+        desired["debuglab_scheduler_host"] or (name if kind == "slurm" else "localhost"),
+        (desired["debuglab_scheduler_node"],)
+        if desired["debuglab_scheduler_node"]
+        else tuple(dict.fromkeys(own)),
+        desired["debuglab_scheduler_path"],
+        desired["debuglab_evict_local_data"],
+        tuple(desired["debuglab_not_work"]),
+    )
+
+
+def found_in(now: Situation, name: str) -> Found:
+    """With no role selected, as in an audit, nothing is due."""
+    work = work_in(now.when_idle, HostState()) if now.selected else None
+    due = None
+    if work or now.proof_due:
+        disturbs = bool(work and work.disturbs)
+        due = Due(disturbs, bool(now.obstacles), disturbs and bool(now.sickness))
+    return Found(due, _scheduler_of(now, name))
+
+
+def is_unfinished(state: HostState) -> bool:
+    return bool(state.claim or state.node.is_ours)
+
+
+def _is_busy(state: HostState) -> bool:
+    return bool(state.due and (state.due.is_busy or (state.due.disturbs and state.node.jobs)))
+
+
+def first_batches(states: Mapping[str, HostState], settings: list[str]) -> Batches:
+    """First what an earlier run left unfinished, and last the hosts that have to wait for others."""
+    due = {
+        name: state
+        for name, state in states.items()
+        if (state.due or is_unfinished(state)) and not state.is_stopped
+    }
+    sick = [name for name, state in due.items() if state.due and state.due.is_sick and not state.has_begun]
+    order = sorted(due, key=lambda name: (name in sick, not is_unfinished(due[name]), _is_busy(due[name])))
+    return Batches(
+        batch_sizes(settings, len(order)),
+        {name: Stage.BUSY if name in sick or _is_busy(due[name]) else Stage.QUEUED for name in order},
+        disturbing=[name for name, state in due.items() if state.due and state.due.disturbs],
+        sick=sick,
+        of_other_runs=[n for n, s in due.items() if s.is_others and s.claim and s.claim.change.moves_driver],
+    )

@@ -1,0 +1,129 @@
+"""Whether a host is accepted, whether it has to be restored, and whether it may go back into service."""
+
+from ..core.finding import Status
+from . import acceptance
+from .batches import Stage
+from .situation import Situation
+from .state import HostState
+from .steps import COMMITTING, Act, keys_of, repair_keys
+
+MAX_CHANGES = 20
+
+
+def changes_of(state: HostState) -> int:
+    return sum(act in (*COMMITTING, Act.PROVE) for act in state.tried.acts)
+
+
+def touched_gpus(state: HostState) -> bool:
+    return bool(state.change and state.change.has_begun and state.change.needs_kernel)
+
+
+def needs_test(now: Situation, state: HostState) -> bool:
+    """Of a node that an earlier run left drained, nobody knows what was done to it since."""
+    return (touched_gpus(state) or state.node.was_left_drained) and now.expects_cuda
+
+
+def faults(now: Situation, state: HostState) -> list[str]:
+    """The evidence against the host."""
+    if now.harm or not needs_test(now, state):
+        return now.harm
+    if now.cuda_fault:
+        return [now.cuda_fault]
+    return state.test.details(acceptance.FAILED) if state.test else []
+
+
+def why_not_accepted(now: Situation, state: HostState) -> list[str]:
+    """Nothing for an accepted host. Having no fault is not enough."""
+    if (found := faults(now, state)) or not needs_test(now, state):
+        return found
+    if state.test is None:
+        return ["no kernel has run since the change"]
+    untested = state.test.details(acceptance.BUSY) if touched_gpus(state) else []
+    return [f"no kernel could run on {device}" for device in untested]
+
+
+def restore_awaits_reboot(now: Situation, state: HostState) -> bool:
+    """The host has booted what was given up, and still runs it."""
+    restoring = state.restoring
+    if not (restoring and restoring.undone_in_boot and touched_gpus(state)) or now.boot == now.baseline.boot:
+        return False
+    return now.boot == restoring.undone_in_boot or now.modes_await_reboot
+
+
+def is_left_to_reboot(now: Situation, state: HostState) -> bool:
+    """The inventory says that somebody else reboots the host, or said so when it was changed."""
+    if state.restoring:
+        return restore_awaits_reboot(now, state) and not now.may_reboot
+    is_untouched = state.was_left_unfinished and not state.has_done(*COMMITTING)
+    return (
+        now.driver_awaits_reboot and not state.has_failed and (is_untouched or not now.when_idle.reboot_for)
+    )
+
+
+def can_restore(now: Situation, state: HostState) -> bool:
+    has_journal = bool(state.change and state.change.has_begun and state.change.has_journal)
+    return has_journal and now.desired["debuglab_rollback"] and not state.is_handed_back
+
+
+def needs_restore(now: Situation, state: HostState) -> bool:
+    if state.restoring or not can_restore(now, state) or is_left_to_reboot(now, state):
+        return False
+    # Where CUDA did not start before either, a kernel that does not run says nothing against the change.
+    return state.has_failed or bool(now.harm or (faults(now, state) and now.baseline.cuda_started))
+
+
+def did_not_help(now: Situation, state: HostState) -> bool:
+    if not changes_of(state) or state.restoring:
+        return False
+    proof_failed = state.has_done(Act.PROVE) and any(
+        finding.id in ("proof.breakpoint", "proof.kernel") and finding.status is Status.BLOCKED
+        for finding in now.now.findings
+    )
+    return bool(
+        repair_keys(now.now.repairs) & set(state.tried.repairs)
+        or keys_of(now.now.reboot_for) & set(state.tried.reboots)
+        or now.now.refused
+        or proof_failed
+        or changes_of(state) >= MAX_CHANGES
+    )
+
+
+def why_kept_out(now: Situation, state: HostState) -> str | None:
+    """None for a host that may go back into service."""
+    if is_left_to_reboot(now, state):
+        return "waiting for a reboot; run provision.yml again after it"
+    if reasons := why_not_accepted(now, state):
+        return f"failed: {reasons[0]}"
+    if now.sickness:
+        return "; ".join(now.sickness)
+    if state.restoring:
+        # One that is back as it was is as good as it was.
+        is_whole = state.restoring.undone_in_boot and not (
+            state.not_restored or restore_awaits_reboot(now, state)
+        )
+        is_fit = is_whole and not (state.failures and state.is_handed_back)
+    else:
+        is_unfinished = state.has_begun and (
+            now.driver_awaits_reboot or state.has_failed or did_not_help(now, state)
+        )
+        is_fit = not is_unfinished and not (state.has_failed and state.is_handed_back)
+    cause = state.findings[-1].found if state.findings else "a change did not take effect"
+    return None if is_fit else f"failed: {cause}"
+
+
+def is_finished(now: Situation, state: HostState) -> bool:
+    """Whether the next run has nothing to pick up."""
+    is_half_restored = state.restoring and (
+        not state.restoring.undone_in_boot or restore_awaits_reboot(now, state)
+    )
+    return not (state.owes_hook or is_half_restored or (state.has_begun and why_not_accepted(now, state)))
+
+
+def outcome(now: Situation, state: HostState) -> Stage:
+    if is_left_to_reboot(now, state) and not state.restoring:
+        return Stage.PARKED if state.is_out else Stage.DONE
+    if state.has_begun and why_not_accepted(now, state):
+        return Stage.WORSE
+    if state.restoring and not state.restoring.is_interrupted:
+        return Stage.WORSE if touched_gpus(state) else Stage.FAILED
+    return Stage.FAILED if state.has_failed or did_not_help(now, state) else Stage.DONE

@@ -1,0 +1,59 @@
+"""The first step of a change: resolve, simulate and download for all roles, while the host is in service."""
+
+from collections.abc import Collection
+from typing import Any
+
+from ..core.check import blocked
+from ..core.desired import Desired
+from ..core.downloads import Downloader
+from ..core.errors import UserError
+from ..core.finding import in_short
+from ..rebuild.preflight import conda_archives, require_files
+from ..rollout import preparation
+from ..rollout.events import Failed, WasPrepared
+from ..rollout.situation import Situation
+from ..rollout.state import Prepared
+from ..subjects.conda.source import record_for
+from ..subjects.lock.checks import FILES
+from ..subjects.run.checks import FAILED
+from .action import ModuleFailed
+from .packages import PackageAction
+from .reporting import ReportingAction
+
+_REFUSED = (
+    "The change can't be made as it was asked for. This was found before the step that would have failed."
+)
+
+
+class PreparingAction(ReportingAction, PackageAction):
+    has_no_way_back = False
+
+    def prepare(self, now: Situation, roles: Collection[str], way_back: bool) -> WasPrepared | Failed:
+        """In check mode it refuses the same, and leaves nothing on the host."""
+        desired, host = now.desired, now.host
+        try:
+            if desired.build:
+                require_files(desired, roles, self.memory.folder / "whole_bundles", self.say)
+        except UserError as error:
+            return Failed(FILES.complete(blocked("every file of the lock", str(error))))
+        try:
+            transactions = self.choose_packages(desired, host, roles)
+            with_driver = preparation.with_driver_of(desired, transactions.values())
+            if request := preparation.conda_request(with_driver, host, roles):
+                self._fetch_conda(with_driver, request)
+            if not self.is_check_mode:
+                Downloader.of(desired).fetch(list(preparation.installers(desired, host, roles)), self.say)
+            leaving = preparation.leaving_packages(desired, host, roles)
+            self.prepare_packages(desired, host, transactions, leaving, way_back)
+        except UserError as error:
+            self.has_no_way_back = isinstance(error, ModuleFailed) and bool(error.result.get("no_way_back"))
+            return Failed(
+                FAILED.complete(blocked("the preparation to succeed", in_short(str(error)), why=_REFUSED))
+            )
+        return WasPrepared(Prepared(tuple(roles), now.packages, transactions, self.signing_key))
+
+    def _fetch_conda(self, desired: Desired, request: dict[str, Any]) -> None:
+        look = self.call("conda_folder", request)
+        record = record_for(desired, request["packages"], request["releases"], look)
+        if not self.is_check_mode and (record != look["before"] or request["force"]):
+            Downloader.of(desired).fetch(conda_archives(desired, record), self.say)

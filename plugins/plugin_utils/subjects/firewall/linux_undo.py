@@ -1,0 +1,45 @@
+"""The commands that take the firewall back to what a survey shows."""
+
+from collections.abc import Iterator
+
+from ...core.desired import Desired
+from ...core.host import Host
+from ...core.undo import Command, Undo
+from . import linux
+from .linux_evidence import MARK, Opening, PacketFilter
+
+# Our rules in other people's chains get their handles only when they are loaded.
+_REMOVE_OUR_RULES = f"""nft --handle list ruleset | awk '
+$1 == "table" {{ table = $2 " " $3 }}
+$1 == "chain" {{ chain = $2 }}
+/ comment "{MARK}" # handle / {{ print "delete rule", table, chain, "handle", $NF }}
+END {{ print "table inet {MARK}"; print "delete table inet {MARK}" }}' | nft --file -"""
+
+
+def _of_nftables(found: PacketFilter) -> Iterator[Command]:
+    if found.has_own_table:
+        # Commands run in reverse order.
+        yield Command(("nft", "--file", linux.OPEN_FILE), may_fail=True)
+        yield Command(("nft", "--file", linux.SHUT_FILE))
+    else:
+        yield Command(("systemctl", "stop", linux.SERVICE.name), first=True, may_fail=True)
+    yield Command(("sh", "-c", _REMOVE_OUR_RULES), first=True, may_fail=not found.has_nft)
+
+
+def _of_ufw(desired: Desired, found: PacketFilter) -> Iterator[Command]:
+    for change in linux.ufw_changes(desired, found):
+        rule = ("allow", "proto", "tcp", "from", change["source"], "to", "any", "port", str(change["port"]))
+        yield Command(("ufw", *rule, "comment", MARK) if change["delete"] else ("ufw", "delete", *rule))
+
+
+def _of_firewalld(desired: Desired, found: PacketFilter) -> Iterator[Command]:
+    for change in linux.firewalld_changes(desired, found):
+        opening = Opening(change["source"], change["port"], change["zone"])
+        for options, had in (((), found.running), (("--permanent",), found.saved)):
+            action = f"--{'add' if opening in had else 'remove'}-rich-rule={change['rule']}"
+            yield Command(("firewall-cmd", *options, f"--zone={change['zone']}", action))
+
+
+def undo(desired: Desired, host: Host) -> Undo:
+    found = host.read(PacketFilter)
+    return Undo(commands=(*_of_nftables(found), *_of_ufw(desired, found), *_of_firewalld(desired, found)))
