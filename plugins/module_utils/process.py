@@ -16,8 +16,8 @@ from .ownership import control_of
 
 # A process in uninterruptible sleep outlives SIGKILL, so we wait for a killed one only this long.
 _REAP_SECONDS = 0.5
-# Where the driver's tools live when they are not on the PATH: containers, WSL, Ansible's bare PATH.
-_EXTRA_PATH = ("/usr/local/nvidia/bin", "/usr/lib/wsl/lib", "/usr/bin", "/usr/sbin", "/sbin")
+# Where programs live when they are not on the PATH: containers, WSL, Ansible's bare PATH, and sudo's on EL.
+_EXTRA_PATH = "/usr/local/nvidia/bin:/usr/lib/wsl/lib:/usr/bin:/usr/sbin:/sbin:/usr/local/bin:/usr/local/sbin"
 _LONGEST_TEXT = 1 << 23
 _READ_SECONDS = 10
 
@@ -30,7 +30,7 @@ class Outcome(NamedTuple):
 
 
 def search_path() -> str:
-    return os.pathsep.join([os.environ.get("PATH", os.defpath), *_EXTRA_PATH])
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), _EXTRA_PATH])
 
 
 def environment(user: pwd.struct_passwd | None = None) -> dict[str, str]:
