@@ -7,7 +7,9 @@ short_description: Drain or resume a Slurm or Kubernetes node, and leave other p
 description:
   - Runs C(scontrol) and C(squeue), or C(kubectl), on the host of the task. It does not wait for jobs, and ends none.
   - On Kubernetes it evicts the pods that a ReplicaSet or StatefulSet will start elsewhere, within their disruption
-    budgets, once no other pod keeps the node. It never evicts a pod that has an C(emptyDir).
+    budgets, once no other pod keeps the node.
+  - A Slurm node is in the state C(FAIL) while it has jobs, so that Slurm still records a failure. A call that finds
+    it empty sets it to C(DRAIN). Do not reboot it before that.
 author: The debuglab authors (!UNKNOWN)
 options:
   scheduler:
@@ -23,14 +25,29 @@ options:
   state:
     description:
       - V(drained) takes a node that is in service out of it. V(drained_if_empty) does so only if it has no job.
+      - Neither drains a node that has a C(refusal).
+      - V(kept_drained) is like V(drained), but leaves a node that is in service alone.
       - V(resumed) hands a node back if this module drained it.
       - Unset, the node is only looked at.
     type: str
-    choices: [drained, drained_if_empty, resumed]
+    choices: [drained, drained_if_empty, kept_drained, resumed]
   reason:
     description: What the scheduler shows for the drain.
     type: str
     default: maintenance
+  path:
+    description: A folder that is searched first for the scheduler's programs.
+    type: path
+  evict_local_data:
+    description: Also evict pods that have an C(emptyDir). The data in it is lost.
+    type: bool
+    default: false
+  not_work:
+    description:
+      - Pods that neither keep the node nor are evicted, as C(name) or C(namespace/name). V(*) stands for any text.
+    type: list
+    elements: str
+    default: []
 attributes:
   check_mode:
     description: Says whether it would drain or resume the node.
@@ -57,6 +74,9 @@ node:
   description:
     - The node afterwards. C(drained_by) is V(us), V(others), or null for a node in service.
     - C(problem) says why the node could not run a job, were it in service.
+    - C(refusal) says why the node must not be drained, or why a drain could not empty it.
+    - C(failure) says what Slurm recorded while the node's jobs were waited for. Such a node is drained by V(others),
+      and a call with any O(state) writes the failure into its reason.
   returned: success
   type: dict
   sample:
@@ -65,8 +85,13 @@ node:
     reason: "debuglab: maintenance"
     jobs: ["Slurm job 7 (alice, RUNNING)"]
     problem: null
+    refusal: null
+    failure: null
 """
 
+import contextlib
+import os
+from collections.abc import Callable
 from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
@@ -75,38 +100,44 @@ from ..module_utils.schedulers.kubernetes import Kubernetes
 from ..module_utils.schedulers.scheduler import Conflict, Node, Scheduler, SchedulerError
 from ..module_utils.schedulers.slurm import Slurm
 
+_MOST_STEPS = 8
 
-def _is_due(node: Node, state: str | None, reason: str) -> bool:
-    if state is None or node.drained_by == "others":
-        return False
+
+def _next_step(scheduler: Scheduler, node: Node, state: str, reason: str) -> Callable[[], None] | None:
+    if scheduler.hides_failure(node):
+        return lambda: scheduler.publish_failure(node)
     if state == "resumed":
-        return node.drained_by == "us"
-    if node.drained_by == "us":
-        return not node.reason.endswith(reason)
-    return state == "drained" or not node.jobs
+        return scheduler.resume if node.drained_by == "us" else None
+    if node.drained_by:
+        is_due = node.drained_by == "us" and not scheduler.has_drain(node, reason)
+    else:
+        is_due = not node.refusal and (state == "drained" or (state == "drained_if_empty" and not node.jobs))
+    return (lambda: scheduler.drain(node, reason)) if is_due else None
 
 
-def _run(
-    scheduler: Scheduler, state: str | None, reason: str, check_mode: bool, tries: int = 5
-) -> tuple[bool, Node]:
+def _run(scheduler: Scheduler, state: str | None, reason: str, check_mode: bool) -> tuple[bool, Node]:
     node = scheduler.node()
-    is_due = _is_due(node, state, reason)
+    if state is None:
+        return False, node
     if check_mode:
-        return is_due, node
-    try:
-        if is_due and state == "resumed":
-            scheduler.resume()
-        elif is_due:
-            scheduler.drain(reason)
-    except Conflict:
-        # A kubelet's report of its status is enough for one.
-        if tries == 1:
-            raise
-        return _run(scheduler, state, reason, check_mode, tries - 1)
-    if evicts := state == "drained" and bool(node.jobs):
-        scheduler.evict()
-    # A job may have started just before the drain.
-    return is_due, scheduler.node() if is_due or evicts else node
+        return _next_step(scheduler, node, state, reason) is not None, node
+    changed, evicts = False, state in ("drained", "kept_drained")
+    # The node is read again after each step, since a job may have started or ended just before it.
+    for __ in range(_MOST_STEPS):
+        if step := _next_step(scheduler, node, state, reason):
+            # A kubelet's report of its status is enough for a conflict.
+            with contextlib.suppress(Conflict):
+                step()
+                changed = True
+                # If somebody resumes the node now, it is not drained again.
+                state = state if state == "resumed" else "kept_drained"
+        elif evicts and node.drained_by and node.jobs:
+            scheduler.evict()
+            evicts = False
+        else:
+            return changed, node
+        node = scheduler.node()
+    raise SchedulerError(f"Something else keeps changing the node {node.name}. Try again.")
 
 
 def main() -> None:
@@ -114,14 +145,23 @@ def main() -> None:
         argument_spec={
             "scheduler": {"type": "str", "required": True, "choices": ["slurm", "kubernetes"]},
             "names": {"type": "list", "elements": "str", "required": True},
-            "state": {"type": "str", "choices": ["drained", "drained_if_empty", "resumed"]},
+            "state": {"type": "str", "choices": ["drained", "drained_if_empty", "kept_drained", "resumed"]},
             "reason": {"type": "str", "default": "maintenance"},
+            "path": {"type": "path"},
+            "evict_local_data": {"type": "bool", "default": False},
+            "not_work": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
     )
     options = module.params
+    if options["path"]:
+        os.environ["PATH"] = os.pathsep.join([options["path"], os.environ.get("PATH", os.defpath)])
     try:
-        scheduler = (Slurm if options["scheduler"] == "slurm" else Kubernetes)(options["names"])
+        scheduler = (
+            Slurm(options["names"])
+            if options["scheduler"] == "slurm"
+            else Kubernetes(options["names"], options["evict_local_data"], options["not_work"])
+        )
         changed, node = _run(
             scheduler, options["state"], " ".join(options["reason"].split()), module.check_mode
         )

@@ -39,25 +39,32 @@ class Cluster:
             "create", "-f", "-", data={"apiVersion": api, "kind": kind, "metadata": metadata, "spec": spec}
         )
         if status:
-            self.set_status(kind, metadata["name"], status)
+            self.set_status(kind, metadata["name"], status, metadata.get("namespace", "default"))
 
-    def set_status(self, kind, name, status):
+    def set_status(self, kind, name, status, namespace="default"):
+        patch = json.dumps({"status": status})
         self.kubectl(
-            "patch", kind, name, "--subresource=status", "--type=merge", "-p", json.dumps({"status": status})
+            "patch", kind, name, "-n", namespace, "--subresource=status", "--type=merge", "-p", patch
         )
 
     def add_node(self, name):
         self.create("v1", "Node", {"name": name}, {}, {"conditions": [{"type": "Ready", "status": "True"}]})
 
-    def add_pod(self, name, node, owner, labels=None, **spec):
+    def add_pod(self, name, node, owner, labels=None, namespace="default", **spec):
         """With no grace period it is gone as soon as it is evicted."""
         owners = [{"apiVersion": "apps/v1", "kind": owner, "name": name, "uid": name, "controller": True}]
+        spec.setdefault("restartPolicy", "Never" if owner == "Job" else "Always")
         spec |= {
             "nodeName": node,
             "containers": [{"name": "a", "image": "a"}],
             "terminationGracePeriodSeconds": 0,
         }
-        metadata = {"name": name, "labels": labels or {}, "ownerReferences": owners if owner else []}
+        metadata = {
+            "name": name,
+            "namespace": namespace,
+            "labels": labels or {},
+            "ownerReferences": owners if owner else [],
+        }
         self.create(
             "v1",
             "Pod",

@@ -35,14 +35,17 @@ slurmd -b
 
 
 class Cluster:
-    def __init__(self, head, nodes):
-        """A node's name in Slurm is its host's, after `n-`: so the two have to be told apart."""
-        self.head = head
+    def __init__(self, head, nodes, settings=""):
+        """A node's name in Slurm is its host's, after `n-`: so the two have to be told apart.
+
+        `settings` are further lines of slurm.conf.
+        """
+        self.head, self._hosts = head, (head, *nodes)
         rows = (f"NodeName=n-{n.name} NodeHostname={n.name} CPUs=1 Gres=gpu:1" for n in nodes)
-        configuration = _CONFIGURATION.format(head=head.name, nodes="\n".join(rows))
+        self._configuration = _CONFIGURATION.format(head=head.name, nodes="\n".join(rows))
         for host in (head, *nodes):
             host.write("/etc/hosts", "".join(f"{h.address} {h.name}\n" for h in (head, *nodes)))
-            host.write("/etc/slurm/slurm.conf", configuration)
+            host.write("/etc/slurm/slurm.conf", f"{self._configuration}{settings}\n")
             host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
             host.write("/etc/slurm/gres.conf", "Name=gpu File=/var/spool/gpu0\n")
             host.run(f"mkdir -p /var/spool/slurmd /var/spool/slurmctld; touch /var/spool/gpu0; {_MUNGE}")
@@ -52,6 +55,12 @@ class Cluster:
             node.write("/var/lib/standin/at-boot/slurmd", _AT_BOOT)
             node.spawn("slurmd")
         wait_for(lambda: all(self.state(node)[0] == "IDLE" for node in nodes))
+
+    def reconfigure(self, settings):
+        """Replace the further lines of slurm.conf."""
+        for host in self._hosts:
+            host.write("/etc/slurm/slurm.conf", f"{self._configuration}{settings}\n")
+        self.head.run("scontrol reconfigure")
 
     def submit(self, script, node=None):
         where = f"--nodelist n-{node.name}" if node else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ class Node:
     jobs: list[str]  # what has to end or move before the node is empty
     problem: str | None  # why it could not run a job, were it in service
     agent_started: str = ""  # changes when the scheduler hears from the node after a reboot
+    refusal: str | None = None  # why it must not be drained, or why a drain could not empty it
+    failure: str | None = None  # what the scheduler recorded against it during our drain
 
 
 class Scheduler(ABC):
@@ -41,17 +44,30 @@ class Scheduler(ABC):
     def node(self) -> Node: ...
 
     @abstractmethod
-    def drain(self, reason: str) -> None:
+    def drain(self, node: Node, reason: str) -> None:
         """Of a node that is in service, or that we drained."""
+
+    def has_drain(self, node: Node, reason: str) -> bool:
+        """Whether `drain` would change nothing."""
+        return node.drained_by == "us" and node.reason.endswith(reason)
 
     @abstractmethod
     def resume(self) -> None: ...
+
+    def hides_failure(self, node: Node) -> bool:
+        """Whether the node has a failure that its reason does not name."""
+        return node.failure is not None and node.failure not in node.reason
+
+    def publish_failure(self, node: Node) -> None:  # noqa: B027
+        """Replace our reason with the node's failure."""
 
     def evict(self) -> None:  # noqa: B027
         """Move what can be moved without loss."""
 
 
 def attempt(*argv: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+    if not shutil.which(argv[0], path=search_path()):
+        raise SchedulerError(f"{argv[0]} was not found. Set debuglab_scheduler_path to its folder.")
     try:
         return subprocess.run(
             ["env", f"PATH={search_path()}", *argv],
