@@ -58,6 +58,11 @@ options:
     type: list
     elements: str
     default: []
+  own_units:
+    description: Units to try for ordering cycles with the host's, each with C(name), C(text) and C(wanted_by).
+    type: list
+    elements: dict
+    default: []
   kernel_pins:
     description: Also ask apt what other people's pins make of the kernel's packages.
     type: bool
@@ -135,6 +140,7 @@ def main() -> None:
                 "default": ["kernel.yama.ptrace_scope", "kernel.perf_event_paranoid"],
             },
             "units": {"type": "list", "elements": "str", "default": []},
+            "own_units": {"type": "list", "elements": "dict", "default": []},
             "kernel_pins": {"type": "bool", "default": False},
             "skip": {"type": "list", "elements": "str", "default": []},
         },

@@ -26,6 +26,7 @@ from . import (
     settings,
     system,
     toolkits,
+    unit_order,
 )
 from .context import Context, gather
 
@@ -62,6 +63,7 @@ PROBES: dict[str, Callable[[Context], Any]] = {
     "secure_boot": kernel.secure_boot,
     "sysctl": settings.sysctl,
     "units": settings.units,
+    "unit_order": unit_order.orderings,
     "temp_folder": access.temp_folder,
     "debugger_users": access.debugger_users,
     "debugger_settings": access.debugger_settings,

@@ -1,11 +1,12 @@
 """A systemd unit that starts at boot."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from ....module_utils.survey.unit_order import without_orderings
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
 from . import files
@@ -39,10 +40,28 @@ class Units:
         return cls({name: UnitState(**row) for name, row in raw.items()})
 
 
+@dataclass(frozen=True)
+class Ordering:
+    cycle: Sequence[str] = ()  # the one that the unit is in now
+    left_out: Sequence[str] = ()  # the units that it can't be ordered against on this host
+    remaining_cycle: Sequence[str] = ()  # the one that it would be in even so
+
+
+@dataclass(frozen=True)
+class Orderings:
+    PROBE: ClassVar[str] = "unit_order"
+    units: Mapping[str, Ordering]
+
+    @classmethod
+    def parse(cls, raw: Any) -> Self:
+        return cls({name: Ordering(**row) for name, row in raw.items()})
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Unit(Setting[bool]):
     SURVEY_OPTION = "units"
     text: str | None = None  # None for a unit that a package brings
+    earlier_texts: tuple[str, ...] = ()  # those of earlier releases that still do their work
     wanted_by_units: tuple[str, ...] = ("multi-user.target",)
 
     @property
@@ -62,7 +81,7 @@ class Unit(Setting[bool]):
     def after_boot(self, host: Host, without_ours: bool = False) -> bool:
         """A package's unit may be enabled by any link; one of our own is nothing without our files."""
         if self.text:
-            return not (without_ours or files.differing(self.own_files(True), host))
+            return not (without_ours or files.differing(self.enabled_files(host), host))
         state = self.state(host)
         is_linked = self.own_files(True).keys() <= host.read(Files).contents.keys()
         return is_linked or bool(state and state.enabled == "enabled")
@@ -83,9 +102,38 @@ class Unit(Setting[bool]):
         }
         return {**unit, **links} if value else dict.fromkeys([*unit, *links])
 
+    def trial(self, desired: Desired) -> dict[str, list[dict[str, Any]]]:
+        """The survey's arguments for trying a unit of ours against the host's."""
+        unit = {
+            "name": self.name,
+            "text": self.own_files(True)[self.path],
+            "wanted_by": [*self.wanted_by_units],
+        }
+        return {"own_units": [unit] if self.wanted_by(desired) else []}
+
+    def ordering(self, host: Host) -> Ordering:
+        """An older survey lacks the probe."""
+        tried = host.read(Orderings).units if Orderings.PROBE in host.survey else {}
+        return tried.get(self.name, Ordering())
+
+    def enabled_files(self, host: Host) -> files.Wanted:
+        """Our files for this host: the unit has no ordering that would close a cycle there."""
+        if not self.text:
+            return self.own_files(True)
+        order = self.ordering(host)
+        for text in () if order.cycle else self.earlier_texts:
+            earlier = {**self.own_files(True), self.path: files.HEADER + text}
+            if not files.differing(earlier, host):
+                return earlier
+        return {
+            **self.own_files(True),
+            self.path: files.HEADER + without_orderings(self.text, order.left_out),
+        }
+
     def wanted_files(self, desired: Desired, host: Host) -> files.Wanted:
-        wanted = self.wanted_by(desired)
-        return {} if wanted and self.after_boot(host) else self.own_files(wanted)
+        if not self.wanted_by(desired):
+            return self.own_files(None)
+        return {} if self.after_boot(host) else self.enabled_files(host)
 
     def shown(self, value: bool) -> str:
         return "enabled" if value else "disabled"

@@ -97,7 +97,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
         return {PROGRAM: None, SETTINGS: None, **SERVICE.own_files(None)}
     # By its number, since a directory service may not answer yet when the service runs.
     settings = files.record_text({"group": rights.group, "gid": rights.gid})
-    return {PROGRAM: _program(), SETTINGS: settings, **SERVICE.own_files(True)}
+    return {PROGRAM: _program(), SETTINGS: settings, **SERVICE.enabled_files(host)}
 
 
 def faults(desired: Desired, host: Host) -> list[str]:

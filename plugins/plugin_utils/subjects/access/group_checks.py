@@ -4,6 +4,7 @@ from ....module_utils.profiling_rights import FIRST_BRANCH_WITH_PERFMON, LAUNCHE
 from ...core.check import LINUX, WINDOWS, Findings, blocked, check, drift, ok, pending, unknown
 from ...core.desired import Desired
 from ...core.host import Host
+from ...platform.linux import unit_order
 from ...platform.linux.kernel import DriverFiles
 from ...platform.linux.systems import is_machine
 from . import group, linux
@@ -127,3 +128,6 @@ def others_refused(desired: Desired, host: Host) -> Findings:
         yield unknown(expected, "only root can try it as another user", "Audit as root.")
     else:
         yield ok(expected, f"another user is refused ({rights.other})")
+
+
+unit_order.declare_check("access.boot_order", group.SERVICE, group.boot_files)

@@ -22,10 +22,13 @@ SUBJECT = Subject(
         "podman",
     ),
     survey={
-        "linux": lambda desired: setting.survey_arguments(
-            [cdi.SERVICE, cdi.NVIDIAS_SERVICE, engines.DOCKER_SERVICE]
-            if desired.manages("gpu_containers")
-            else []
+        "linux": lambda desired: (
+            cdi.SERVICE.trial(desired)
+            | setting.survey_arguments(
+                [cdi.SERVICE, cdi.NVIDIAS_SERVICE, engines.DOCKER_SERVICE]
+                if desired.manages("gpu_containers")
+                else []
+            )
         )
     },
     plans={"linux": plan.plan},

@@ -120,4 +120,4 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
     if not desired.wants(ROLE):
         return SERVICE.own_files(None)
     is_needless = SERVICE.path not in host.read(Files).contents and kept_by_others(desired, host)
-    return {} if is_needless or not is_ours_to_renew(host) else SERVICE.own_files(True)
+    return {} if is_needless or not is_ours_to_renew(host) else SERVICE.enabled_files(host)

@@ -19,7 +19,7 @@ from ...core.check import (
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.activity import containers_in_the_way
-from ...platform.linux import files
+from ...platform.linux import files, unit_order
 from ...platform.linux.systems import find_platform, is_machine
 from ...platform.linux.transaction import recorded_packages
 from . import cdi, engines, plan, toolkit
@@ -203,3 +203,6 @@ def removed(desired: Desired, host: Host) -> Findings:
         faults = files.faults(plan.wanted_files(desired, host), host)
         faults += [f"the runtime in {name}" for name in engines.configured_by_us(host)]
         yield leftovers(faults + ["its packages"] * (recorded_packages(host, ROLE) is not None))
+
+
+unit_order.declare_check("containers.boot_order", cdi.SERVICE, cdi.boot_files)

@@ -10,7 +10,9 @@ SUBJECT = Subject(
     profiles=("debug_host",),
     loosens=True,
     probes=("files", "kernels", "packet_filter", "units"),
-    survey={"linux": lambda _: setting.survey_arguments([linux.SERVICE])},
+    survey={
+        "linux": lambda desired: linux.SERVICE.trial(desired) | setting.survey_arguments([linux.SERVICE])
+    },
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=linux_plan.request,
     snapshot={"linux": snapshot.on_linux, "windows": snapshot.on_windows},

@@ -137,7 +137,7 @@ def _open_text(desired: Desired, firewall: PacketFilter) -> str:
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
     content = {SHUT_FILE: shut_texts(desired)[0], OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
-    wanted = content | dict(SERVICE.own_files(True))
+    wanted = content | dict(SERVICE.enabled_files(host))
     return wanted if desired.wants("debug_firewall") else dict.fromkeys(wanted)
 
 

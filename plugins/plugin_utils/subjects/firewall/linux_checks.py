@@ -15,6 +15,7 @@ from ...core.check import (
 )
 from ...core.desired import Desired
 from ...core.host import Host
+from ...platform.linux import unit_order
 from ...platform.linux.transaction import recorded_packages
 from . import linux, linux_outcome
 from .linux_evidence import Listeners, PacketFilter
@@ -138,3 +139,6 @@ def removed(desired: Desired, host: Host) -> Findings:
     faults = linux_outcome.leftovers(desired, host)
     faults += ["its packages"] if recorded_packages(host, "debug_firewall") is not None else []
     yield leftovers(faults)
+
+
+unit_order.declare_check("firewall.boot_order", linux.SERVICE, linux.boot_files)

@@ -1,7 +1,7 @@
 """Each GPU's driver model, ECC, persistence, compute mode, MIG instances and power limit."""
 
 from ...core.desired import Desired
-from ...core.subject import Subject
+from ...core.subject import Subject, Variables
 from ...platform.linux import setting
 from . import boot, linux_plan, modes, windows_plan
 from .mig import mig_devices
@@ -12,8 +12,8 @@ def asks_for_mig(desired: Desired) -> bool:
     return desired.wants("gpu_mode") and is_asked(desired, "linux", "mig")
 
 
-def _survey(desired: Desired) -> dict[str, list[str]]:
-    return setting.survey_arguments(
+def _survey(desired: Desired) -> Variables:
+    return boot.SERVICE.trial(desired) | setting.survey_arguments(
         [boot.SERVICE, boot.PERSISTENCED, *[boot.MIG_MANAGER] * asks_for_mig(desired)]
     )
 

@@ -20,12 +20,14 @@ from .modes import Value, asked_of, is_asked, rules, state_of
 RECORD = files.record_path("gpu_mode")
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
+# DCGM keeps the GPUs open, and no GPU can be reset while it is open.
+_BEFORE_MONITORS = "Before=nvidia-dcgm.service nvidia-gpu-reset.target\n"
 _UNIT = f"""[Unit]
 Description=Set the modes of the NVIDIA GPUs
 After=nvidia-persistenced.service
 Before=nvidia-fabricmanager.service display-manager.service slurmd.service docker.service kubelet.service
 Before=ssh.service sshd.service
-
+{_BEFORE_MONITORS}
 [Service]
 Type=oneshot
 RemainAfterExit=yes
@@ -35,7 +37,13 @@ ExecStart=/usr/bin/env python3 -I {_PROGRAM} {_RULES} {RECORD}
 [Install]
 WantedBy=multi-user.target
 """
-SERVICE = Unit(name="debuglab-gpu-modes.service", role="gpu_mode", wanted=always, text=_UNIT)
+SERVICE = Unit(
+    name="debuglab-gpu-modes.service",
+    role="gpu_mode",
+    wanted=always,
+    text=_UNIT,
+    earlier_texts=(_UNIT.replace(_BEFORE_MONITORS, ""),),
+)
 # Only read: on a host that someone else built, it may already keep persistence on.
 PERSISTENCED = Unit(name="nvidia-persistenced.service", role="gpu_mode", wanted=lambda _: None)
 # NVIDIA's own service for MIG layouts.
@@ -97,7 +105,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
     wanted = {
         _PROGRAM: _program(),
         _RULES: files.record_text({"rules": rules(desired, "linux")}),
-        **SERVICE.own_files(True),
+        **SERVICE.enabled_files(host),
     }
     if not desired.wants("gpu_mode"):
         return dict.fromkeys(wanted)

@@ -24,7 +24,7 @@ from ...core.finding import Finding
 from ...core.host import Host, SmiRun
 from ...core.smi import Gpu
 from ...platform.activity import containers_in_the_way
-from ...platform.linux import files
+from ...platform.linux import files, unit_order
 from ...platform.linux.found_files import Files
 from ...platform.linux.systems import is_machine
 from ...platform.windows.checks import awaits_reboot
@@ -194,3 +194,6 @@ def restored_on_windows(desired: Desired, host: Host) -> Findings:
         )
     elif awaits_reboot(host, "gpu.restored"):
         yield pending(expected, "put back, from the next boot")
+
+
+unit_order.declare_check("gpu.boot_order", boot.SERVICE, boot.boot_files)

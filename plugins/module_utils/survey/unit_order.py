@@ -1,0 +1,98 @@
+"""Ordering cycles between our units and the host's, as systemd's own verifier finds them."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .. import process
+from .context import Context
+from .files import text_of
+
+UNITS = Path("/etc/systemd/system")
+OwnUnit = Mapping[str, Any]  # its name, its text, and the units that it is wanted_by
+
+
+def without_orderings(text: str, names: Collection[str]) -> str:
+    """A unit's text, with these units taken out of its After= and Before=."""
+
+    def shorten(line: re.Match[str]) -> str:
+        kept = [name for name in line[2].split() if name not in names]
+        return f"{line[1]}={' '.join(kept)}\n" if kept else ""
+
+    return re.sub(r"(?m)^(After|Before)=(.*)\n", shorten, text)
+
+
+def parse_cycles(output: str) -> list[list[str]]:
+    """Older releases of systemd give a line to each unit of a cycle, and newer ones a line to the cycle."""
+    cycles: list[list[str]] = []
+    for kind, jobs in re.findall(r"Found (ordering cycle|dependency on)(.*)", output):
+        if kind == "ordering cycle":
+            cycles.append([])
+        if cycles:
+            cycles[-1] += re.findall(r"(\S+)/[a-z-]+", jobs)
+    return cycles
+
+
+def _cycles(context: Context, trial: Sequence[OwnUnit], left_out: Mapping[str, list[str]]) -> list[list[str]]:
+    """Those of the next boot, were the units in `trial` enabled."""
+    with tempfile.TemporaryDirectory(prefix="debuglab-") as scratch:
+        for unit in trial:
+            file = Path(scratch, unit["name"])
+            file.write_text(without_orderings(unit["text"], left_out[file.name]), encoding="utf-8")
+            for other in unit["wanted_by"]:
+                Path(scratch, f"{other}.wants").mkdir(exist_ok=True)
+                Path(scratch, f"{other}.wants", file.name).symlink_to(file)
+        env = process.environment()
+        # An empty last entry stands for systemd's usual folders.
+        env["SYSTEMD_UNIT_PATH"] = f"{scratch}:{env.get('SYSTEMD_UNIT_PATH', '')}"
+        env.update(SYSTEMD_LOG_TARGET="console", SYSTEMD_LOG_LEVEL="info", TMPDIR=scratch)
+        # It also reads units from the current folder. Its exit code says nothing of cycles.
+        argv = ["systemd-analyze", "verify", "--man=no", "default.target"]
+        rc, output = process.run(argv, context.timeout, env, cwd=Path(scratch))
+    if rc is None:
+        raise TimeoutError(f"systemd-analyze gave no answer in {context.timeout:g} s")
+    return parse_cycles(output)
+
+
+def _to_leave_out(
+    units: Sequence[OwnUnit], cycle: list[str], left_out: Mapping[str, list[str]]
+) -> tuple[str, str] | None:
+    """One of our units, and its ordering that closes the cycle. An After= goes first: others rely on our Before=."""
+    ours = {unit["name"] for unit in units}
+    for key in ("After", "Before"):
+        for unit in (unit for unit in units if unit["name"] in cycle):
+            for name in " ".join(re.findall(rf"(?m)^{key}=(.*)", unit["text"])).split():
+                if name in cycle and name not in ours and name not in left_out[unit["name"]]:
+                    return unit["name"], name
+    return None
+
+
+def orderings(context: Context) -> dict[str, Any]:
+    units: Sequence[OwnUnit] = context.options.get("own_units", ())
+    if not (units and shutil.which("systemd-analyze", path=process.search_path())):
+        return {}
+    left_out: dict[str, list[str]] = {unit["name"]: [] for unit in units}
+    installed = [text_of(UNITS / unit["name"]) for unit in units]
+    now = _cycles(context, (), left_out) if any(installed) else []
+    is_as_tried = all(
+        text == unit["text"]
+        and all((UNITS / f"{other}.wants" / unit["name"]).exists() for other in unit["wanted_by"])
+        for text, unit in zip(installed, units)
+    )
+    tried = now if is_as_tried else _cycles(context, units, left_out)
+    while found := next(filter(None, (_to_leave_out(units, cycle, left_out) for cycle in tried)), None):
+        left_out[found[0]].append(found[1])
+        tried = _cycles(context, units, left_out)
+    return {
+        name: {
+            "cycle": next((cycle for cycle in now if name in cycle), []),
+            "left_out": sorted(names),
+            "remaining_cycle": next((cycle for cycle in tried if name in cycle), []),
+        }
+        for name, names in left_out.items()
+    }
