@@ -15,9 +15,15 @@ _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container
 OPERATORS_DRIVER = Path("/run/nvidia/driver")
 
 
+def _has_operators_driver() -> bool:
+    return (
+        Path("/run/nvidia/nvidia-driver.pid").exists() or (OPERATORS_DRIVER / "usr/bin/nvidia-smi").exists()
+    )
+
+
 def has_gpu_operator() -> bool:
     """Whether the driver is in the GPU Operator's container. While that restarts, only its other folder is left."""
-    if Path("/run/nvidia/nvidia-driver.pid").exists() or (OPERATORS_DRIVER / "usr/bin/nvidia-smi").exists():
+    if _has_operators_driver():
         return True
     return Path("/run/nvidia/validations").is_dir() and not shutil.which(
         "nvidia-smi", path=process.search_path()
@@ -46,6 +52,7 @@ def identity(context: Context) -> dict[str, Any]:
         "glibc": _glibc(),
         "environment": _environment(kernel.release),
         "has_gpu_operator": has_gpu_operator(),
+        "has_operators_driver": _has_operators_driver(),
         "boot_id": state.boot_id(),
         "user": user_name(os.geteuid()),
         "privileged": os.geteuid() == 0,

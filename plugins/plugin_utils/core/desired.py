@@ -15,6 +15,7 @@ class Desired:
     build: Mapping[str, Any] | None = None  # the host's part of the lock, if there is one
     # The roles that are managed only because the inventory names no profile, and says nothing of them.
     assumed: frozenset[str] = frozenset()
+    named: frozenset[str] = frozenset()  # the roles whose `_managed` the inventory itself sets to true
     unread: tuple[str, ...] = ()  # a sentence on each variable that is meant for another role like ours
     # Judge the host as it would be once its scheduler's jobs have ended.
     as_if_drained: bool = False

@@ -42,6 +42,7 @@ def resolve(names: Collection[str], value_of: Callable[[str], Any], is_controlle
         raise UserError(" ".join(f"{problem.rstrip('.')}." for problem in problems).replace("?.", "?"))
 
     assumed = frozenset() if is_controller else assumed_roles(values, ROLES)
+    named = frozenset(role for role in ROLES if values.get(f"{role}_managed"))
     values.setdefault("debuglab_profile", "local" if is_controller else "debug_host")
     profile = values["debuglab_profile"]
     values = {
@@ -58,7 +59,7 @@ def resolve(names: Collection[str], value_of: Callable[[str], Any], is_controlle
         if values[f"{role}_managed"] is None:
             values[f"{role}_managed"] = role in roles_in(profile)
         values[f"{role}_state"] = values[f"{role}_state"] or values["debuglab_state"]
-    return Desired(values, is_controller, assumed=assumed, unread=untranslated(others, given))
+    return Desired(values, is_controller, assumed=assumed, named=named, unread=untranslated(others, given))
 
 
 def _for_validator(options: Options) -> Options:

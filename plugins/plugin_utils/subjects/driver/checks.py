@@ -18,8 +18,9 @@ def driver_present(desired: Desired, host: Host) -> Findings:
         return
     if path := host.read(SmiRun).path:
         yield ok(expected, path)
-    elif host.system.has_gpu_operator:
-        yield blocked(expected, "the GPU Operator's driver is not ready", "Read the log of its driver pod.")
+    elif host.system.has_gpu_operator and not desired.manages("nvidia_driver"):
+        remedy = "Read the log of its driver pod. If the Operator installs no driver, set nvidia_driver_managed: true."
+        yield blocked(expected, "the GPU Operator's driver is not ready", remedy)
     elif host.system.environment == "jetson":
         yield unknown(expected, "a Jetson without nvidia-smi", "Leave the driver to JetPack.")
     elif gpus := host.read(PciBus).gpus:

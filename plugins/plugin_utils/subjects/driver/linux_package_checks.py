@@ -138,7 +138,7 @@ def driver_source(desired: Desired, host: Host) -> Findings:
 )
 def driver_left_alone(desired: Desired, host: Host) -> Findings:
     environment, expected = host.system.environment, "the driver of the machine underneath"
-    if host.system.has_gpu_operator:
+    if host.system.has_gpu_operator and not desired.manages("nvidia_driver"):
         yield ok("the GPU Operator's driver", "left alone, with the GPUs' modes and the container toolkit")
     elif (
         environment == "wsl"

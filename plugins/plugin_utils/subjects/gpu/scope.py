@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 from ...core.desired import Desired
 from ...core.host import Host, PciBus, SmiRun, Unobserved
@@ -13,6 +13,23 @@ from ...core.subject import DECLARED
 _WITH_THE_TOOLKIT = ("visual_studio", "nsight")
 # A driver on the host would take the node from the Operator.
 _THE_OPERATORS = ("nvidia_driver", "gpu_mode", "gpu_containers")
+
+
+@dataclass(frozen=True)
+class _Operator:
+    PROBE: ClassVar[str] = "system"
+    has_driver: bool
+
+    @classmethod
+    def parse(cls, raw: Any) -> Self:
+        return cls(raw.get("has_operators_driver", True))
+
+
+def _is_the_operators(desired: Desired, host: Host) -> bool:
+    """An Operator without a driver may be restarting its own, or waiting for ours. Only the inventory can tell."""
+    return host.system.has_gpu_operator and (
+        host.read(_Operator).has_driver or "nvidia_driver" not in desired.named
+    )
 
 
 def assumed_roles(given: Mapping[str, Any], roles: Iterable[str]) -> frozenset[str]:
@@ -41,7 +58,7 @@ def for_host(desired: Desired, host: Host) -> Desired:
     """A role that is to be undone stays managed, since 0.1.0 did set such hosts up."""
     roles = [*desired.assumed] if desired.assumed and not _shows_gpu(host) else []
     with suppress(Unobserved):
-        roles += _THE_OPERATORS if host.system.has_gpu_operator else ()
+        roles += _THE_OPERATORS if _is_the_operators(desired, host) else ()
     dropped = {f"{role}_managed": False for role in roles if desired.wants(role)}
     return replace(desired, values={**desired.values, **dropped}) if dropped else desired
 

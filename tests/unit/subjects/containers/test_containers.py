@@ -10,7 +10,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry im
 )
 
 from tests.hosts import UUID, activity, desired, job, smi, system
-from tests.linux_hosts import DRIVER, driver_packages, only, package, problems, server, transaction
+from tests.linux_hosts import DRIVER, bare, driver_packages, only, package, problems, server, transaction
 
 PROGRAMS = ("nvidia-ctk", "nvidia-container-runtime", "nvidia-container-runtime-hook")
 OFFERS = [
@@ -178,3 +178,19 @@ def test_the_gpu_operator_keeps_the_driver_the_modes_and_the_toolkit():
     roles = ("nvidia_driver", "gpu_mode", "gpu_containers", "cuda_toolkit")
     assert [role for role in roles if left.manages(role)] == ["cuda_toolkit"]
     assert all(map(for_host(wanted, server()).manages, roles))
+
+
+@pytest.mark.parametrize(
+    ("variables", "has_driver", "is_ours"),
+    [
+        ({}, False, False),
+        ({"nvidia_driver_managed": True}, False, True),
+        ({"nvidia_driver_managed": True}, True, False),
+    ],
+)
+def test_the_inventory_decides_where_the_gpu_operator_has_no_driver(variables, has_driver, is_ours):
+    host = bare(system=system(has_gpu_operator=True, has_operators_driver=has_driver))
+    wanted = for_host(desired(debuglab_profile="server", **variables), host)
+    judgement = judge(wanted, host, ["nvidia_driver"])
+    assert ("nvidia_driver" in judgement.repairs) == is_ours
+    assert any("GPU Operator" in finding.found for finding in judgement.findings) != is_ours
