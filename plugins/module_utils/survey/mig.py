@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from .context import Context
+from .kernel import runs
 
 
 def instances(context: Context) -> dict[str, str]:
@@ -17,8 +19,9 @@ def instances(context: Context) -> dict[str, str]:
     }
 
 
-def offers(context: Context) -> dict[str, str]:
+def offers(context: Context) -> dict[str, Any]:
     return {
         "profiles": context.run("nvidia-smi", "mig", "-lgip").output,
         "placements": context.run("nvidia-smi", "mig", "-lgipp").output,
+        "manager_runs": bool(runs("nvidia-mig-manager")),
     }

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.check import REBOOT
 from ..core.desired import Desired
 from ..core.finding import Finding
-from ..subjects.idle.changes import END_IN_REBOOT, SLURM_FOLLOWS
+from ..subjects.idle.changes import END_IN_REBOOT, SCHEDULER_FOLLOWS
 from .situation import Situation
 
 
@@ -42,7 +42,7 @@ def forecast(desired: Desired, now: Situation) -> dict[str, Any]:
     )
     ids = {finding.id for due in repairs.values() for finding in due}
     notes = [
-        note for id, note in SLURM_FOLLOWS.items() if id in ids and desired["debuglab_scheduler"] == "slurm"
+        note for id, note in SCHEDULER_FOLLOWS.get(desired["debuglab_scheduler"], {}).items() if id in ids
     ]
     return {
         "roles": list(repairs),

@@ -29,7 +29,7 @@ from ...platform.linux.found_files import Files
 from ...platform.linux.systems import is_machine
 from ...platform.windows.checks import awaits_reboot
 from ..gpu import for_each_gpu
-from . import boot, linux_plan
+from . import boot, linux_plan, mig
 from .modes import MODES, asked_of, changes, is_asked, misspelt_layouts, objection, shown, targets
 from .windows_plan import given_up
 
@@ -103,6 +103,11 @@ def mig_owner(desired: Desired, host: Host) -> Findings:
     if boot.MIG_MANAGER.after_boot(host):
         remedy = f"Run `systemctl disable {boot.MIG_MANAGER.name}`, or stop asking for a MIG layout."
         yield blocked(expected, f"{boot.MIG_MANAGER.name} is enabled", remedy)
+    if mig.manager_runs(host):
+        remedy = (
+            "Set the layout with the node's label nvidia.com/mig.config, and stop asking debuglab for one."
+        )
+        yield blocked(expected, "the GPU Operator's MIG manager runs here", remedy)
     for change in changes(desired, host):
         if change.mode == "mig" and is_shared(change.state.current):
             found = (

@@ -26,6 +26,7 @@ class Offers:
     PROBE: ClassVar[str] = "mig_offers"
     profiles: str
     placements: str
+    manager_runs: bool = False  # the GPU Operator's MIG manager
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -47,6 +48,10 @@ def layout(host: Host, gpu: Gpu) -> Mode[gpu_modes.Mode]:
         found = host.read(Instances)
         now = gpu_modes.found_layout(gpu.identity, found.listing, found.instances)
     return Mode(now, now if gpu.mig.pending == gpu.mig.current else gpu.mig.pending)
+
+
+def manager_runs(host: Host) -> bool:
+    return Offers.PROBE in host.survey and host.read(Offers).manager_runs
 
 
 def offered(host: Host, gpu: Gpu) -> dict[str, Profile]:

@@ -22,8 +22,14 @@ END_IN_REBOOT = (
     "tdr.restored",
     "tdr.settings",
 )
-# What Slurm has to be told after a repair. The plan says so, since debuglab does not write Slurm's files.
-SLURM_FOLLOWS = {
-    "gpu.mig": "Slurm has to follow the MIG layout: drain these nodes yourself, and resume them once Gres= in "
-    "slurm.conf and gres.conf match it and slurmd has been restarted",
+# What each scheduler has to be told after a repair. The plan says so, since debuglab does not do it.
+SCHEDULER_FOLLOWS: dict[str, dict[str, str]] = {
+    "slurm": {
+        "gpu.mig": "Slurm has to follow the MIG layout: drain these nodes yourself, and resume them once Gres= in "
+        "slurm.conf and gres.conf match it and slurmd has been restarted",
+    },
+    "kubernetes": {
+        "gpu.mig": "Kubernetes has to follow the MIG layout: cordon these nodes yourself, and uncordon them once "
+        "you have restarted NVIDIA's device plugin on them",
+    },
 }

@@ -115,16 +115,20 @@ def test_shared_instances_and_containers_keep_a_layout_as_it_is():
     in_use = activity(gpu_containers=[{"name": "jupyter", "pid": 7, "user": "alice"}])
     for host, id in (
         (divided("1c.3g.40gb"), "gpu.mig_owner"),
+        (server(mig_offers={"profiles": "", "placements": "", "manager_runs": True}), "gpu.mig_owner"),
         (divided("3g.40gb", activity=in_use), "gpu.mig_unused"),
     ):
         assert [finding.id for finding in judge(desired, host, ["gpu_mode"]).obstacles["gpu_mode"]] == [id]
 
 
-@pytest.mark.parametrize(("scheduler", "is_said"), [("slurm", True), ("none", False)])
-def test_the_plan_says_when_slurm_has_to_follow(scheduler, is_said):
+@pytest.mark.parametrize(
+    ("scheduler", "said"), [("slurm", ["gres.conf"]), ("kubernetes", ["device plugin"]), ("none", [])]
+)
+def test_the_plan_says_when_the_scheduler_has_to_follow(scheduler, said):
     desired = only("gpu_mode", gpu_mode_mig=["7g.80gb"], debuglab_scheduler=scheduler)
     judgement = judge(desired, server(), ["gpu_mode"])
-    assert ("gres.conf" in str(forecast(desired, Situation(judgement, judgement))["changes"])) == is_said
+    changes = str(forecast(desired, Situation(judgement, judgement))["changes"])
+    assert re.findall("gres.conf|device plugin", changes) == said
 
 
 def test_a_snapshot_has_what_departs_from_the_cards_defaults_and_asks_for_no_change():
