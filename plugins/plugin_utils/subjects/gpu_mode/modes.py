@@ -128,6 +128,8 @@ def _model_objection(host: Host, gpu: Gpu, model: Value) -> str | None:
 def _mig_objection(host: Host, gpu: Gpu, layout: Value) -> str | None:
     if gpu.mig.current is None or gpu.virtual:
         return "a vGPU is divided on its hypervisor" if gpu.virtual else "it has no MIG"
+    if len(greedy := [name for name in profiles_in(layout) if name.endswith("+me.all")]) > 1:
+        return f"{' and '.join(greedy)} each take all of its media engines"
     try:
         if offered := mig.offered(host, gpu):
             arrange(layout, offered)

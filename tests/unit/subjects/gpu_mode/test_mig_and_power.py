@@ -73,6 +73,7 @@ def test_instances_are_placed_where_all_of_them_fit():
         ({"gpu_mode_mig": ["3g.20gb"]}, "no MIG profile 3g.20gb, but 1g.10gb"),
         ({"gpu_mode_mig": ["1g.10gb"] * 8}, "at most 7 of 1g.10gb"),
         ({"gpu_mode_mig": ["3g.40gb", "3g.40gb", "1g.10gb"]}, "do not fit"),
+        ({"gpu_mode_mig": ["2g.48gb+me.all", "1g.24gb+me.all"]}, "each take all of its media engines"),
         *(({"gpu_mode_mig": value}, "list of profiles") for value in (True, [], [9], {"3g.40gb": 2}, "a; b")),
         ({"gpu_mode_power_limit": 150}, "from 200 to 700 W"),
         ({"gpu_mode_power_limit": 500, "gpu_mode_persistence": False}, "without persistence"),
