@@ -6,7 +6,8 @@ module: container_runtime
 short_description: Add NVIDIA's runtime to Docker or containerd, and end no container
 description:
   - Internal to the role C(gpu_containers). The engine's other settings stay, and so does its default runtime.
-  - Docker is reloaded, or restarted if it runs no container. containerd is restarted if its unit spares containers.
+  - Docker is reloaded, or restarted if that ends and starts no container.
+  - containerd is restarted if its unit spares containers.
   - There is no diff, because these files can hold passwords.
 author: The debuglab authors (!UNKNOWN)
 options:
@@ -79,8 +80,7 @@ def _docker_has_runtime() -> bool:
 
 
 def _renew_docker(module: AnsibleModule, pid: int, is_wanted: bool) -> None:
-    is_empty = process.run(docker.command("ps", "--quiet"), _SECONDS) == (0, "")
-    if is_empty and Path("/run/systemd/system").is_dir():
+    if Path("/run/systemd/system").is_dir() and docker.restart_is_harmless():
         _restart("docker.service")
         return
     os.kill(pid, signal.SIGHUP)

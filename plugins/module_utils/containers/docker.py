@@ -7,9 +7,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+from .. import process
 from .engines import RUNTIME, Unusable
 
 FILE = Path("/etc/docker/daemon.json")
+_SECONDS = 120
 
 
 def settings_in(text: str) -> dict[str, Any]:
@@ -61,3 +63,13 @@ def daemon() -> int | None:
 def command(*arguments: str) -> list[str]:
     """Root's own context may lead to another machine."""
     return ["docker", "--host", "unix:///var/run/docker.sock", *arguments]
+
+
+def restart_is_harmless() -> bool:
+    """A restart ends the running containers, and starts the stopped ones whose restart policy is `always`."""
+    rc, listed = process.run(command("ps", "--all", "--quiet"), _SECONDS)
+    if rc != 0 or not listed.split():
+        return rc == 0
+    fields = "{{.State.Running}} {{.HostConfig.RestartPolicy.Name}}"
+    rc, said = process.run(command("inspect", "--format", fields, *listed.split()), _SECONDS)
+    return rc == 0 and not {"true", "always"} & set(said.split())
