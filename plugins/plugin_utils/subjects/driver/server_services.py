@@ -16,6 +16,7 @@ from ...platform.linux.packages import Offer
 from ...platform.linux.unit import Unit
 from ..versions import toolkit_releases
 from .driver_services import IMEX as IMEX_PACKAGES
+from .driver_set import generations_on_bus
 
 DCGM_NAMES = "datacenter-gpu-manager*"
 IMEX_NODES = "/etc/nvidia-imex/nodes_config.cfg"
@@ -82,10 +83,12 @@ def uninstalled(desired: Desired, host: Host) -> list[Daemon]:
     return [daemon for daemon in wanted_daemons(desired) if not daemon.is_installed(host)]
 
 
-def _dcgm_package(driver: Version) -> str:
-    """It is built for each major release of CUDA, and must be of the driver's."""
-    majors = [row.version.major for row in toolkit_releases() if row.linux_driver.major <= driver.major]
-    return f"datacenter-gpu-manager-4-cuda{max(majors, default=11)}"
+def _dcgm_packages(host: Host, driver: Version) -> list[str]:
+    """It is built for each major release of CUDA. It needs the driver's, and an older one for a GPU that this drops."""
+    releases = [row.version for row in toolkit_releases() if row.linux_driver.major <= driver.major]
+    choices = [releases, *(filter(gpu.takes, releases) for gpu in generations_on_bus(host) if gpu)]
+    majors = {max([11, *(release.major for release in choice)]) for choice in choices}
+    return [f"datacenter-gpu-manager-4-cuda{major}" for major in sorted(majors)]
 
 
 def packages_for(desired: Desired, host: Host, driver: Version, offers: Sequence[Offer]) -> dict[str, str]:
@@ -98,7 +101,7 @@ def packages_for(desired: Desired, host: Host, driver: Version, offers: Sequence
     names = {
         PERSISTENCED: ["nvidia-persistenced"] if has_own_package or not utilities else None,
         IMEX: IMEX_PACKAGES.packages(of_driver),
-        DCGM: [_dcgm_package(driver)],
+        DCGM: _dcgm_packages(host, driver),
     }
     install: dict[str, str] = {}
     for daemon in uninstalled(desired, host):

@@ -1,7 +1,11 @@
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.version import Version
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.packages import Offer
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.driver.kernel_hold import kernel_packages
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.driver.server_services import (
+    packages_for,
+)
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import plan_for, survey_request
 
 from tests import hosts
@@ -10,6 +14,7 @@ from tests.linux_hosts import (
     PIN,
     driver_files,
     driver_packages,
+    gpu,
     package,
     problems,
     server,
@@ -93,3 +98,10 @@ def test_dcgm_with_its_profiling_module_is_named_where_people_profile():
     finding = hosts.not_ok(hosts.desired(), host)["proof.counters_free"]
     assert finding.status == "unknown" and "pid 9" in finding.found and "--pause" in finding.remedy
     assert "proof.counters_free" not in hosts.not_ok(hosts.desired(), hosts.host(dcgm={"profiling": []}))
+
+
+def test_a_v100_also_gets_the_dcgm_of_cuda_12():
+    host = with_dcgm("not-found", False, "", pci=[gpu("0x1db4")])
+    offers = [Offer(f"datacenter-gpu-manager-4-cuda{n}", "1:4.4.1-1", True) for n in (11, 12, 13)]
+    packages = packages_for(wanted(nvidia_driver_dcgm=True), host, Version.parse(DRIVER), offers)
+    assert list(packages) == [offer.name for offer in offers[1:]]
