@@ -7,11 +7,12 @@ import grp
 import os
 import pwd
 import re
+import shutil
 from typing import Any
 
 from .. import profiling_rights as rights
 from ..ownership import is_in_group, is_root, nobody
-from ..process import run
+from ..process import run, search_path
 from ..state import read_record
 from .context import Context
 from .files import text_of
@@ -29,6 +30,8 @@ def group_rights(context: Context) -> dict[str, Any]:
     if gid is None:
         return found
     found.update(gid=gid, means=rights.means(), node_is_reset=rights.node_is_reset())
+    if (node := rights.device_node()) and not node.exists():
+        found["lacks_modprobe"] = not shutil.which("nvidia-modprobe", path=search_path())
     with contextlib.suppress(PermissionError):
         found["has_launcher"] = text_of(rights.LAUNCHER) == rights.LAUNCHER_TEXT
     with contextlib.suppress(KeyError):

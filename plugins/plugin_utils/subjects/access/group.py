@@ -44,6 +44,7 @@ class GroupRights:
     gid: int | None = None  # None if there is no such group
     means: str = ""  # see profiling_rights.means
     node_is_reset: bool = False
+    lacks_modprobe: bool = False  # the device node is not there, and neither is the program that makes it
     has_launcher: bool = False
     user_is_member: bool | None = None  # verify_user, if there is one
     # Why the kernel refuses a member, and somebody else. Empty if it does not, and None if that was not tried.

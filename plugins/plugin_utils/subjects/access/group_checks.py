@@ -81,6 +81,9 @@ def group_counters(desired: Desired, host: Host) -> Findings:
         )
     elif file := group.SERVICE.overruled_by(True, host):
         yield blocked(expected, f"{file} keeps the right from coming back at boot", f"Remove {file}.")
+    elif rights.lacks_modprobe:
+        found = "the driver's device for profiling is missing, and so is nvidia-modprobe, which makes it"
+        yield blocked(expected, found, f"Install the package nvidia-modprobe, or {_FOR_ALL}.")
     elif faults := group.faults(desired, host):
         yield drift(expected, "; ".join(faults))
     elif rights.means in _NO_MEANS:

@@ -86,3 +86,8 @@ def test_a_proof_is_of_one_group_and_a_refused_attach_is_no_fault():
     assert not proof_is_due(asked, host) and proof_is_due(desired(debug_access_group="others"), host)
     results["others_refused"] = passed | {"outcome": "failed", "cause": "counters_open"}
     assert not_ok(asked, granted(proofs=[record]))["proof.others_refused"].status == "blocked"
+
+
+def test_a_device_that_nothing_can_make_is_named():
+    finding = not_ok(WANTED, granted({"lacks_modprobe": True, "member": "No such file"}))["access.group"]
+    assert finding.status == "blocked" and "nvidia-modprobe" in finding.remedy
