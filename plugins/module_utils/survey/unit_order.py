@@ -5,26 +5,17 @@ from __future__ import annotations
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import process
+from ..unit_text import without_orderings
 from .context import Context
 from .files import text_of
 
 UNITS = Path("/etc/systemd/system")
 OwnUnit = Mapping[str, Any]  # its name, its text, and the units that it is wanted_by
-
-
-def without_orderings(text: str, names: Collection[str]) -> str:
-    """A unit's text, with these units taken out of its After= and Before=."""
-
-    def shorten(line: re.Match[str]) -> str:
-        kept = [name for name in line[2].split() if name not in names]
-        return f"{line[1]}={' '.join(kept)}\n" if kept else ""
-
-    return re.sub(r"(?m)^(After|Before)=(.*)\n", shorten, text)
 
 
 def parse_cycles(output: str) -> list[list[str]]:
@@ -88,6 +79,12 @@ def orderings(context: Context) -> dict[str, Any]:
     while found := next(filter(None, (_to_leave_out(units, cycle, left_out) for cycle in tried)), None):
         left_out[found[0]].append(found[1])
         tried = _cycles(context, units, left_out)
+    # systemd walks the units in a random order, so a later choice may have made an earlier one needless.
+    for name, others in left_out.items():
+        for other in others[:-1]:
+            fewer = {**left_out, name: [kept for kept in others if kept != other]}
+            if not any(name in cycle for cycle in _cycles(context, units, fewer)):
+                others.remove(other)
     return {
         name: {
             "cycle": next((cycle for cycle in now if name in cycle), []),

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from ....module_utils.survey.unit_order import without_orderings
+from ....module_utils.unit_text import without_orderings
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
 from . import files

@@ -89,5 +89,7 @@ def test_a_proof_is_of_one_group_and_a_refused_attach_is_no_fault():
 
 
 def test_a_device_that_nothing_can_make_is_named():
-    finding = not_ok(WANTED, granted({"lacks_modprobe": True, "member": "No such file"}))["access.group"]
+    finding = not_ok(WANTED, granted({"lacks_modprobe": True, "member": "No such file"}))[
+        "access.group_counters"
+    ]
     assert finding.status == "blocked" and "nvidia-modprobe" in finding.remedy
