@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.survey import PROBES, survey
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux import files, setting
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux import files, records, setting
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.modprobe import (
     Blacklist,
     ModuleOptions,

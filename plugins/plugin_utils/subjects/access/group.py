@@ -44,6 +44,7 @@ class GroupRights:
     gid: int | None = None  # None if there is no such group
     means: str = ""  # see profiling_rights.means
     node_is_reset: bool = False
+    lacks_modprobe: bool = False  # the device node is not there, and neither is the program that makes it
     has_launcher: bool = False
     user_is_member: bool | None = None  # verify_user, if there is one
     # Why the kernel refuses a member, and somebody else. Empty if it does not, and None if that was not tried.
@@ -102,7 +103,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
         return {PROGRAM: None, SETTINGS: None, **SERVICE.own_files(None)}
     # By its number, since a directory service may not answer yet when the service runs.
     settings = files.record_text({"group": rights.group, "gid": rights.gid})
-    return {PROGRAM: _program(), SETTINGS: settings, **SERVICE.own_files(True)}
+    return {PROGRAM: _program(), SETTINGS: settings, **SERVICE.enabled_files(host)}
 
 
 def faults(desired: Desired, host: Host) -> list[str]:

@@ -28,7 +28,7 @@ HALTED = declare(
 )
 WORSE = declare(
     "run.worse",
-    why="The host was not accepted after its change. The rollout stops, and the host is not handed back to its scheduler.",
+    why="The host was not accepted after its change. The rollout stops, and the host is not handed back.",
     remedy="Fix the host and run again. To accept it as it is, delete its record of the change (docs/rollout.md).",
 )
 ROLLED_BACK = declare(

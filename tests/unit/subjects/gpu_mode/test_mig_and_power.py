@@ -73,6 +73,7 @@ def test_instances_are_placed_where_all_of_them_fit():
         ({"gpu_mode_mig": ["3g.20gb"]}, "no MIG profile 3g.20gb, but 1g.10gb"),
         ({"gpu_mode_mig": ["1g.10gb"] * 8}, "at most 7 of 1g.10gb"),
         ({"gpu_mode_mig": ["3g.40gb", "3g.40gb", "1g.10gb"]}, "do not fit"),
+        ({"gpu_mode_mig": ["2g.48gb+me.all", "1g.24gb+me.all"]}, "each take all of its media engines"),
         *(({"gpu_mode_mig": value}, "list of profiles") for value in (True, [], [9], {"3g.40gb": 2}, "a; b")),
         ({"gpu_mode_power_limit": 150}, "from 200 to 700 W"),
         ({"gpu_mode_power_limit": 500, "gpu_mode_persistence": False}, "without persistence"),
@@ -115,16 +116,20 @@ def test_shared_instances_and_containers_keep_a_layout_as_it_is():
     in_use = activity(gpu_containers=[{"name": "jupyter", "pid": 7, "user": "alice"}])
     for host, id in (
         (divided("1c.3g.40gb"), "gpu.mig_owner"),
+        (server(mig_offers={"profiles": "", "placements": "", "manager_runs": True}), "gpu.mig_owner"),
         (divided("3g.40gb", activity=in_use), "gpu.mig_unused"),
     ):
         assert [finding.id for finding in judge(desired, host, ["gpu_mode"]).obstacles["gpu_mode"]] == [id]
 
 
-@pytest.mark.parametrize(("scheduler", "is_said"), [("slurm", True), ("none", False)])
-def test_the_plan_says_when_slurm_has_to_follow(scheduler, is_said):
+@pytest.mark.parametrize(
+    ("scheduler", "said"), [("slurm", ["gres.conf"]), ("kubernetes", ["device plugin"]), ("none", [])]
+)
+def test_the_plan_says_when_the_scheduler_has_to_follow(scheduler, said):
     desired = only("gpu_mode", gpu_mode_mig=["7g.80gb"], debuglab_scheduler=scheduler)
     judgement = judge(desired, server(), ["gpu_mode"])
-    assert ("gres.conf" in str(forecast(desired, Situation(judgement, judgement))["changes"])) == is_said
+    changes = str(forecast(desired, Situation(judgement, judgement))["changes"])
+    assert re.findall("gres.conf|device plugin", changes) == said
 
 
 def test_a_snapshot_has_what_departs_from_the_cards_defaults_and_asks_for_no_change():
