@@ -40,6 +40,16 @@ def nobody(gid: int = _NOBODY) -> pwd.struct_passwd:
     return pwd.struct_passwd(("nobody", "x", _NOBODY, gid, "", "/nonexistent", "/bin/sh"))
 
 
+def ordinary_user(name: str | None) -> pwd.struct_passwd | None:
+    """Whom root becomes to see the host as its users do. Anyone else is such a user already."""
+    if not is_root():
+        return None
+    with contextlib.suppress(KeyError):
+        if (named := pwd.getpwnam(name or "nobody")).pw_uid != 0:
+            return named
+    return nobody()
+
+
 def is_in_group(user: pwd.struct_passwd, gid: int) -> bool:
     return gid in os.getgrouplist(user.pw_name, user.pw_gid)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import pwd
 import tempfile
@@ -27,13 +26,7 @@ class Context(NamedTuple):
 
     @property
     def ordinary_user(self) -> pwd.struct_passwd | None:
-        """Whom root becomes to see the host as its users do. Anyone else is such a user already."""
-        if not ownership.is_root():
-            return None
-        with contextlib.suppress(KeyError):
-            if (named := pwd.getpwnam(self.options.get("user") or "nobody")).pw_uid != 0:
-                return named
-        return ownership.nobody()
+        return ownership.ordinary_user(self.options.get("user"))
 
     def run_tool(self, *argv: str) -> tuple[process.Outcome, bool]:
         """Run a toolkit's program as an ordinary user. Says too whether root had to step in."""

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-import sys
-from pathlib import Path
 from typing import Any
 
-from .. import process
+from ..cuda.client import run_client
 from .context import Context
 from .system import has_gpu_operator
 
@@ -32,18 +30,6 @@ def initialisation(context: Context) -> dict[str, Any]:
     if has_gpu_operator() or not any(map(os.path.exists, _SIGNS_OF_A_DRIVER)):
         return {"tried": False}
     user = context.ordinary_user
-    env = {
-        **process.environment(user),
-        "CUDA_CACHE_DISABLE": "1",
-        # As a client of MPS we would wait for the other users' jobs to end, and hold up the next.
-        "CUDA_MPS_PIPE_DIRECTORY": "/nonexistent",
-    }
-    env.pop("CUDA_VISIBLE_DEVICES", None)
-    rc: int | None = 127
-    output = ""
-    # Ansible's Python may lie where only root can reach it.
-    for python in dict.fromkeys([os.path.realpath(sys.executable), "/usr/bin/python3"]):
-        if rc == 127:
-            rc, output = process.run([python, "-I", "-S", "-c", _ASK], context.timeout, env, user, Path("/"))
+    rc, output = run_client(_ASK, user, context.timeout)
     who = user.pw_name if user else "this user"
     return {"tried": True, "user": who, "rc": rc, "output": output[-600:], "timeout": context.timeout}
