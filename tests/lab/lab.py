@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import cache, images, network, processes
 from .host import Host
-from .mirror.libcuda import libcuda
+from .mirror.catalogue import libcuda
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -5,12 +5,16 @@ from pathlib import Path
 
 from ..images import STANDIN_KERNEL
 from . import servers
-from .libcuda import libcuda
+from .libcuda import build_libcuda
 from .repositories import Link, Package
 
 # Made-up releases: the module of the one does not load, and that of the other does not compile.
 NOT_LOADING, NOT_BUILDING = "580.90.01", "580.91.01"
-DRIVERS = ["570.172.08", "580.82.07", NOT_LOADING, NOT_BUILDING, "580.95.05", "590.48.01"]
+# These load, and nvidia-smi answers. But cuInit returns 999, a kernel gives a wrong result on the last GPU,
+# or cuCtxSynchronize never returns.
+NOT_STARTING, MISCOMPUTING, HANGING = "580.92.01", "580.93.01", "580.94.01"
+_FAULTY = [NOT_LOADING, NOT_BUILDING, NOT_STARTING, MISCOMPUTING, HANGING]
+DRIVERS = ["570.172.08", "580.82.07", *_FAULTY, "580.95.05", "590.48.01"]
 # Only the later mirror has these: 610 joins some rpms, and 620 parts the fabric manager from the driver.
 LATER_DRIVERS = ["610.57.04", "620.70.06"]
 # release, nvcc's version, the newest gcc that it accepts
@@ -33,6 +37,10 @@ def _file(name, **values):
     for key, value in values.items():
         text = text.replace(f"@{key}@", str(value))
     return text
+
+
+def libcuda():
+    return build_libcuda(NOT_STARTING=NOT_STARTING, MISCOMPUTING=MISCOMPUTING, HANGING=HANGING)
 
 
 def _libraries(driver, *names):

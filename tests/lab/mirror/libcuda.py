@@ -8,8 +8,11 @@ from ..processes import output
 
 
 @cache
-def libcuda():
+def build_libcuda(**releases):
+    macros = [f'-D{name}="{release}"' for name, release in releases.items()]
     source = Path(__file__).parent / "files/libcuda.c"
     with tempfile.NamedTemporaryFile() as built:
-        output(["gcc", "-shared", "-fPIC", "-s", "-Wl,-soname,libcuda.so.1", "-o", built.name, source])
+        output(
+            ["gcc", "-shared", "-fPIC", "-s", *macros, "-Wl,-soname,libcuda.so.1", "-o", built.name, source]
+        )
         return Path(built.name).read_bytes()

@@ -91,6 +91,7 @@ def save(state):
     STATE.write_text(json.dumps(state, indent=1))
     _write_bus(state)
     _write_capabilities(state)
+    _write_cuda_devices(state)
     (HOME / "smi.xml").unlink(missing_ok=True)
     if visible(state):
         (HOME / "smi.version").write_text(state["loaded"]["version"] + "\n")
@@ -100,6 +101,17 @@ def save(state):
 def mig_devices(gpu):
     """The instances that have a compute instance, and so can be used."""
     return [instance for instance in gpu["instances"] if instance["uuid"]]
+
+
+def _write_cuda_devices(state):
+    """For libcuda, one line for each device. A GPU in MIG mode is none itself."""
+    gpus, lines = visible(state), []
+    for minor, gpu in enumerate(gpus):
+        uuids = [each["uuid"] for each in mig_devices(gpu)] if gpu["mig"] == "Enabled" else [gpu["uuid"]]
+        jobs = sum(job["type"] != "G" for job in gpu["jobs"])
+        facts = f"{gpu['uuid']} {minor} {gpu['compute']} {jobs} {int(gpu is gpus[-1])}"
+        lines += [f"{uuid} {facts}\n" for uuid in uuids]
+    (HOME / "cuda-devices").write_text("".join(lines))
 
 
 def _write_capabilities(state):
