@@ -49,3 +49,15 @@ def add_device_nodes(host, gpus):
 def with_podman(script):
     """For a host's `run` with `may_mount`."""
     return f"{_FOR_CRUN}\n{_IMPORT}\n{script}"
+
+
+def start_exporter(host, name="dcgm-exporter", gpus=1):
+    """A real container that has the GPUs, and holds the device as a monitor does. It outlasts a stand-in boot."""
+    if not host.path("/dev/nvidiactl").exists():
+        add_device_nodes(host, gpus)
+    if not host.path("/dev/nvidia-uvm").exists():
+        host.write("/dev/nvidia-uvm", "\0" * 4096, 0o666)
+    nodes = " ".join(f"--device /dev/nvidia{suffix}" for suffix in ("ctl", *range(gpus)))
+    options = f"--detach --name {name} {nodes} --volume /dev/nvidia-uvm:/dev/nvidia-uvm"
+    program = "exec sleep 2147483647 3</dev/nvidia-uvm"
+    host.run(with_podman(f"podman run {options} localhost/busybox sh -c '{program}'"), may_mount=True)

@@ -2,14 +2,20 @@
 
 import argparse
 import json
-import subprocess
+import shlex
 from pathlib import Path
 
 import boot
 import hardware
+import holders
+
+
+def _jobs(state):
+    return [job["pid"] for gpu in state["gpus"] for job in gpu["jobs"]]
 
 
 def start(state, _asked):
+    holders.end([*_jobs(state), *state.pop("monitors", [])])
     (boot.in_guest if Path("/run/systemd/system").exists() else boot.in_namespace)(state)
 
 
@@ -31,23 +37,30 @@ def driver(state, asked):
     (modules / "modules.dep").write_text("video/nvidia.ko:\n")
     Path("/etc/modprobe.d").mkdir(exist_ok=True)
     Path("/etc/modprobe.d/by-hand.conf").write_text("blacklist nouveau\n")
-    boot.in_namespace(state)
+    start(state, asked)
 
 
 def job(state, asked):
-    process = subprocess.Popen(
-        ["sleep", "infinity"],
-        user=asked.user,
-        start_new_session=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    state["gpus"][asked.gpu]["jobs"].append({"pid": process.pid, "name": asked.name, "type": asked.type})
+    computes = asked.type != "G"
+    pid = holders.start(asked.name, asked.user, opens=computes, has_context=computes)
+    state["gpus"][asked.gpu]["jobs"].append({"pid": pid, "name": asked.name, "type": asked.type})
+    hardware.save(state)
+
+
+def monitor(state, asked):
+    script = hardware.HOME / f"at-boot/monitor-{asked.name}"
+    if not script.exists():
+        script.parent.mkdir(exist_ok=True)
+        script.write_text(f"/opt/standin/standin monitor {shlex.quote(asked.name)}\n")
+    # NVML does not start without the driver, or with the libraries of another.
+    has_nvml = bool(state["loaded"]) and state["loaded"]["version"] in hardware.library_versions()
+    pid = holders.start(asked.name, "root", opens=has_nvml, has_context=False)
+    state.setdefault("monitors", []).append(pid)
     hardware.save(state)
 
 
 def idle(state, _asked):
+    holders.end(_jobs(state))
     for gpu in state["gpus"]:
         gpu["jobs"] = []
     hardware.save(state)
@@ -74,10 +87,11 @@ def command(name, act, summary):
 
 command("boot", start, "do what a reboot does")
 command("show", show, "print the state as JSON")
-command("idle", idle, "report no job on any GPU")
+command("idle", idle, "end every job")
+command("monitor", monitor, "run a monitor, now and after each boot").add_argument("name")
 command("fit", fit, "fit cards").add_argument("models", nargs="+", choices=[*hardware.MODELS, "nvswitch"])
 command("driver", driver, "put in a driver that is of no package, and boot").add_argument("version")
-options = command("job", job, "report a job on a GPU")
+options = command("job", job, "run a job on a GPU")
 options.add_argument("user")
 options.add_argument("name")
 options.add_argument("--gpu", type=int, default=0)
