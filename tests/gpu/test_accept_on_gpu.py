@@ -7,17 +7,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.cuda.acceptance import accept
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.activity import gpu_jobs
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.activity import gpu_jobs, idle_holders
 
+from tests.hosts import desired
 from tests.playbooks import call_module
 
 pytestmark = pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="needs an NVIDIA GPU")
 NVML = "assert ctypes.CDLL('libnvidia-ml.so.1').nvmlInit_v2() == 0"
+CONTEXT = (
+    "cuda = ctypes.CDLL('libcuda.so.1'); cuda.cuInit(0); "
+    "assert cuda.cuCtxCreate_v2(ctypes.byref(ctypes.c_void_p()), 0, 0) == 0"
+)
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +37,7 @@ def devices():
 
 @contextlib.contextmanager
 def client(statement):
-    script = f"import ctypes; {statement}; print('ready', flush=True); input()"
+    script = f"import ctypes; {statement}; print('ready', flush=True); exec(input()); print('ready', flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
         assert process.stdout.readline() == "ready\n"
@@ -63,7 +69,28 @@ def test_it_passes_beside_a_monitor_which_is_no_job(devices, tmp_path):
         result = call_module("accept", tmp_path, {"devices": devices})
         host = Host(call_module("survey", tmp_path)["survey"])
     assert outcomes(result) == dict.fromkeys(devices, "passed")
-    assert host.gpus and not gpu_jobs(host)
+    assert host.gpus and not gpu_jobs(desired(), host)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root sees who holds the GPUs")
+def test_a_monitor_that_makes_a_context_is_a_job_also_without_nvidia_smi(tmp_path):
+    failing = tmp_path / "nvidia-smi"
+    failing.write_text("#!/bin/sh\nexit 18\n")
+    failing.chmod(0o755)
+
+    def surveyed(**env):
+        return Host(call_module("survey", tmp_path, env=env)["survey"])
+
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    with client(NVML) as monitor:
+        wanted = replace(desired(), idle_holders=idle_holders(surveyed()))
+        before = surveyed(PATH=path)
+        print(CONTEXT, file=monitor.stdin, flush=True)
+        assert monitor.stdout.readline() == "ready\n"
+        after = surveyed(PATH=path)
+    assert f"pid {monitor.pid}," in "".join(gpu_jobs(desired(), before))
+    assert not gpu_jobs(wanted, before)
+    assert f"pid {monitor.pid}," in "".join(gpu_jobs(wanted, after))
 
 
 def test_it_fails_with_the_toolkits_stub(devices, tmp_path):

@@ -23,6 +23,7 @@ from . import (
     profiling,
     releases,
     services,
+    sessions,
     settings,
     system,
     toolkits,
@@ -31,7 +32,7 @@ from .context import Context, gather
 
 PROBES: dict[str, Callable[[Context], Any]] = {
     "system": system.identity,
-    "logins": activity.logins,
+    "logins": sessions.logins,
     "activity": activity.activity,
     "proofs": system.proofs,
     "pci": gpus.pci_devices,

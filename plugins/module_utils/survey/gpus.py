@@ -12,15 +12,18 @@ from typing import Any
 
 from ..process import search_path
 from .context import Context
-from .system import OPERATORS_DRIVER, user_name
+from .origins import Origins
+from .processes import Processes
+from .system import OPERATORS_DRIVER
 
 _NVIDIA = "0x10de"
 _MOST_XIDS = 2000
 _GPU_ERROR = re.compile(
     r"(?m)^.*(?:NVRM: Xid \(.*?\): \d+|SXid \(.*?\): \d+, Fatal|NVRM: GPU \S+ GPU has fallen off the bus)"
 )
-# Every CUDA process has this open; the persistence daemon and the X server don't.
-_COMPUTE_DEVICE = Path("/dev/nvidia-uvm")
+# Every CUDA process has this open, and so has every monitor; the persistence daemon and the X server don't.
+# Only a process with a CUDA context has it mapped (measured with driver 580).
+_COMPUTE_DEVICE = "/dev/nvidia-uvm"
 
 
 def pci_devices(context: Context) -> list[dict[str, Any]]:
@@ -47,16 +50,18 @@ def nvidia_smi(context: Context) -> dict[str, Any]:
             ["chroot", str(OPERATORS_DRIVER), "nvidia-smi"],
         )
     if path is None:
-        return {"path": None, "holders": _holders()}
+        return {"path": None, "holders": _holders(context)}
+    # Before nvidia-smi, or a job that began in between would pass for a holder that has none.
+    holders = None if "activity" in context.options.get("skip", ()) else _holders(context)
     rc, output = context.run(*map(str, command), "-q", "-x")
-    evidence: dict[str, Any] = {"path": path, "rc": rc, "output": output, "timeout": context.timeout}
-    if rc != 0:
-        evidence["holders"] = _holders()
-    evidence["owners"] = {}
-    for pid in re.findall(r"<pid>(\d+)</pid>", output):
-        with contextlib.suppress(OSError):
-            evidence["owners"][pid] = user_name(Path("/proc", pid).stat().st_uid)
-    return evidence
+    return {
+        "path": path,
+        "rc": rc,
+        "output": output,
+        "timeout": context.timeout,
+        "holders": holders if rc == 0 else _holders(context),
+        "processes": _describe(context, {int(pid) for pid in re.findall(r"<pid>(\d+)</pid>", output)}),
+    }
 
 
 def kernel_log(context: Context) -> dict[str, Any]:
@@ -65,27 +70,33 @@ def kernel_log(context: Context) -> dict[str, Any]:
     return {"xids": xids[-_MOST_XIDS:], "now": time.monotonic()}
 
 
-def _holders() -> list[dict[str, str]] | None:
-    """The CUDA processes, found without the driver's help. Only root can see them all."""
-    if not _COMPUTE_DEVICE.exists():
+def _describe(context: Context, pids: set[int]) -> list[dict[str, Any]]:
+    if not pids:
+        return []
+    processes = Processes()
+    origins = Origins(context, processes)
+    # The survey's own call of cuInit has the device open for a moment.
+    others = (pids & processes.by_pid.keys()) - processes.ours()
+    return [
+        {**origins.describe(process), "has_context": f" {_COMPUTE_DEVICE}\n" in process.text("maps")}
+        for process in map(processes.by_pid.__getitem__, sorted(others))
+    ]
+
+
+def _holders(context: Context) -> list[dict[str, Any]] | None:
+    """Who has the GPUs open, found without the driver's help. Only root can see them all."""
+    if not Path(_COMPUTE_DEVICE).exists():
         return []
     if os.geteuid() != 0:
         return None
-    holders = []
-    for process in Path("/proc").glob("[0-9]*"):
-        with contextlib.suppress(OSError):
-            if any(_is_compute_device(fd) for fd in (process / "fd").iterdir()) and not _is_ours(process):
-                name = (process / "comm").read_text(errors="replace").strip()
-                holders.append({"pid": process.name, "name": name, "user": user_name(process.stat().st_uid)})
-    return holders
+    return _describe(context, {int(entry.name) for entry in Path("/proc").glob("[0-9]*") if _holds(entry)})
 
 
-def _is_ours(process: Path) -> bool:
-    """The survey's own call of cuInit has the device open for a moment."""
-    return int((process / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid()
-
-
-def _is_compute_device(descriptor: Path) -> bool:
-    with contextlib.suppress(FileNotFoundError):
-        return descriptor.readlink() == _COMPUTE_DEVICE
+def _holds(process: Path) -> bool:
+    # Without pathlib, which would take most of the time on a host with many open files.
+    with contextlib.suppress(OSError), os.scandir(process / "fd") as descriptors:
+        for descriptor in descriptors:
+            with contextlib.suppress(FileNotFoundError):
+                if os.readlink(descriptor.path) == _COMPUTE_DEVICE:  # noqa: PTH115
+                    return True
     return False

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
 from .errors import UserError
+from .process import Process
 from .smi import Gpu, Smi, parse_smi
 from .version import Version
 
@@ -121,8 +122,8 @@ class SmiRun:
     output: str
     timeout: float
     smi: Smi | None
-    owners: Mapping[str, str]  # the user behind each listed process id
-    holders: tuple[str, ...] | None  # who has the GPUs open, where nvidia-smi failed; None if unseen
+    processes: Mapping[int, Process]  # what the survey saw of those that nvidia-smi lists
+    holders: tuple[Process, ...] | None  # who has the GPUs open; None if unseen
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -134,14 +135,16 @@ class SmiRun:
             except UserError as error:
                 output = str(error)
         holders = raw.get("holders")
+        # Earlier releases gave only the owners.
+        owners = [{"pid": pid, "name": "", "user": user} for pid, user in raw.get("owners", {}).items()]
         return cls(
             raw["path"],
             raw.get("rc"),
             output,
             raw.get("timeout", 0),
             smi,
-            raw.get("owners", {}),
-            None if holders is None else tuple(f"{h['name']} (pid {h['pid']}, {h['user']})" for h in holders),
+            {process.pid: process for process in map(Process.parse, raw.get("processes", owners))},
+            None if holders is None else tuple(map(Process.parse, holders)),
         )
 
 
@@ -206,10 +209,3 @@ class Host:
             return self.gpus
         except Unobserved:
             return ()
-
-    def jobs_on(self, gpu: Gpu) -> list[str]:
-        """The compute jobs on a GPU, each with its owner."""
-        owners = self.read(SmiRun).owners
-        if gpu.has_hidden_job:
-            return [f"a job outside this container or account ({gpu.memory_used_mib} MiB)"]
-        return [f"{job.name} (pid {job.pid}, {owners.get(str(job.pid), 'owner unseen')})" for job in gpu.jobs]

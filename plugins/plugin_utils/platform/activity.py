@@ -1,34 +1,62 @@
 """Who uses a host, and what can't be seen of that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from ...module_utils.gpu_modes import bus_address
 from ..core.desired import Desired
 from ..core.host import Host, Logins, PciBus, SmiRun, Unobserved
+from ..core.process import Process
+from ..core.smi import Gpu
+from . import monitors
 
 
-def _labels(rows: Any) -> tuple[str, ...]:
-    return tuple(f"{row['name']} (pid {row['pid']}, {row['user']})" for row in rows)
+@dataclass(frozen=True)
+class GpuContainer:
+    first: Process
+    parents: tuple[str, ...]  # the names of its processes that have children
+    childless: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Inhibitor:
+    label: str
+    process: Process | None
 
 
 @dataclass(frozen=True)
 class Activity:
     PROBE: ClassVar[str] = "activity"
-    work: tuple[str, ...] = ()  # terminal multiplexers, batch jobs, and programs that are computing
-    gpu_containers: tuple[str, ...] = ()
-    inhibitors: tuple[str, ...] = ()
+    work: tuple[Process, ...] = ()  # terminal multiplexers, batch jobs, and programs that are computing
+    gpu_containers: tuple[GpuContainer, ...] = ()
+    inhibitors: tuple[Inhibitor, ...] = ()
     scheduler_agents: tuple[str, ...] = ()
     is_booting: bool = False
+    slurm_users: tuple[str, ...] = ()  # those who have a job on this node
+    slurm_started: int | None = None  # when the oldest of those jobs began
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
+        slurm = raw.get("slurm_jobs", {})
         return cls(
-            _labels(raw["work"]),
-            _labels(raw["gpu_containers"]),
-            tuple(f"{row['who']} ({row['why']})" for row in raw["inhibitors"]),
+            tuple(map(Process.parse, raw["work"])),
+            tuple(
+                GpuContainer(
+                    Process.parse(row), tuple(row.get("parents", ())), tuple(row.get("childless", ()))
+                )
+                for row in raw["gpu_containers"]
+            ),
+            tuple(
+                Inhibitor(
+                    f"{row['who']} ({row['why']})",
+                    Process.parse(row["process"]) if row.get("process") else None,
+                )
+                for row in raw["inhibitors"]
+            ),
             tuple(raw["scheduler_agents"]),
             raw["is_booting"],
+            tuple(slurm.get("users", ())),
+            slurm.get("first_started"),
         )
 
 
@@ -37,13 +65,81 @@ def activity_of(host: Host) -> Activity:
     return host.read(Activity) if host.family == "linux" else Activity()
 
 
-def gpu_jobs(host: Host) -> list[str]:
+def _drained_by(desired: Desired) -> str:
+    return str(desired["debuglab_scheduler"]) if desired.as_if_drained else "none"
+
+
+def _ends_with_drain(desired: Desired, host: Host, process: Process) -> bool:
+    container = process.container
+    if _drained_by(desired) == "kubernetes":
+        return bool(container and container.is_pod)
+    if _drained_by(desired) == "slurm":
+        activity = activity_of(host)
+        # An engine starts a job's containers for it, so only their age links them to the job.
+        since = activity.slurm_started
+        is_younger = container is not None and since is not None and container.started >= since
+        return process.in_slurm_job or process.user in activity.slurm_users or is_younger
+    return False
+
+
+def _is_work(desired: Desired, host: Host, process: Process) -> bool:
+    return not (monitors.is_not_work(desired, process) or _ends_with_drain(desired, host, process))
+
+
+def jobs_on(desired: Desired, host: Host, gpu: Gpu) -> list[str]:
+    """The compute jobs on a GPU, each with its owner."""
+    if gpu.has_hidden_job:
+        return [f"a job outside this container or account ({gpu.memory_used_mib} MiB)"]
+    seen, jobs = host.read(SmiRun).processes, []
+    for job in gpu.jobs:
+        process = seen.get(job.pid, Process(job.pid, job.name, "owner unseen"))
+        # For a script, nvidia-smi names the interpreter and the kernel the script. Either name excuses it.
+        listed = replace(process, name=job.name)
+        if _is_work(desired, host, process) and _is_work(desired, host, listed):
+            jobs.append(str(listed))
+    return jobs
+
+
+def _holder_key(host: Host, holder: Process) -> str:
+    key = f"{host.system.boot_id}/{holder.pid}/{holder.started}"
+    return f"{key}/context" if holder.has_context else key
+
+
+def idle_holders(host: Host) -> frozenset[str]:
+    """Keys for `Desired.idle_holders`: who has the GPUs open while nvidia-smi lists no job for them.
+
+    A holder that makes a CUDA context gets another key, and so counts as a job again.
+    """
     run = host.read(SmiRun)
-    listed = (
-        [f"GPU {gpu.index}: {job}" for gpu in run.smi.gpus for job in host.jobs_on(gpu)] if run.smi else []
+    if not run.smi:
+        return frozenset()
+    jobs = {job.pid for gpu in run.smi.gpus for job in gpu.jobs}
+    is_list_whole = not any(gpu.hides_processes or gpu.has_hidden_job for gpu in run.smi.gpus)
+    return frozenset(
+        _holder_key(host, state)
+        for holder in run.holders or ()
+        if holder.started is not None and holder.pid not in jobs and (is_list_whole or not holder.has_context)
+        for state in (holder, replace(holder, has_context=False))
     )
-    # Jobs keep running on a driver that nvidia-smi can no longer talk to.
-    return listed or list(run.holders or ())
+
+
+def _unlisted_jobs(run: SmiRun) -> list[Process]:
+    """Jobs keep running on a driver that nvidia-smi can no longer talk to. Any holder may be one."""
+    holders = run.holders if run.holders and run.rc != 0 else ()
+    # With some faults of a GPU, nvidia-smi fails and still answers.
+    return [holder for holder in holders if not (run.smi and holder.has_context is False)]
+
+
+def gpu_jobs(desired: Desired, host: Host) -> list[str]:
+    run = host.read(SmiRun)
+    gpus = run.smi.gpus if run.smi else ()
+    return [f"GPU {gpu.index}: {job}" for gpu in gpus for job in jobs_on(desired, host, gpu)] or [
+        str(holder)
+        for holder in _unlisted_jobs(run)
+        if _is_work(desired, host, holder)
+        and _holder_key(host, holder) not in desired.idle_holders
+        and (holder.has_context or not monitors.is_in_exporters_container(holder))
+    ]
 
 
 def require_all_gpus_seen(host: Host) -> None:
@@ -65,10 +161,22 @@ def require_all_gpus_seen(host: Host) -> None:
         raise Unobserved(f"{'; '.join(unseen)}, so a running GPU job can't be ruled out")
 
 
+def _is_busy(desired: Desired, host: Host, container: GpuContainer) -> bool:
+    first = container.first
+    # A drained node still has its DaemonSets, such as the device plugin. Earlier surveys can't tell a pod.
+    if desired["debuglab_scheduler"] == "kubernetes" and (not first.container or first.container.is_pod):
+        return False
+    return not (
+        monitors.is_in_named_container(desired, first)
+        or monitors.is_in_exporters_container(first)
+        or monitors.are_only_monitors(desired, container.parents, container.childless)
+        or _ends_with_drain(desired, host, first)
+    )
+
+
 def _gpu_containers(desired: Desired, host: Host) -> list[str]:
-    # A drained node still has its DaemonSets, such as the device plugin.
-    found = () if desired["debuglab_scheduler"] == "kubernetes" else activity_of(host).gpu_containers
-    return [f"a container has a GPU: {process}" for process in found]
+    busy = (each for each in activity_of(host).gpu_containers if _is_busy(desired, host, each))
+    return [f"a container has a GPU: {container.first}" for container in busy]
 
 
 def containers_in_the_way(desired: Desired, host: Host) -> str:
@@ -79,18 +187,28 @@ def containers_in_the_way(desired: Desired, host: Host) -> str:
 def other_users(desired: Desired, host: Host) -> list[str]:
     """All but GPU jobs that a reboot would end."""
     activity = activity_of(host)
+    leaving = activity.slurm_users if _drained_by(desired) == "slurm" else ()
     return [
-        *(f"{user} is logged in" for user in host.read(Logins).users),
-        *(f"{work} is running" for work in activity.work),
+        *(f"{user} is logged in" for user in host.read(Logins).users if user not in leaving),
+        *(f"{work} is running" for work in activity.work if _is_work(desired, host, work)),
         *_gpu_containers(desired, host),
-        *(f"{inhibitor} blocks shutdown" for inhibitor in activity.inhibitors),
+        *(
+            f"{inhibitor.label} blocks shutdown"
+            for inhibitor in activity.inhibitors
+            if not inhibitor.process or _is_work(desired, host, inhibitor.process)
+        ),
     ]
 
 
 def may_reload_systemd(host: Host) -> bool:
-    """`systemctl daemon-reload` takes the GPUs from containers that got them through NVIDIA's hook."""
+    """`systemctl daemon-reload` takes the GPUs from containers that got them through NVIDIA's hook.
+
+    A monitor would lose them too, so none is excused here.
+    """
     try:
         require_all_gpus_seen(host)
-        return not (gpu_jobs(host) or activity_of(host).gpu_containers)
+        run = host.read(SmiRun)
+        has_jobs = run.smi and any(gpu.jobs or gpu.has_hidden_job for gpu in run.smi.gpus)
+        return not (has_jobs or _unlisted_jobs(run) or activity_of(host).gpu_containers)
     except Unobserved:
         return False

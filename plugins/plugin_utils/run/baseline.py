@@ -92,7 +92,7 @@ class Baseline:
         }
         # GPUs that the new driver hides can't have been given a job, so only what is seen counts here.
         with suppress(Unobserved):
-            jobs = gpu_jobs(host)
+            jobs = gpu_jobs(desired, host)
             # Jobs on the old module need their libraries back, and no reboot follows.
             is_old_loaded = str(host.read(DriverFiles).loaded) == self.driver
             values["debuglab_interrupt_jobs"] = (

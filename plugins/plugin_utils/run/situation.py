@@ -82,7 +82,7 @@ def _judge_rollback(desired: Desired, host: Host, baseline: Baseline) -> Judgeme
 
 
 def rollback_obstacles(desired: Desired, host: Host) -> list[str]:
-    return [] if desired["debuglab_interrupt_jobs"] else gpu_jobs(host)
+    return [] if desired["debuglab_interrupt_jobs"] else gpu_jobs(desired, host)
 
 
 def _toolkit_needs_new_driver(desired: Desired, host: Host) -> bool:
@@ -107,7 +107,7 @@ def situation_of(
     is_booting = bool(baseline and baseline.missing_agents(host))
     try:
         is_booting |= activity_of(host).is_booting
-        users = gpu_jobs(host) + other_users(desired, host)
+        users = gpu_jobs(desired, host) + other_users(desired, host)
     except Unobserved as reason:
         users = [str(reason)]
     return Situation(

@@ -13,12 +13,12 @@ from .changes import DISTURB_JOBS, REPLACE_DRIVER
     stops=DISTURB_JOBS,
     why="Changing the driver or a GPU's mode, or removing a toolkit, would end or disturb the jobs on the GPU.",
     remedy="Run again when the jobs have ended, or wait for them with debuglab_wait. "
-    "To end them instead, set debuglab_interrupt_jobs: true.",
+    "To end them instead, set debuglab_interrupt_jobs: true. If one is only a monitor, name it in debuglab_not_work.",
 )
 def gpu_idle(desired: Desired, host: Host) -> Findings:
     if desired["debuglab_interrupt_jobs"]:
         return
-    if jobs := gpu_jobs(host):
+    if jobs := gpu_jobs(desired, host):
         yield blocked("no job on a GPU", "; ".join(jobs))
     else:
         require_all_gpus_seen(host)
@@ -27,7 +27,7 @@ def gpu_idle(desired: Desired, host: Host) -> Findings:
 def _in_the_way_of_a_reboot(desired: Desired, host: Host) -> str:
     if desired["debuglab_reboot"] != "if_idle" or desired.is_controller:
         return ""
-    if not (users := gpu_jobs(host) + other_users(desired, host)):
+    if not (users := gpu_jobs(desired, host) + other_users(desired, host)):
         require_all_gpus_seen(host)
     return "; ".join(users)
 
@@ -60,7 +60,7 @@ def reboot_allowed(desired: Desired, host: Host) -> Findings:
     "Or set debuglab_reboot to always, or to never if you will reboot the host yourself.",
 )
 def reboot_possible(desired: Desired, host: Host) -> Findings:
-    if not desired["debuglab_interrupt_jobs"] and gpu_jobs(host):
+    if not desired["debuglab_interrupt_jobs"] and gpu_jobs(desired, host):
         return  # gpu.idle says so
     # Where CUDA does not work now, the change takes nothing from anybody.
     if host.read(SmiRun).smi and (users := _in_the_way_of_a_reboot(desired, host)):

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
 from ...core.smi import Gpu
+from ...platform.activity import jobs_on
 from ..access import profiling_group
 from ..containers import proof_container
 from ..gpu import is_left_alone
@@ -77,7 +78,7 @@ def reason_to_skip(desired: Desired, host: Host, gpu: Gpu) -> str | None:
         return "there is no MSVC that this nvcc takes; the visual_studio role installs one"
     if gpu.under_mps:
         return "it is under MPS, where a debugger waits for every other client to exit"
-    if jobs := host.jobs_on(gpu):
+    if jobs := jobs_on(desired, host, gpu):
         return f"it is in use by {', '.join(jobs)}"
     if gpu.mig.current and not gpu.mig_devices:
         return "it is in MIG mode with no instance"
