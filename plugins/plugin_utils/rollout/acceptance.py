@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ..core.desired import Desired
 from ..core.host import Host, PciBus, Unobserved
+from ..platform.activity import jobs_on
 from ..platform.linux.systems import is_machine
 from ..subjects.gpu_mode import asked_of, mig_devices
 from .baseline import Baseline
@@ -60,7 +61,7 @@ def plan_test(desired: Desired, host: Host, baseline: Baseline) -> KernelTest:
     for gpu in host.gpus_seen:
         uuid, before = gpu.uuid or gpu.label, baseline.modes.get(gpu.uuid or "", {})
         meant = asked_of(desired, host, gpu).get("compute_mode") or before.get("compute_mode")
-        jobs = [] if desired["debuglab_interrupt_jobs"] else host.jobs_on(gpu)
+        jobs = [] if desired["debuglab_interrupt_jobs"] else jobs_on(desired, host, gpu)
         if gpu.compute_mode == meant == "prohibited":
             results[uuid] = Result(NOT_TRIED, "its compute mode is prohibited, which allows no context")
         elif gpu.mig.current and not gpu.mig_devices:
