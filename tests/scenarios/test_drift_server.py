@@ -150,3 +150,13 @@ def test_podman_takes_the_proofs_command_and_runs_it_as_an_ordinary_user_with_th
     script = f"tar -C /srv/image -c . | podman import -q - localhost/devel >/dev/null; echo asked | {command}"
     said = host.run(engines.with_podman(f"standin boot; {script}; podman ps -aq"), may_mount=True)
     assert said.splitlines() == ["-G -o proof debuglab_proof.cu", "65534", "MIG-1", "/dev/nvidia0", "asked"]
+
+
+def test_a_node_whose_operator_has_no_driver_gets_ours_but_no_mig_layout(shared_lab):
+    host = mirror.add_host(shared_lab, "joined")
+    host.run("mkdir -p /run/nvidia/validations; cp /bin/sleep /tmp/nvidia-mig-manager")
+    provision(shared_lab, [host], nvidia_driver_managed=True, **DRIVER_ONLY)
+    host.spawn("/tmp/nvidia-mig-manager 600")
+    wanted = DRIVER_ONLY | {"gpu_mode_managed": True, "gpu_mode_mig": ["7g.80gb"]}
+    found = run(shared_lab, "provision", [host], fails=True, **wanted)[host.name]
+    assert "MIG manager" in found["gpu.mig_owner"]["found"] and "MIG" not in host.run("nvidia-smi -L")
