@@ -88,7 +88,7 @@ class ActionModule(ReportingAction):
         if "plan" in entry and (disturbs or node.drained_by == "us"):
             plan, refusal_text = (
                 entry["plan"],
-                node.refusal if disturbs and not self._state.node.is_empty else None,
+                node.refusal if disturbs else None,
             )
             plan["deferred"] = (
                 "; ".join(filter(None, [refusal_text, *node.jobs * disturbs, plan["deferred"]])) or None

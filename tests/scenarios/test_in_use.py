@@ -99,7 +99,9 @@ def fleet(shared_lab):
     with start(
         lab, list(hosts.values()), host_variables=own, nvidia_driver_version=NEW, **DRIVER_ONLY
     ) as playbook:
-        output = read_until(playbook, "apt-lock: installing", "dnf-lock: installing", "waited-for: waiting")
+        output = read_until(
+            playbook, "apt-lock: batch 1: preparing", "dnf-lock: batch 1: preparing", "waited-for: waiting"
+        )
         for name in ("apt-lock", "dnf-lock"):
             hosts[name].run("standin job alice late.py; touch /run/release")
         hosts["waited-for"].run("standin idle")

@@ -92,7 +92,7 @@ def test_a_new_host_that_comes_back_with_no_driver_ends_the_rollout(shared_lab):
 
 def test_a_host_that_drops_off_the_network_ends_the_rollout(shared_lab, add):
     hosts = first, second = add(2)
-    with start(shared_lab, hosts, **UPGRADE, **BATCHES) as playbook:
+    with start(shared_lab, hosts, debuglab_reboot_timeout=3, **UPGRADE, **BATCHES) as playbook:
         read_until(playbook, f"{first.name}: installing")
         first.stop()
         output, __ = playbook.communicate()

@@ -107,7 +107,7 @@ def armored_key(options: Mapping[str, Any], files: Mapping[str, bytes]) -> str:
 
 
 class _StayingOnHttps(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, request: urllib.request.Request, *arguments: Any) -> Any:  # type: ignore[override]
+    def redirect_request(self, request: urllib.request.Request, *arguments: Any) -> Any:
         if request.type == "https" and not arguments[-1].startswith("https:"):
             raise OSError("it is redirected from HTTPS to plain HTTP")
         return super().redirect_request(request, *arguments)

@@ -131,7 +131,7 @@ class _Decision:
         is_hooked = Act.BEFORE_HOOK in now.hooks and step.act in COMMITTING and not state.restoring
         needs_hook = is_hooked and not state.has_done(Act.BEFORE_HOOK)
         needs_node = now.has_scheduler and step.disturbs
-        if needs_hook or (needs_node and not state.node.is_empty):
+        if needs_hook or (needs_node and not state.node_is_ready):
             return self._take_out_of_service(step, obstacles, needs_hook, needs_node)
         if obstacles:
             return self._wait_for_users(obstacles)
@@ -224,7 +224,7 @@ class _Decision:
         node = self.state.node
         if needs_node and node.was_resumed_by_others and not self.is_urgent:
             return "somebody resumed the node while it was drained for the change"
-        if needs_node and node.last and node.last.refusal and not node.is_empty:
+        if needs_node and node.last and node.last.refusal:
             return node.last.refusal
         if needs_node and node.wait_ran_out:
             left = "; ".join(node.jobs) or "no drain"

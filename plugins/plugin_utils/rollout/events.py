@@ -244,7 +244,8 @@ def _began(state: HostState, event: Began) -> HostState:
 
 
 def _claimed(state: HostState, event: Claimed) -> HostState:
-    assert state.step and state.step.claim
+    step = state.step
+    assert step and step.claim
     if not event.is_written:
         state = replace(state, survey=Age.OLD, losses=state.losses + 1)
         kept_changing = blocked("a claim that can be written", "the claim can't be read, or keeps changing")
@@ -253,9 +254,9 @@ def _claimed(state: HostState, event: Claimed) -> HostState:
         )
     return replace(
         state,
-        claim=state.step.claim,
-        claim_text=state.step.claim.text,
-        journaled=(*state.journaled, *(state.step.undo or ())),
+        claim=step.claim,
+        claim_text=step.claim.text,
+        journaled=(*state.journaled, *(step.undo or ())),
         # The claim was written only once that step had ended.
         survey=Age.OLD if state.may_be_installing else state.survey,
         may_be_installing=False,

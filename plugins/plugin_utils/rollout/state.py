@@ -138,6 +138,11 @@ class HostState:
         return self.node.is_ours or self.owes_hook or (self.node.was_drained and self.node.is_empty)
 
     @property
+    def node_is_ready(self) -> bool:
+        """For a change that disturbs jobs. Slurm may switch off a node that somebody else drained, too."""
+        return self.node.is_empty and (self.has_begun or not (self.node.last and self.node.last.refusal))
+
+    @property
     def is_handed_back(self) -> bool:
         """From then on a job can start at any moment, so no change follows."""
         return self.has_done(Act.RESUME) or self.has_done(Act.AFTER_HOOK)

@@ -28,7 +28,7 @@ def work_in(judgement: Judgement, state: HostState) -> Step | None:
 
 def _possible(now: Situation, state: HostState) -> Judgement:
     possible = now.now
-    if Wait.USERS in state.gave_up and now.has_scheduler and not state.node.is_empty:
+    if Wait.USERS in state.gave_up and now.has_scheduler and not state.node_is_ready:
         harmless = {r: due for r, due in possible.repairs.items() if not Step(Act.REPAIR, {r: due}).disturbs}
         possible = replace(possible, repairs=harmless, reboot_for=[])
     if now.toolkit_needs_new_driver and DRIVER not in possible.repairs:

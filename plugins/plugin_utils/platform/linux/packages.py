@@ -11,7 +11,8 @@ from ...core.version import Version
 _DRIVER_NAME = re.compile(r"nvidia|^cuda-drivers|^libcuda|^libnv|^libxnvctrl", re.IGNORECASE)
 _DRIVER_VERSION = re.compile(r"(?:[0-9]+:)?([3-9][0-9]{2}(?:\.[0-9]{1,4}){1,2})-")
 # They carry a driver's version, and are no part of it.
-_SELECTORS = ("nvidia-driver-pinning", "nvidia-driver-local-repo", "nvidia-detect")
+PINNING = "nvidia-driver-pinning-"
+_SELECTORS = (PINNING, "nvidia-driver-local-repo", "nvidia-detect")
 # Debian and Ubuntu build these apart from the driver, or keep several versions side by side.
 _COMPANION = re.compile(
     r"nvidia-(settings|modprobe|persistenced|xconfig|firmware-.*\.)|libxnvctrl", re.IGNORECASE

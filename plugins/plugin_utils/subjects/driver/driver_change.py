@@ -283,6 +283,11 @@ def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Tran
         for package in host.read(Packages).installed
         if package.name not in install and (package.transitional or package.name in programs)
     ]
+    # Its pin would outlast the change, and take the driver back at the next upgrade.
+    pins = {
+        name: Version.find(name) for name in host.read(Packages).names if name.startswith(packages.PINNING)
+    }
+    remove += [name for name, pinned in pins.items() if pinned and not choice.version.matches(pinned)]
     remove += driver_prebuilt.replaced_modules(host, choice.prebuilt) if choice.prebuilt else []
     # NVIDIA's repository may have the archive's driver too, with another revision.
     builds = f"{choice.version}-*" if source == "nvidia" else offered[choice.recipe.compute[0]]
