@@ -1,175 +1,348 @@
-"""A fleet in memory. The checks and the decisions are the real ones; the hosts and the tasks are modelled."""
+"""Machines in memory, for the shipped checks, decisions, events and claims to work on.
 
-from dataclasses import dataclass, field
+Only the I/O is modelled: `Run.perform` does to a Machine what the action does to a host, and decides nothing.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
 from functools import cache
 
+from ansible_collections.debuglab.cuda.plugins.module_utils.schedulers.scheduler import Node
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Finding, Status
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run import rollout
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.baseline import Baseline
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.batches import Batches, Stage
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.rollout import Act, Progress
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.situation import situation_of
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.typed import load
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout import acceptance, events
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.claim import Claim, Identity
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.decide import (
+    Context,
+    decide,
+    decide_unseen,
+)
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.ending import run_findings
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.preparation import choose_transactions
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.situation import Situation
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.state import HostState, Prepared
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.steps import Act, Drain
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.triage import first_batches, found_in
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.tags import TAGS
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.driver import driver_hold
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge
 
 from tests import hosts
 from tests import linux_hosts as linux
 
 OLD, NEW = "570.172.08", "580.95.05"
-PATIENCE = 3  # polls, before a wait is given up
+BAD_RELEASES = ("does not load", "does not start", "computes wrongly")
+REFUSED = ("toolkit not on offer", "no way back")
+_FAILURE = Finding("run.failed", Status.BLOCKED, "the task to succeed", "it timed out")
+_WAIT_SECONDS, _STEP_SECONDS = 12, 2
 
 
 @dataclass
 class Machine:
+    is_sick: bool = False
+    has_monitor: bool = False
     is_controller: bool = False
-    ssh_in_debugger_ports: bool = False
     installed: str = OLD
+    held: str = OLD
     loaded: str | None = OLD
+    boots: int = 0
     changed_since_boot: bool = False
-    job: bool = False
+    job: str | None = None  # "slurm", or "by hand"
     login: bool = False
     drained_by: str | None = None
-    claim: tuple | None = None  # the state that its baseline is made from
-    fails_next: bool = False
+    claim: str = ""
+    journal: tuple | None = None  # the driver and the hold to go back to
+    has_files: bool = False
+    has_run_kernel: bool = True  # since it was last changed
+    was_changed: bool = False
+    fault: tuple[str, bool] | None = None  # of its next step, and whether that step still takes effect
+    silent_for: int = 0  # surveys
 
-    @property
-    def works(self):
-        return self.loaded == self.installed
-
-    @property
-    def state(self):
-        return self.installed, self.loaded, self.changed_since_boot, self.job, self.login
+    def change(self, driver):
+        self.installed, self.changed_since_boot, self.has_run_kernel = driver, True, False
+        self.was_changed = True
 
 
 @cache
-def _survey(installed, loaded, changed_since_boot, job, login):
-    smi = hosts.smi(
-        *[hosts.job()] * job, xml=hosts.H100.replace(str(hosts.host().smi.driver_version), installed)
-    )
-    if loaded != installed:
-        smi = hosts.smi(rc=18, output="", holders=[{"pid": "7", "name": "train", "user": "alice"}] * job)
+def _survey(installed, held, loaded, boots, changed_since_boot, job, login, is_sick, has_monitor, starts):
+    running = [
+        {"pid": 4242, "name": "train", "user": "alice", "in_slurm_job": job == "slurm", "started": 9}
+    ] * bool(job)
+    monitors = [{"pid": 7, "name": "site-monitor", "user": "root", "started": 1, "has_context": False}]
+    holders = [*running, *monitors * (has_monitor and bool(loaded))]
+    xml = hosts.H100.replace(str(hosts.host().smi.driver_version), installed)
+    smi = hosts.smi(*[hosts.job()] * bool(job), xml=xml, holders=holders, processes=running)
     return linux.server(
-        nvidia_smi=smi,
+        system=hosts.system(boot_id=f"boot-{boots}"),
+        nvidia_smi=smi if loaded == installed else hosts.smi(rc=18, output="", holders=holders),
+        cuda_init={"tried": True, "user": "nobody", "rc": 0, "output": f"returned {0 if starts else 999}"},
+        kernel_log={"xids": ["[ 1.0] NVRM: Xid (PCI:0000:00:06): 48"] * is_sick, "now": 2},
         logins=["bob"] * login,
         pci=[linux.gpu(bus_id=hosts.host().gpus[0].bus_id[4:].lower())],
         packages=linux.driver_packages(installed),
-        files={driver_hold.PIN_FILE: {"text": driver_hold.apt_pin(f"{installed}-*", 1001), "written": 1}},
+        files={driver_hold.PIN_FILE: {"text": driver_hold.apt_pin(f"{held}-*", 1001), "written": 1}},
         kernels=linux.kernels(
             {linux.KERNEL: linux.kernel(module_written=1 + 2 * linux.BOOT * changed_since_boot)}
         ),
         driver_files=linux.driver_files(loaded, installed),
-        packet_filter={"manager": "nftables", "chains": [], "ssh_ports": ["2222"]},
         toolkits=[],
     )
 
 
 @cache
-def _desired(scheduler, is_controller, ssh_in_debugger_ports):
-    firewall = (
-        {"debug_firewall_managed": True, "debug_firewall_ports": [2222]} if ssh_in_debugger_ports else {}
-    )
+def _desired(scheduler, is_controller, wants_toolkit):
+    toolkit = {
+        "cuda_toolkit_managed": True,
+        "cuda_toolkit_source": "packages",
+        "cuda_toolkit_version": "13.0",
+    }
     return linux.wanted(
-        is_controller=is_controller, nvidia_driver_version=NEW, debuglab_scheduler=scheduler, **firewall
+        is_controller=is_controller,
+        debuglab_profile="server",
+        gpu_mode_managed=False,
+        nvidia_driver_version=NEW,
+        debuglab_scheduler=scheduler,
+        debuglab_wait=_WAIT_SECONDS,
+        # One waiver of an unrelated check once hid a driver under which CUDA did not start.
+        debuglab_waivers=[{"check": "driver.cuda_init", "reason": "known", "until": "2999-01-01"}],
+        **(toolkit if wants_toolkit else {}),
     )
 
 
-@cache
-def _situation(settings, state, baseline_state, is_rollback):
-    desired, baseline = _desired(*settings), None
-    if baseline_state:
-        before = _survey(*baseline_state)
-        baseline = Baseline.of(desired, before, judge(desired, before).findings)
-    return situation_of(desired, _survey(*state), TAGS, baseline, is_rollback)
+_SITUATIONS = {}
 
 
 @dataclass
-class Run:
-    """One run of provision.yml. Each `step` is one survey of a host, and what follows from it at once."""
-
+class Fleet:
     machines: dict[str, Machine]
-    sizes: list[int]
+    sizes: list[str]
     scheduler: str
-    new_driver_loads: bool
+    release: str
+    runs: list["Run"] = field(default_factory=list)  # those that live
     clock: int = 0
-    polls: dict[str, int] = field(default_factory=dict)
-    swapped: set[str] = field(default_factory=set)
+    started: int = 0
 
-    def __post_init__(self):
-        order = sorted(self.machines, key=lambda name: not self.machines[name].claim)
-        self.batches = Batches(self.sizes, dict.fromkeys(order, Stage.QUEUED))
-        self.going = {
-            name: Progress(is_picked_up=bool(machine.claim), owes_resume=machine.drained_by == "us")
-            for name, machine in self.machines.items()
-        }
+    def works(self, machine):
+        return machine.loaded == machine.installed and (
+            machine.installed == OLD or self.release not in BAD_RELEASES
+        )
+
+    def start(self):
+        self.started += 1
+        self.runs.append(run := Run(self, Identity(f"run{self.started}", "controller", self.started)))
+        return run
+
+    def situation(self, machine, change):
+        starts = not (machine.installed == NEW and self.release == "does not start")
+        host = _survey(
+            *(machine.installed, machine.held, machine.loaded, machine.boots, machine.changed_since_boot),
+            *(machine.job, machine.login, machine.is_sick, machine.has_monitor, starts),
+        )
+        desired = _desired(self.scheduler, machine.is_controller, self.release == "toolkit not on offer")
+        key = (
+            host,
+            desired,
+            change and change.has_begun and repr(change.baseline),
+            change and change.idle_holders,
+        )
+        if key not in _SITUATIONS:
+            _SITUATIONS[key] = Situation(desired, host, TAGS, change)
+        return _SITUATIONS[key]
+
+
+class Run:
+    """One run of provision.yml."""
+
+    def __init__(self, fleet, identity):
+        self.fleet, self.identity = fleet, identity
+        self.states, self.now, self.polls = dict.fromkeys(fleet.machines, HostState()), {}, {}
+        self.taken, self.findings = {name: [] for name in fleet.machines}, {}
+        for name in fleet.machines:
+            self._look(name)
+            self.report(name, found_in(self.now[name], name))
+            if fleet.scheduler != "none":
+                self.report(name, events.NodeRead(self._node(name)))
+        self.batches = first_batches(self.states, fleet.sizes)
+        self.going = list(self.batches.stages)
+
+    def report(self, name, event):
+        self.states[name] = events.apply(self.states[name], event)
+
+    def _look(self, name):
+        machine = self.fleet.machines[name]
+        claim = Claim.parse(machine.claim, "the claim")
+        is_live = bool(claim and claim.until and any(run.identity == claim.owner for run in self.fleet.runs))
+        is_ours = bool(claim and claim.owner == self.identity)
+        self.report(name, events.Surveyed(self.fleet.clock, claim, machine.claim, is_ours, is_live))
+        self.now[name] = self.fleet.situation(machine, self.states[name].change)
+
+    def _survey(self, name):
+        machine = self.fleet.machines[name]
+        if machine.silent_for:
+            machine.silent_for -= 1
+            self.now[name] = None
+            self.report(name, events.ConnectionLost())
+        else:
+            self._look(name)
 
     def step(self, name):
-        machine, progress = self.machines[name], self.going[name]
-        self.clock += 5
+        """One step, with the survey before it. In between there is less than a second, and nothing happens."""
+        self.fleet.clock += _STEP_SECONDS
+        if name in self.polls:
+            return self._poll(name)
+        context = Context(name, self.identity, self.batches, self.fleet.clock)
+        if self.now[name] is None:
+            self._survey(name)
+        for __ in range(5):
+            if self.now[name] is None:
+                self.states[name], step = decide_unseen(self.states[name], context, 60)
+            else:
+                self.states[name], step = decide(self.now[name], self.states[name], context)
+            if step.act != Act.SURVEY:
+                self.taken[name].append(step.act)
+                return self.perform(name, step)
+            self._survey(name)
+        raise AssertionError("it only surveys")
 
-        def look():
-            settings = self.scheduler, machine.is_controller, machine.ssh_in_debugger_ports
-            baseline = machine.claim if progress.is_touched else None
-            return _situation(settings, machine.state, baseline, bool(progress.rollback))
-
-        step = rollout.decide(look, progress, self.batches, name, self.clock)
-        now = look()
-        if step.act == Act.END:
-            stage = rollout.outcome(now, progress)
-            self.batches.end(name, stage, now.driver_moved)
-            if stage == Stage.DONE or not (now.harm or progress.owes_resume):
-                machine.claim = None
-            del self.going[name]
-        elif step.act == Act.WAIT:
-            progress.gave_up_waiting = self._has_waited_enough(name)
-        elif step.act not in (Act.QUEUE_TO_CHANGE, Act.QUEUE_TO_DRAIN):
-            if not progress.is_touched:
-                machine.claim = machine.state
-            rollout.take(step, now, progress)
-            getattr(self, f"_{step.act}")(name, machine, progress)
-
-    def _has_waited_enough(self, name):
-        self.polls[name] = self.polls.get(name, 0) + 1
-        return self.polls[name] > PATIENCE
-
-    def _download(self, name, machine, progress):
-        assert machine.drained_by != "us" or progress.owes_resume
-
-    def _drain(self, name, machine, progress):
-        if machine.job and progress.stage == Stage.CHANGING:
-            progress.was_not_empty = True
-            rollout.step_back(progress, self.batches, name, self.clock)
+    def perform(self, name, step):
+        machine = self.fleet.machines[name]
+        if step.act in (Act.QUEUE, Act.WAIT):
             return
-        machine.drained_by = machine.drained_by or "us"
-        progress.owes_resume, progress.is_empty = machine.drained_by == "us", not machine.job
-        progress.gave_up_waiting |= machine.job and self._has_waited_enough(name)
+        (kind, takes_effect), machine.fault = machine.fault or (None, True), None
+        if step.act in (Act.END, Act.ASK_PEERS, Act.KEEP_OUT):
+            kind, takes_effect = None, True
+        event = getattr(self, f"_{step.act}")(name, machine, step) if takes_effect else None
+        if kind == "lost connection" and step.act not in (Act.DRAIN, Act.RESUME):
+            machine.silent_for, event = 1, events.ConnectionLost()
+        elif kind and step.act == Act.TEST:
+            event = events.Tested(step.test.completed({}))
+        elif kind:
+            self.polls.pop(name, None)
+            event = (events.ClaimFailed if step.act == Act.CLAIM else events.Failed)(_FAILURE)
+        if event:
+            self.report(name, event)
+        if step.act == Act.DRAIN:
+            # As between two tasks.
+            self.states[name] = load(HostState, json.loads(json.dumps(asdict(self.states[name]))))
 
-    def _repair(self, name, machine, progress):
-        assert not machine.ssh_in_debugger_ports, "3: a host whose SSH would be cut is not changed"
-        if progress.rollback:
-            assert not machine.job or machine.loaded == OLD, "2: no driver is taken from a job"
-        else:
-            assert not machine.job, "2: no driver change under a job"
-            assert not (machine.login and machine.works) or machine.is_controller, "2: the reboot can follow"
-            assert self.scheduler == "none" or machine.drained_by, "2: only a drained node is changed"
-            assert Stage.WORSE not in self.batches.stages.values(), "7: a worse host stops the rollout"
-            self.swapped |= set() if machine.is_controller else {name}
-        machine.installed, machine.changed_since_boot = OLD if progress.rollback else NEW, True
-        if machine.fails_next:
-            machine.fails_next = False
-            rollout.fail(progress, Finding("run.failed", Status.BLOCKED, "", ""))
+    def _claim(self, name, machine, step):
+        if machine.claim != self.states[name].claim_text:
+            return events.Claimed(False)
+        machine.journal = machine.journal if machine.claim else None
+        machine.claim = step.claim.text
+        if step.undo is not None:
+            machine.journal = machine.journal or (machine.installed, machine.held)
+        return events.Claimed(True)
 
-    def _reboot(self, name, machine, progress):
-        assert not (machine.job or machine.login), "2: no reboot under a job or a login"
+    def _prepare(self, name, machine, step):
+        now = self.now[name]
+        try:
+            chosen = choose_transactions(
+                now.desired, now.host, step.repairs, lambda _: linux.nvidia_offers(OLD, NEW)
+            )
+        except UserError:
+            return events.Failed(_FAILURE)
+        if self.fleet.release == "no way back":
+            return events.Failed(_FAILURE)
+        machine.has_files = True
+        return events.WasPrepared(Prepared(tuple(step.repairs), now.packages, chosen))
+
+    def _ask_peers(self, name, machine, step):
+        for peer in self.going:
+            claim = Claim.parse(self.fleet.machines[peer].claim, "the claim")
+            others = [run.identity for run in self.fleet.runs if run is not self]
+            if claim and claim.until and claim.owner in others and claim.change.moves_driver:
+                self.batches.give_way(peer)
+
+    def _node(self, name):
+        machine = self.fleet.machines[name]
+        return Node(name, machine.drained_by, "", ["Slurm job 1"] * (machine.job == "slurm"), None)
+
+    def _drain(self, name, machine, step):
+        if step.drain == Drain.ALWAYS or (step.drain == Drain.IF_EMPTY and machine.job != "slurm"):
+            machine.drained_by = machine.drained_by or "us"
+        if step.drain == Drain.ALWAYS:
+            self.polls[name] = self.fleet.clock + step.seconds
+        return events.NodeRead(self._node(name))
+
+    def _poll(self, name):
+        node = self._node(name)
+        is_over = not (node.drained_by and node.jobs) or self.fleet.clock >= self.polls[name]
+        self.report(name, events.NodeRead(node, is_over))
+        if is_over:
+            del self.polls[name]
+
+    def _assert_out_of_service(self, machine):
+        assert not machine.job, "2: no driver change or reboot under a job"
+        assert self.fleet.scheduler == "none" or machine.drained_by, "2: only a drained node is changed"
+
+    def _install(self, name, machine, step):
+        fleet = self.fleet
+        self._assert_out_of_service(machine)
+        assert not machine.login or machine.is_controller or machine.loaded != OLD, "2: the reboot can follow"
+        assert fleet.release not in REFUSED and machine.has_files, "4: all is resolved and downloaded first"
+        assert Claim.parse(machine.claim, "").change.has_begun, "5: the host knows of it, for the next run"
+        assert machine.journal == (OLD, OLD), "7: the way back is kept first"
+        others = [
+            other for other in fleet.machines.values() if other is not machine and other.installed == NEW
+        ]
+        if not any(other.has_run_kernel or other.is_controller for other in others):
+            assert len(others) < int(fleet.sizes[0]), "7: the rollout goes on only after a host was accepted"
+            assert not machine.is_sick, "a node with a fault in its health is not the first"
+        machine.change(NEW)
+        machine.has_files = False
+        return events.Installed()
+
+    def _repair(self, name, machine, step):
+        assert self.fleet.release not in REFUSED, "4: nothing is changed for a request that can't work"
+        if machine.job:  # the role surveys the host itself
+            return events.PutOff("nvidia_driver")
+        machine.held = machine.installed
+        return None
+
+    def _reboot(self, name, machine, step):
+        self._assert_out_of_service(machine)
+        assert not machine.login, "2: no reboot under a login"
         assert not machine.is_controller, "3: the controller is never rebooted"
-        assert self.scheduler == "none" or machine.drained_by, "2: only a drained node is rebooted"
-        machine.loaded = machine.installed if machine.installed == OLD or self.new_driver_loads else None
-        machine.changed_since_boot = False
+        does_load = machine.installed == OLD or self.fleet.release != "does not load"
+        machine.loaded, machine.boots = machine.installed if does_load else None, machine.boots + 1
+        machine.changed_since_boot = machine.has_run_kernel = False
 
-    def _resume(self, name, machine, progress):
-        assert machine.works, "7: a host is not handed back until it works"
-        assert machine.drained_by == "us", "somebody else's drain stays"
-        machine.drained_by, progress.owes_resume = None, False
+    def _test(self, name, machine, step):
+        due = step.test.devices(acceptance.DUE)
+        assert not (due and machine.job), "2: no kernel on a GPU that runs a job"
+        outcome = acceptance.PASSED if self.fleet.works(machine) else acceptance.FAILED
+        machine.has_run_kernel |= bool(due) and self.fleet.works(machine)
+        return events.Tested(step.test.completed(dict.fromkeys(due, acceptance.Result(outcome))))
 
-    def _keep_out(self, name, machine, progress):
-        assert machine.drained_by == "us"
+    def _undo(self, name, machine, step):
+        assert not machine.job or machine.loaded == OLD, "2: no driver is taken from a job"
+        undo(machine)
+        return events.Undone(self.now[name].boot)
+
+    def _resume(self, name, machine, step):
+        assert self.fleet.works(machine) and machine.has_run_kernel, (
+            "7: a node is resumed only once it is accepted"
+        )
+        assert not machine.is_sick, "a node with a fault in its health stays drained"
+        machine.drained_by = machine.drained_by if machine.drained_by == "others" else None
+        return events.NodeRead(self._node(name))
+
+    def _keep_out(self, name, machine, step):
+        machine.drained_by = machine.drained_by or "us"
+        return events.NodeRead(self._node(name))
+
+    def _end(self, name, machine, step):
+        state = self.states[name]
+        self.going.remove(name)
+        if self.now[name]:
+            self.findings[name] = run_findings(self.now[name], state)
+            if step.claim != state.claim and machine.claim == state.claim_text:
+                machine.claim = step.claim.text if step.claim else ""
+                machine.journal = machine.journal if step.claim else None
+
+
+def undo(machine):
+    driver, machine.held = machine.journal
+    if driver != machine.installed:
+        machine.change(driver)

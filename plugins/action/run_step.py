@@ -203,7 +203,7 @@ class ActionModule(PreparingAction):
             try:
                 self.call(
                     "nvidia_gpu",
-                    {"gpus": [uuid], "force": self._inventory["debuglab_interrupt_jobs"], **modes},
+                    {"gpus": [uuid], "force": True, **modes},
                 )
             except ModuleFailed as error:
                 failures.append(str(error))

@@ -138,12 +138,20 @@ class Lab:
         return subprocess.CompletedProcess(process.args, process.returncode, output)
 
     def start_playbook(
-        self, playbook, *arguments, hosts=None, variables=None, host_variables=None, checkout=CHECKOUT
+        self,
+        playbook,
+        *arguments,
+        hosts=None,
+        variables=None,
+        host_variables=None,
+        checkout=CHECKOUT,
+        under=(),
     ):
+        """`under` is a command that runs it, such as unshare."""
         inventory = self.inventory(hosts, variables, host_variables)
         programs = Path(sys.executable).parent
         return subprocess.Popen(
-            [programs / "ansible-playbook", "-i", inventory, playbook, *arguments],
+            [*under, programs / "ansible-playbook", "-i", inventory, playbook, *arguments],
             cwd=checkout,
             env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": str(checkout / "collections")},
             stdin=subprocess.DEVNULL,

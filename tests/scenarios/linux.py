@@ -93,3 +93,19 @@ def driver_versions(host):
 def upgrade_everything(host):
     uses_rpm = host.succeeds("test -d /etc/yum.repos.d")
     host.run("dnf -y upgrade --exclude 'kernel*'" if uses_rpm else "apt-get update; apt-get -y dist-upgrade")
+
+
+def whole_state(host):
+    """All that a change may touch, as lines: packages with their marks, files, settings and the GPUs' modes."""
+    files = "/etc /usr/local /usr/src /usr/share/keyrings /var/lib/debuglab /home/alice /lib/modules"
+    script = f"""
+        find {files} -type f ! -name ld.so.cache -exec md5sum {{}} +
+        find {files} ! -type d -printf '%p %m %u %l\\n'
+        test -d /etc/yum.repos.d || apt-mark showauto
+        sysctl kernel.yama.ptrace_scope kernel.perf_event_paranoid
+        ! command -v nft >/dev/null || nft list ruleset | sed 's/^/nft /'
+    """
+    modes = ("ecc", "pending_ecc", "compute", "persistence", "mig", "power_limit")
+    gpus = [f"{gpu['uuid']} {mode} {gpu[mode]}" for gpu in standin(host)["gpus"] for mode in modes]
+    installed = [f"{name} {version}" for name, version in packages(host).items()]
+    return {*host.run(script).splitlines(), *gpus, *installed, f"driver {working_driver(host)}"}

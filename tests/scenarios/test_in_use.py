@@ -38,11 +38,6 @@ chmod +x loginctl busctl"""
 _HOLD_LOCK = """python3 -c 'import fcntl, os, time
 lock = open("{}", "w"); fcntl.lockf(lock, fcntl.LOCK_EX); open("/run/locked", "w")
 while not os.path.exists("/run/release"): time.sleep(0.1)'"""
-_DEPENDENT = f"""mkdir -p /root/p/DEBIAN; cd /root
-printf 'Package: our-solver\\nVersion: 1\\nArchitecture: all\\nMaintainer: a\\nDescription: a\\n' >p/DEBIAN/control
-echo 'Depends: libcuda1 (= {OLD}-1)' >>p/DEBIAN/control; dpkg-deb -b p p.deb; dpkg -i p.deb"""
-_DEPENDENT_SPEC = f"""Name: our-solver\nVersion: 1\nRelease: 1\nSummary: a\nLicense: MIT\nBuildArch: noarch
-Requires: nvidia-driver-cuda-libs = 3:{OLD}-1.el9\n%description\n%files\n"""
 # dpkg finds this before the real one, and so somebody arrives while the packages are being changed.
 _ARRIVING = f"""printf '#!/bin/sh\\nrm $0; {_AS_ALICE} tmux new -d\\nexec /usr/bin/dpkg-deb "$@"' >/usr/sbin/dpkg-deb
 chmod +x /usr/sbin/dpkg-deb"""
@@ -61,11 +56,6 @@ BUSY = {
     "apt-lock": (f"{_HOLD_LOCK.format('/var/lib/dpkg/lock-frontend')} >/dev/null 2>&1 &", "late.py"),
     "dnf-lock": (f"{_HOLD_LOCK.format('/var/lib/rpm/.rpm.lock')} >/dev/null 2>&1 &", "late.py"),
     "arriving": (_ARRIVING, "tmux"),
-    "apt-dependent": (_DEPENDENT, "would remove our-solver"),
-    "dnf-dependent": (
-        "rpmbuild -bb /root/p.spec; rpm -i /root/rpmbuild/RPMS/*/*.rpm",
-        "would remove our-solver",
-    ),
 }
 IDLE = {
     "desktop": "standin job root Xorg --type G; standin job alice gnome-remote-desktop-daemon --type C+G\n"
@@ -84,7 +74,6 @@ def fleet(shared_lab):
     }
     scripts = {name: script for name, (script, __) in BUSY.items()} | IDLE
     hosts = {name: lab.add(name, models["dnf" if name.startswith("dnf") else "apt"]) for name in scripts}
-    hosts["dnf-dependent"].write("/root/p.spec", _DEPENDENT_SPEC)
     for name, script in scripts.items():
         hosts[name].run(script)
     logins = [

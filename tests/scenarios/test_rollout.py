@@ -27,6 +27,8 @@ from tests.scenarios.linux import (
 OLD, NEW = "580.82.07", "580.95.05"
 UPGRADE = DRIVER_ONLY | {"nvidia_driver_version": NEW}
 BATCHES = {"debuglab_batch": [1, "50%"]}
+_PAUSING = '#!/bin/sh\nuntil test -e /run/go; do sleep 0.2; done\nexec /usr/bin/dpkg-deb "$@"'
+_ELSEWHERE = ["unshare", "--pid", "--fork"]
 
 
 @pytest.fixture(scope="module")
@@ -175,11 +177,7 @@ def test_the_plan_of_fourteen_hosts_fits_one_screen(shared_lab, add):
 def test_two_controllers_take_turns(shared_lab, add, tmp_path):
     (host,) = add(1)
     boots = standin(host)["boots"]
-    host.write(
-        "/usr/sbin/dpkg-deb",
-        '#!/bin/sh\nuntil test -e /run/go; do sleep 0.2; done\nexec /usr/bin/dpkg-deb "$@"',
-        0o755,
-    )
+    host.write("/usr/sbin/dpkg-deb", _PAUSING, 0o755)
     second = DRIVER_ONLY | {
         "nvidia_driver_version": "590",
         "debuglab_report_dir": str(tmp_path),
@@ -213,3 +211,23 @@ def test_a_run_killed_inside_an_rpm_transaction_is_finished_by_the_next(shared_l
     host.run(
         "dnf check --duplicates --dependencies; rpm --verify kmod-nvidia-open-dkms nvidia-driver-cuda-libs"
     )
+
+
+def test_two_runs_together_try_a_bad_driver_on_one_host(shared_lab, add, tmp_path):
+    hosts = first, second = add(2)
+    first.write("/usr/sbin/dpkg-deb", _PAUSING, 0o755)
+    bad, untouched = (
+        DRIVER_ONLY | {"nvidia_driver_version": NOT_LOADING, "debuglab_batch": [1]},
+        second.listing(),
+    )
+    with start(shared_lab, hosts, **bad) as one:
+        read_until(one, "installing")
+        # It has the hosts in the other order, and the same host name but another PID namespace.
+        variables = BASE | mirror.publish(shared_lab) | bad | {"debuglab_report_dir": str(tmp_path)}
+        other = shared_lab.playbook("provision.yml", hosts=hosts[::-1], variables=variables, under=_ELSEWHERE)
+        first.run("touch /run/go")
+        one.communicate()
+    assert other.returncode == 2 and f"another run is trying a driver on {first.name}" in other.stdout, (
+        other.stdout
+    )
+    assert (working_driver(first), second.listing()) == (OLD, untouched)

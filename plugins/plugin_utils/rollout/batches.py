@@ -46,7 +46,7 @@ class Batches:
     disturbing: list[str] = field(default_factory=list)
     sick: list[str] = field(default_factory=list)
     accepted: list[str] = field(default_factory=list)
-    # The hosts on which another run was seen to change the driver, and those of them that did not get it.
+    # The hosts whose driver another run, living or dead, began to change, and those that did not get it.
     of_other_runs: list[str] = field(default_factory=list)
     unproven: list[str] = field(default_factory=list)
     halted_by: str | None = None  # a fault of the run itself

@@ -59,5 +59,5 @@ def first_batches(states: Mapping[str, HostState], settings: list[str]) -> Batch
         {name: Stage.BUSY if name in sick or _is_busy(due[name]) else Stage.QUEUED for name in order},
         disturbing=[name for name, state in due.items() if state.due and state.due.disturbs],
         sick=sick,
-        of_other_runs=[n for n, s in due.items() if s.is_others and s.claim and s.claim.change.moves_driver],
+        of_other_runs=[n for n, s in due.items() if s.claim and s.claim.change.moves_driver],
     )

@@ -10,6 +10,7 @@ from .signing import Key
 URL = f"{network.FILES_URL}/repos"
 FORGED_URL = f"{network.FILES_URL}/forged"
 LATER_URL = f"{network.FILES_URL}/later"  # with catalogue.LATER_DRIVERS too
+NEWEST_URL = f"{network.FILES_URL}/newest"  # with only the two newest drivers
 _SYSTEM_URL = f"{network.FILES_URL}/system"
 
 # The name under which NVIDIA publishes each repository's key, and the os-release of a host that uses it.
@@ -29,6 +30,7 @@ def _build(folder):
             for name, signer, drivers in (
                 ("repos", key, catalogue.DRIVERS),
                 ("forged", forger, catalogue.DRIVERS[-2:]),
+                ("newest", key, catalogue.DRIVERS[-2:]),
                 ("later", key, catalogue.DRIVERS + catalogue.LATER_DRIVERS),
             ):
                 if system.startswith("rhel"):
@@ -53,7 +55,7 @@ def publish(lab):
     sources = sorted(file for file in Path(__file__).parent.rglob("*") if "__pycache__" not in file.parts)
     recipe = hashlib.sha256(b"".join(file.read_bytes() for file in sources if file.is_file())).hexdigest()
     built = cache.cached("mirror", recipe, _build)
-    for name in ("repos", "forged", "later", "system"):
+    for name in ("repos", "forged", "newest", "later", "system"):
         if not (lab.files / name).exists():
             (lab.files / name).symlink_to(built / name)
     return {

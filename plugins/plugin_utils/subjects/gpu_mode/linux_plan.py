@@ -4,10 +4,16 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host
+from ...platform.activity import gpu_jobs
 from ...platform.linux import files, records
 from ...platform.linux.systems import is_machine
 from .boot import RECORD, boot_files
 from .modes import changes, returns
+
+
+def _lists_only_monitors(desired: Desired, host: Host) -> bool:
+    """The nvidia_gpu module takes every process that nvidia-smi lists for a job."""
+    return any(gpu.jobs for gpu in host.gpus_seen) and not gpu_jobs(desired, host)
 
 
 def plan(desired: Desired, host: Host) -> dict[str, Any]:
@@ -26,6 +32,6 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
     return {
         "files": files.changes({**record, **boot_files(desired, host)}, host),
         "gpus": list(gpus.values()),
-        "force": desired["debuglab_interrupt_jobs"],
+        "force": desired["debuglab_interrupt_jobs"] or _lists_only_monitors(desired, host),
         "last_files": files.changes({} if is_wanted else {RECORD: None}, host),
     }
