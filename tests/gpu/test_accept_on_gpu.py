@@ -37,7 +37,8 @@ def devices():
 
 @contextlib.contextmanager
 def client(statement):
-    script = f"import ctypes; {statement}; print('ready', flush=True); exec(input()); print('ready', flush=True); input()"
+    """A process that runs this statement, and then each line of its input."""
+    script = f"import ctypes; {statement}\nwhile True: print('ready', flush=True); exec(input())"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
         assert process.stdout.readline() == "ready\n"

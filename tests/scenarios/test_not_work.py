@@ -24,7 +24,9 @@ _AS_ALICE = "setpriv --reuid alice --regid alice --init-groups"
 _BREAK_NVIDIA_SMI = "rm /usr/lib/*/libnvidia-ml.so.*"
 _LOOP = f"touch /tmp/in; while :; do true {SECRET} && sleep 0.5; done"
 # Slurm names its steps in this way.
-_STEP = f"""bash -c 'exec -a "slurmstepd: [7.batch]" bash -c "{_AS_ALICE} sleep 999; true"'"""
+_STEP = (
+    f"""bash -c 'exec -a "slurmstepd: [7.batch]" bash -c "{_AS_ALICE} sleep 999 & yes >/dev/null; true"'"""
+)
 
 
 def own_playbook(lab, name, tasks):
@@ -83,11 +85,11 @@ def test_a_drain_clears_a_jobs_processes_and_containers_but_no_older_container(l
     host = gpu_host(lab, "node", engines.IMAGE)
     engines.start_exporter(host, "notebook")
     host.spawn(_STEP)
-    wait_for(lambda: host.succeeds("pgrep -u alice sleep"))
+    wait_for(lambda: host.succeeds("[ $(ps -o times= -C yes) -ge 2 ]"))
     engines.start_exporter(host, "of-the-job")
     host.run("standin job alice train.py")
     (seen,) = survey(lab, host)
-    assert all(name in users(seen) for name in ("in notebook", "in of-the-job", "train.py", "is running"))
+    assert all(name in users(seen) for name in ("in notebook", "in of-the-job", "train.py", "yes (pid"))
     drained = replace(desired(debuglab_scheduler="slurm"), as_if_drained=True)
     assert [user.rpartition(" in ")[2] for user in users(seen, drained).split("; ")] == ["notebook"]
     assert "notebook" not in users(seen, desired(debuglab_not_work=["note*"]))

@@ -33,6 +33,7 @@ def _inhibitors(context: Context, processes: Processes, origins: Origins) -> lis
     (locks,) = json.loads(context.output("busctl", "--json=short", "call", *manager, "ListInhibitors"))[
         "data"
     ]
+    by_pid = processes.by_pid
     return [
         {
             "who": who,

@@ -50,17 +50,17 @@ def nvidia_smi(context: Context) -> dict[str, Any]:
             ["chroot", str(OPERATORS_DRIVER), "nvidia-smi"],
         )
     if path is None:
-        return {"path": None, "holders": _holders(context)}
+        return {"path": None, "holders": _holders()}
     # Before nvidia-smi, or a job that began in between would pass for a holder that has none.
-    holders = None if "activity" in context.options.get("skip", ()) else _holders(context)
+    holders = None if "activity" in context.options.get("skip", ()) else _holders()
     rc, output = context.run(*map(str, command), "-q", "-x")
     return {
         "path": path,
         "rc": rc,
         "output": output,
         "timeout": context.timeout,
-        "holders": holders if rc == 0 else _holders(context),
-        "processes": _describe(context, {int(pid) for pid in re.findall(r"<pid>(\d+)</pid>", output)}),
+        "holders": holders if rc == 0 else _holders(),
+        "processes": _describe({int(pid) for pid in re.findall(r"<pid>(\d+)</pid>", output)}),
     }
 
 
@@ -70,11 +70,11 @@ def kernel_log(context: Context) -> dict[str, Any]:
     return {"xids": xids[-_MOST_XIDS:], "now": time.monotonic()}
 
 
-def _describe(context: Context, pids: set[int]) -> list[dict[str, Any]]:
+def _describe(pids: set[int]) -> list[dict[str, Any]]:
     if not pids:
         return []
     processes = Processes()
-    origins = Origins(context, processes)
+    origins = Origins(processes)
     # The survey's own call of cuInit has the device open for a moment.
     others = (pids & processes.by_pid.keys()) - processes.ours()
     return [
@@ -83,13 +83,13 @@ def _describe(context: Context, pids: set[int]) -> list[dict[str, Any]]:
     ]
 
 
-def _holders(context: Context) -> list[dict[str, Any]] | None:
+def _holders() -> list[dict[str, Any]] | None:
     """Who has the GPUs open, found without the driver's help. Only root can see them all."""
     if not Path(_COMPUTE_DEVICE).exists():
         return []
     if os.geteuid() != 0:
         return None
-    return _describe(context, {int(entry.name) for entry in Path("/proc").glob("[0-9]*") if _holds(entry)})
+    return _describe({int(entry.name) for entry in Path("/proc").glob("[0-9]*") if _holds(entry)})
 
 
 def _holds(process: Path) -> bool:

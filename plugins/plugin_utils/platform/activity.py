@@ -125,9 +125,11 @@ def idle_holders(host: Host) -> frozenset[str]:
 
 def _unlisted_jobs(run: SmiRun) -> list[Process]:
     """Jobs keep running on a driver that nvidia-smi can no longer talk to. Any holder may be one."""
-    holders = run.holders if run.holders and run.rc != 0 else ()
+    holders = list(run.holders or ())
+    if not run.smi:
+        return holders
     # With some faults of a GPU, nvidia-smi fails and still answers.
-    return [holder for holder in holders if not (run.smi and holder.has_context is False)]
+    return [holder for holder in holders if run.rc != 0 and holder.has_context is not False]
 
 
 def gpu_jobs(desired: Desired, host: Host) -> list[str]:

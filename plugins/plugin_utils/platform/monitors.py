@@ -19,7 +19,6 @@ _MONITORS = (
     "gpustat",
     # For Prometheus
     "nvidia_gpu_exporter",
-    "nvitop-exporter",
     "node_exporter",
     "prometheus-node-exporter",
 )

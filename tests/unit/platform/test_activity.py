@@ -110,6 +110,10 @@ def test_a_desktop_that_had_a_context_all_along_is_no_job():
     assert not gpu_jobs(replace(desired(), idle_holders=idle_holders(before)), holding(desktop))
 
 
+def test_a_holder_is_a_job_when_nvidia_smi_exits_0_without_an_answer():
+    assert gpu_jobs(desired(), host(nvidia_smi=smi(output="", holders=[process("agent")])))
+
+
 @pytest.mark.parametrize("rc", [0, 14])
 def test_a_mere_holder_is_no_job_while_nvidia_smi_answers(rc):
     assert not gpu_jobs(desired(), host(nvidia_smi=smi(rc=rc, holders=[process("agent")])))
