@@ -1,53 +1,69 @@
+import json
 from dataclasses import replace
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Finding, Status
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.judge import Judgement
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import load_survey
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run import rollout
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.batches import Batches, Stage, batch_sizes
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout import work
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.batches import Batches, Stage, batch_sizes
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.claim import Claim
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.situation import Situation
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.state import HostState
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.steps import Act, Wait
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.reporting import has_failed
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.situation import Situation, situation_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.tags import TAGS, selected_by_tags
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import ROLES, judge
 
 from tests import linux_hosts as linux
+from tests.fleet_model import NEW, OLD, Fleet, Machine
 from tests.hosts import FIXTURES, H100, desired, host, job, smi
 
-
-def seen(*roles, reboot=False, **more):
-    repairs = {role: [Finding(role, Status.DRIFT, "", "")] for role in roles}
-    judgement = Judgement([], repairs, [Finding("module", Status.PENDING, "", "")] * reboot, {}, [], False)
-    return Situation(judgement, judgement, proof_due=True, **more)
+RELEASED_CLAIM = (FIXTURES / "claim-of-e2e356b.json").read_text().strip()
 
 
-def steps(*situations):
-    """The steps of one host, and how it ends."""
-    progress, batches, taken = rollout.Progress(), Batches([1], {"a": Stage.QUEUED}), []
-    for now in situations:
-        step = rollout.decide(lambda now=now: now, progress, batches, "a", 0)
-        rollout.take(step, now, progress)
-        taken.append(list(step.repairs) if step.act == "repair" else step.act)
-    return taken, rollout.outcome(now, progress)
+def rolled_out(machine, scheduler="none", release="good"):
+    """The steps of one host, less its claims, and how it ends."""
+    run = Fleet({"a": machine}, ["1"], scheduler, release).start()
+    while run.going:
+        run.step("a")
+    return " ".join(act for act in run.taken["a"] if act != Act.CLAIM), run.batches.stages["a"]
 
 
-def test_all_that_can_be_repaired_comes_before_the_one_reboot_and_the_proof_comes_last():
-    rounds = [seen("nvidia_driver"), seen("debug_access", reboot=True), seen(reboot=True), seen("gpu_mode")]
-    expected = [["nvidia_driver"], ["debug_access"], "reboot", ["gpu_mode"], "prove", "end"]
-    assert steps(*rounds, seen(), seen()) == (expected, Stage.DONE)
+def test_a_node_is_prepared_before_the_drain_and_read_again_before_the_reboot():
+    steps = "prepare drain install repair drain reboot test resume end"
+    assert rolled_out(Machine(), "slurm") == (steps, Stage.DONE)
 
 
-def test_a_repair_or_a_reboot_that_does_not_help_is_not_repeated_and_ends_the_rollout():
-    assert steps(*[seen("tdr")] * 3) == ([["tdr"], "prove", "end"], Stage.FAILED)
-    assert steps(*[seen(reboot=True)] * 3) == (["reboot", "prove", "end"], Stage.FAILED)
+def test_a_host_that_fails_its_test_is_restored_and_tested_again():
+    steps = "prepare install repair reboot test undo reboot test end"
+    assert rolled_out(Machine(), release="computes wrongly") == (steps, Stage.WORSE)
 
 
-def test_a_node_is_drained_after_the_download_and_only_for_a_change_that_disturbs():
-    assert steps(*[seen("nvidia_driver", has_scheduler=True)] * 2)[0] == ["download", "drain"]
-    assert steps(seen("debug_firewall", has_scheduler=True))[0] == [["debug_firewall"]]
+@pytest.mark.parametrize("obstacle", [{"login": True}, {"job": "by hand"}])
+def test_a_node_is_neither_drained_nor_waited_for_if_no_drain_can_clear_the_way(obstacle):
+    assert rolled_out(Machine(**obstacle), "slurm") == ("end", Stage.DONE)
+
+
+def test_a_repair_that_does_not_help_is_not_repeated_and_ends_the_rollout(monkeypatch):
+    monkeypatch.setattr("tests.fleet_model.Run._repair", lambda *_: None)
+    assert rolled_out(Machine(installed=NEW, loaded=NEW)) == ("repair end", Stage.FAILED)
+
+
+def test_the_claim_of_an_earlier_release_opens_and_its_change_is_finished():
+    claim = Claim.parse(RELEASED_CLAIM, "it")
+    assert (claim.change.baseline.driver, claim.change.owes_hook, claim.owner.pid) == (OLD, True, 4242)
+    halfway = json.dumps(json.loads(RELEASED_CLAIM) | {"owes_hook": False})
+    machine = Machine(installed=NEW, changed_since_boot=True, claim=halfway, drained_by="us")
+    assert rolled_out(machine, "slurm") == ("repair drain reboot test resume end", Stage.DONE)
+    assert (machine.loaded, machine.claim) == (NEW, "")
+
+
+@pytest.mark.parametrize("text", ["\0\0", "[]", RELEASED_CLAIM[:-9], RELEASED_CLAIM.replace("4242", "null")])
+def test_a_damaged_claim_is_named(text):
+    with pytest.raises(UserError, match="its place, is damaged"):
+        Claim.parse(text, "its place")
 
 
 def test_a_toolkit_that_needs_the_new_driver_is_deferred_with_it():
@@ -57,9 +73,9 @@ def test_a_toolkit_that_needs_the_new_driver_is_deferred_with_it():
     probes = {"packages": linux.driver_packages(old), "driver_files": linux.driver_files(old, old)}
     busy = linux.server(nvidia_smi=smi(job(), xml=xml), toolkits=[], **probes)
     for release, roles in (("13.0", []), ("12.8", ["cuda_toolkit"])):
-        now = situation_of(linux.wanted(cuda_toolkit_version=release, **wanted), busy, TAGS, None)
-        progress = rollout.Progress(gave_up_waiting=True)
-        assert list(rollout.decide(lambda now=now: now, progress, queue([1]), "a", 0).repairs) == roles
+        now = Situation(linux.wanted(cuda_toolkit_version=release, **wanted), busy, TAGS, None)
+        step, __ = work.forward(now, HostState(gave_up=(Wait.USERS,)))
+        assert list(step.repairs if step else ()) == roles
 
 
 def queue(sizes, hosts="abcdef"):
@@ -125,12 +141,9 @@ def test_check_does_not_fail_a_host_that_conforms():
     broken = host(nvidia_smi=smi(rc=9, output=""))
     for waivers, fails in (([], True), ([waiver], False)):
         wanted = desired(debuglab_waivers=waivers)
-        judgement = judge(wanted, broken, ROLES)
-        entry = entry_of(wanted, broken, judgement.findings)
-        assert (
-            judgement.refused
-            and has_failed(entry, judgement, {"purpose": "check", "selected": TAGS}) == fails
-        )
+        now = Situation(wanted, broken, ROLES, None)
+        entry = entry_of(wanted, broken, now.now.findings)
+        assert now.now.refused and has_failed(entry, now, {"purpose": "check", "selected": TAGS}) == fails
 
 
 def test_a_role_that_tags_left_out_asks_for_no_reboot():
