@@ -12,6 +12,7 @@ from ansible.errors import AnsibleConnectionFailure
 
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
+from ..plugin_utils.core.host import Unobserved
 from ..plugin_utils.report.entry import bare_entry, entry_of
 from ..plugin_utils.report.store import UNDER_WAY
 from ..plugin_utils.rollout import acceptance, events
@@ -29,6 +30,7 @@ from ..plugin_utils.run.reporting import Unreachable, failure_of, has_failed
 
 Answer = dict[str, Any]
 _FIRST_TURN_SECONDS = 30
+_MAX_FAILURES = 3
 _QUEUE_POLL_SECONDS = 0.2
 _TASKS = {
     Act.ASK_PEERS: "peers.yml",
@@ -70,8 +72,7 @@ class ActionModule(PreparingAction):
     def _report(self, event: Event | None) -> None:
         self._state = events.apply(self._state, event) if event else self._state
 
-    def _take_step(self) -> Answer | None:
-        """None if the host's next step can be taken within this task."""
+    def _decide(self) -> Step:
         before = self._state
         with self.memory.batches() as batches:
             context = Context(self.host_name, self.identity, batches, time.time())
@@ -83,15 +84,24 @@ class ActionModule(PreparingAction):
             self.announce(f"waiting up to {step.seconds:g} s for: {step.text}")
         if self._state.restoring and not before.restoring:
             self.announce(f"the change is given up: {self._state.restoring.why}")
+        return step
+
+    def _take_step(self) -> Answer | None:
+        """None if the host's next step can be taken within this task."""
+        name = "Choose the next step"
         try:
+            step = self._decide()
+            name = step.act.capitalize()
             result = self._performer(step)(step)
         except AnsibleConnectionFailure:
             self.announce("the connection was lost")
             self._report(events.ConnectionLost())
             result = self._survey()
-        except UserError as error:
-            self.announce(f"failed: {step.act}")
-            result = events.Failed(failure_of(step.act.capitalize(), str(error)))
+        except (UserError, Unobserved) as error:
+            if self._state.failures >= _MAX_FAILURES:
+                raise
+            self.announce(f"failed: {name}")
+            result = events.Failed(failure_of(name, str(error)))
         if isinstance(result, dict):
             return result
         self._report(result)
@@ -233,14 +243,20 @@ class ActionModule(PreparingAction):
         asked = peers if step.act == Act.ASK_PEERS else []
         return _answer(step.act, tasks=_TASKS[step.act], scheduler_host=scheduler_host, peers=asked)
 
+    def _release(self, step: Step) -> list[Finding]:
+        for __ in range(_MAX_FAILURES):
+            try:
+                swap_claim(self, self._state.claim_text, step.claim)
+                return []
+            except (ModuleFailed, AnsibleConnectionFailure) as error:
+                failure = failure_of("Release the host", str(error))
+        return [failure]
+
     def _end(self, step: Step) -> Answer:
         now, state = self._now, self._state
         findings = run_findings(now, state)
         if step.claim != state.claim and now.needs_claim:
-            try:
-                swap_claim(self, state.claim_text, step.claim)
-            except (ModuleFailed, AnsibleConnectionFailure) as error:
-                findings.append(failure_of("Release the host", str(error)))
+            findings += self._release(step)
         entry = entry_of(now.desired, now.host, [*findings, *now.now.findings]) | report_keys(now, state)
         self.keep_survey(now.desired, now.host)
         words = [entry["verdict"], *(finding.id for finding in findings)]

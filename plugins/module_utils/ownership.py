@@ -100,3 +100,10 @@ def _has_access_list(entry: Path) -> bool:
     with contextlib.suppress(OSError):
         return "system.posix_acl_access" in os.listxattr(entry)
     return False
+
+
+def user_name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"uid {uid}"

@@ -8,7 +8,7 @@ import pwd
 import shutil
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -124,3 +124,12 @@ def read_guarded(path: Path) -> str:
     with contextlib.suppress(OSError):
         return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
     return ""
+
+
+def processes_of(*programs: str) -> Iterator[Path]:
+    # The kernel keeps 15 bytes of the name.
+    wanted = {program.encode()[:15] for program in programs}
+    for name in Path("/proc").glob("[0-9]*/comm"):
+        with contextlib.suppress(OSError):
+            if name.read_bytes().strip() in wanted:
+                yield name.parent

@@ -56,8 +56,7 @@ import os
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.cuda.acceptance import accept
-from ..module_utils.ownership import ordinary_user
-from ..module_utils.survey.system import user_name
+from ..module_utils.ownership import ordinary_user, user_name
 
 
 def main() -> None:

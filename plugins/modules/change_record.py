@@ -57,8 +57,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import state
 from ..module_utils.change import journal
-from ..module_utils.packages import prepare
-from ..module_utils.survey.files import text_of
+from ..module_utils.packages import prepared
+from ..module_utils.process import read_guarded
 
 
 def _write(content: str, is_first: bool, undo: dict[str, Any] | None) -> None:
@@ -75,7 +75,7 @@ def _write(content: str, is_first: bool, undo: dict[str, Any] | None) -> None:
 
 def _delete() -> None:
     journal.discard()
-    prepare.discard()
+    prepared.discard()
     state.CLAIM.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
         state.SYSTEM_FOLDER.rmdir()
@@ -94,7 +94,7 @@ def main() -> None:
     content = module.params["content"]
     try:
         with contextlib.nullcontext() if content is None else state.exclusive():
-            found = text_of(state.CLAIM).rstrip("\n")
+            found = read_guarded(state.CLAIM).rstrip("\n")
             is_due = content is not None and found == module.params["replaces"]
             if is_due and content:
                 _write(content, not found, module.params["journal"])

@@ -54,7 +54,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import state
 from ..module_utils.change.detached import run_detached
 from ..module_utils.change.undo import undo_if_abandoned
-from ..module_utils.packages import change, prepare
+from ..module_utils.packages import change, prepare, prepared
 from ..module_utils.packages.manager import Locked, Manager, PackageError
 from ..module_utils.packages.session import OPTIONS, TRANSACTIONS, open_manager
 
@@ -76,7 +76,7 @@ def _commit(options: Mapping[str, Any]) -> dict[str, Any]:
     with state.exclusive(), (prepare.prepared_manager if is_prepared else open_manager)(options) as manager:
         result = _act(manager, options, False)
         if is_prepared and not result.get("locked"):
-            prepare.discard()
+            prepared.discard()
         return result
 
 

@@ -46,7 +46,7 @@ from ..module_utils.packages import old_packages
 from ..module_utils.packages.ledger import Ledger
 from ..module_utils.packages.manager import Manager, PackageError
 from ..module_utils.packages.session import local_manager
-from ..module_utils.survey.packages import uses_rpm
+from ..module_utils.packages.system import uses_rpm
 from ..module_utils.toolkit_releases import Installed, folder_of, users_of
 
 

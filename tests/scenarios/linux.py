@@ -99,6 +99,7 @@ def whole_state(host):
     """All that a change may touch, as lines: packages with their marks, files, settings and the GPUs' modes."""
     files = "/etc /usr/local /usr/src /usr/share/keyrings /var/lib/debuglab /home/alice /lib/modules"
     script = f"""
+        mkdir -p /var/lib/debuglab
         find {files} -type f ! -name ld.so.cache -exec md5sum {{}} +
         find {files} ! -type d -printf '%p %m %u %l\\n'
         test -d /etc/yum.repos.d || apt-mark showauto

@@ -65,7 +65,7 @@ def models(shared_lab):
 def refused(shared_lab, models):
     hosts = {name: shared_lab.add(name, models[system]) for name, (system, *__) in CASES.items()}
     for name, (__, script, *__) in CASES.items():
-        hosts[name].run(f"mkdir -p /var/lib/debuglab; {script}")
+        hosts[name].run(script)
     own = {name: variables for name, (__, __, variables, __) in CASES.items()}
     states, listings = (
         {name: read(host) for name, host in hosts.items()}

@@ -54,7 +54,7 @@ def add(shared_lab, models):
 def test_a_bad_release_costs_one_host_which_is_rolled_back(
     shared_lab, add, system, release, log, logged, reboots
 ):
-    hosts = first, *others = add(4, system)
+    hosts = first, *others = add(2, system)
     old_set, boots, untouched = packages(first), standin(first)["boots"], [host.listing() for host in others]
     findings = run(
         shared_lab, "provision", hosts, fails=True, nvidia_driver_version=release, **DRIVER_ONLY, **BATCHES

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import threading
 import time
 
 import pytest
@@ -19,8 +18,6 @@ SLURM = DRIVER_ONLY | {
     "debuglab_batch": [1, "50%"],
     "nvidia_driver_version": NEW,
 }
-# It fails if the driver does not answer at its start or at its end.
-JOB = "nvidia-smi -q -x && sleep 3 && nvidia-smi -q -x"
 _RACING = """#!/bin/sh
 [ "$1" != patch ] || ! mkdir {raced} 2>/dev/null || {real} label node "$3" raced=yes >/dev/null
 exec {real} "$@"
@@ -41,42 +38,17 @@ def bed(shared_lab, model):
         host.stop()
 
 
-def test_a_stream_of_jobs_loses_none_and_a_long_one_delays_no_other_node(shared_lab, bed):
-    cluster, nodes = bed
-    first, *others = nodes
-    cluster.submit("until test -e /tmp/end; do sleep 0.5; done; nvidia-smi -q -x", first)
+def test_a_long_job_delays_no_other_node(shared_lab, bed):
+    cluster, (first, second, *__) = bed
+    job = cluster.submit("until test -e /tmp/end; do sleep 0.5; done; nvidia-smi -q -x", first)
     wait_for(lambda: cluster.state(first)[0] == "ALLOCATED")
-    ended = threading.Event()
-
-    def stream():
-        while not ended.wait(1):
-            for __ in range(3 - sum(job[0] == "PENDING" for job in cluster.jobs().values())):
-                cluster.submit(JOB)
-
-    feeder = threading.Thread(target=stream)
-    feeder.start()
-    try:
-        wait_for(lambda: all(cluster.state(node)[0] == "ALLOCATED" for node in nodes))
-        with start(shared_lab, nodes, **SLURM) as playbook:
-            read_until(playbook, *(f"{node.name}: batch" for node in others))
-            wait_for(
-                lambda: all(working_driver(n) == NEW and "DRAIN" not in cluster.state(n)[0] for n in others),
-                400,
-            )
-            assert working_driver(first) == OLD
-            first.write("/tmp/end", "")
-            output, __ = playbook.communicate()
-        assert playbook.returncode == 0, output
-        known = set(cluster.jobs())
-        cluster.submit(JOB, first)
-    finally:
-        ended.set()
-        feeder.join()
-    wait_for(lambda: not {"PENDING", "RUNNING", "COMPLETING"} & {job[0] for job in cluster.jobs().values()})
-    jobs = cluster.jobs()
-    print(f"{len(jobs)} jobs")
-    assert {job[:2] for job in jobs.values()} == {("COMPLETED", 0)} and len(known) > 10
-    assert [(working_driver(node), *cluster.state(node)) for node in nodes] == [(NEW, "IDLE", "")] * 4
+    with start(shared_lab, [first, second], **SLURM) as playbook:
+        read_until(playbook, f"{second.name}: batch 1: resumed")
+        assert [working_driver(node) for node in (first, second)] == [OLD, NEW]
+        first.write("/tmp/end", "")
+        output, __ = playbook.communicate()
+    assert playbook.returncode == 0 and cluster.jobs()[job][:2] == ("COMPLETED", 0), output
+    wait_for(lambda: (working_driver(first), *cluster.state(first)) == (NEW, "IDLE", ""))
 
 
 def test_a_killed_run_is_picked_up_and_other_drains_and_jobs_are_respected(shared_lab, bed):

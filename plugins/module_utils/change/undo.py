@@ -11,7 +11,6 @@ from .. import process, state
 from ..packages import old_packages
 from ..packages.manager import PackageError
 from ..packages.session import local_manager
-from ..survey.kernel import processes_of
 from . import journal, saved_files
 from .journal import Journal
 
@@ -72,7 +71,7 @@ def undo_if_abandoned() -> None:
                 if not (record := Journal.current()) or record.patience is None:
                     return
                 sign = [path.stat().st_mtime_ns for path in (state.CLAIM, journal.RECORD)]
-                if sign != last_sign or any(processes_of(*_STEPS_OF_A_ROLE)):
+                if sign != last_sign or any(process.processes_of(*_STEPS_OF_A_ROLE)):
                     last_sign, since = sign, time.monotonic()
                 elif time.monotonic() - since > record.patience:
                     undo(record)

@@ -203,7 +203,8 @@ class Apt(Manager):
         self.attempt("dpkg", "--force-confold", "--configure", "--pending")
 
     def _steps(self, command: Sequence[str]) -> Simulation:
-        steps = self.run(*command, "--simulate")
+        # Even a simulation would write the planner's log.
+        steps = self.run(*command, "--simulate", "-oDir::Log::Planner=")
         return Simulation(
             set(re.findall(r"(?m)^Inst (\S+) \(", steps)),
             set(re.findall(r"(?m)^Inst (\S+) \[", steps)),

@@ -12,10 +12,9 @@ from .. import state
 from . import old_packages
 from .ledger import Ledger
 from .manager import Manager, PackageError, Simulation, refuse_removals
+from .prepared import FOLDER, discard
 from .session import open_manager, source_files
 
-# The repositories' index and the downloaded files, from the preparation to the change.
-FOLDER = Path("/var/cache/debuglab/prepared")
 _RECORD = FOLDER / "prepared.json"
 
 
@@ -92,9 +91,3 @@ def prepared_manager(options: Mapping[str, Any]) -> Iterator[Manager]:
     with open_manager(options, FOLDER) as manager:
         manager.confinement = record["confinement"]
         yield manager
-
-
-def discard() -> None:
-    shutil.rmtree(FOLDER, ignore_errors=True)
-    with contextlib.suppress(OSError):
-        FOLDER.parent.rmdir()

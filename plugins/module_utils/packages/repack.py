@@ -29,7 +29,7 @@ def files_of(listing: str) -> dict[str, Path]:
             places[last := line] = Path(line)
         elif diverted := _DIVERTED.fullmatch(line):
             places[last] = Path(diverted[1])
-    return {name: place for name, place in places.items() if name != "/." and os.path.lexists(place)}
+    return {name: place for name, place in places.items() if os.path.lexists(place)}
 
 
 def write_deb(target: Path, status: str, control_files: list[Path], files: dict[str, Path]) -> None:
@@ -50,7 +50,7 @@ def write_deb(target: Path, status: str, control_files: list[Path], files: dict[
         for name, place in files.items():
             # With a merged /usr, a package's folder /lib is a link on disk.
             entries.append(
-                (archive.gettarinfo(place.resolve() if name in folders else place, f".{name}"), name)
+                (archive.gettarinfo(place.resolve() if name in folders else place, f".{Path(name)}"), name)
             )
         # dpkg wants a link's target before the link.
         for entry, name in sorted(entries, key=lambda row: row[0].issym()):

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import openpgp
-from ..survey.packages import uses_rpm
 from .apt import Apt
 from .dnf import Dnf
 from .manager import Manager, PackageError
+from .system import uses_rpm
 
 _SYSTEM_BUNDLES = (Path("/etc/ssl/certs/ca-certificates.crt"), Path("/etc/pki/tls/certs/ca-bundle.crt"))
 _LARGEST_KEY = 1 << 20

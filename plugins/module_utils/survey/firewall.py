@@ -8,12 +8,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..ownership import user_name
+from ..process import processes_of
 from . import rulesets, ssh
 from .context import Context
 from .files import text_of
-from .kernel import processes_of
 from .network import LISTENING, outward_sockets, shares_network
-from .system import user_name
 
 
 def rules(context: Context) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from ..packages.system import uses_rpm
 from .context import Context
 from .files import text_of
-from .packages import uses_rpm
 
 _DRIVER_PACKAGE = re.compile(r"nvidia|^cuda-drivers|^libcuda|^libnv")
 

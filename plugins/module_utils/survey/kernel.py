@@ -6,7 +6,6 @@ import contextlib
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -135,18 +134,9 @@ def fabric(context: Context) -> dict[str, Any]:
     }
 
 
-def processes_of(*programs: str) -> Iterator[Path]:
-    # The kernel keeps 15 bytes of the name.
-    wanted = {program.encode()[:15] for program in programs}
-    for name in Path("/proc").glob("[0-9]*/comm"):
-        with contextlib.suppress(OSError):
-            if name.read_bytes().strip() in wanted:
-                yield name.parent
-
-
 def runs(program: str) -> bool | None:
     """None if other users' processes are hidden."""
-    return any(processes_of(program)) if os.access("/proc/1/comm", os.R_OK) else None
+    return any(process.processes_of(program)) if os.access("/proc/1/comm", os.R_OK) else None
 
 
 def secure_boot(context: Context) -> dict[str, Any]:

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..ownership import user_name
 from ..process import run
 from .processes import Process, Processes
-from .system import user_name
 
 SLURM_STEP = re.compile(r"slurmstepd: \[\d")
 _SLURM_CGROUP = re.compile(r"slurm.*/step_")

@@ -10,8 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..packages.system import uses_rpm
 from .context import Context
-from .packages import uses_rpm
 
 _NAMES = re.compile(r"nvidia|^cuda-|^libcuda|^libnv|^lib\S+-\d+-\d+$")
 _NEEDED = re.compile(

@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import openpgp, state
 from ..packages import ledger
+from ..packages.system import uses_rpm
 from ..packages.transitional import is_transitional
 from .context import Context
 from .files import text_of
@@ -47,10 +48,6 @@ _DPKG_FORMAT = (
     "\t${Section}\t${binary:Summary}\n"
 )
 _RPM_FORMAT = "%{NAME}\t%{EVR}\t%{RSAHEADER:pgpsig}\n"
-
-
-def uses_rpm() -> bool:
-    return Path("/etc/yum.repos.d").is_dir() and Path("/var/lib/rpm").exists()
 
 
 def _fields(paragraph: str) -> dict[str, str]:

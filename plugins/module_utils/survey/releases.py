@@ -10,10 +10,10 @@ from typing import Any
 
 from .. import process
 from ..ownership import is_root, nobody
+from ..packages.system import uses_rpm
 from ..toolkit_releases import Installed, users_of
 from .context import Context
 from .files import text_of
-from .packages import uses_rpm
 
 _FOLDERS = ("/etc/modulefiles", "/etc/lmod/modules", "/etc/environment-modules/modules")
 _MOST_MODULES = 16

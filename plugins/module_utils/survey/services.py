@@ -7,9 +7,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..process import processes_of
 from .context import Context
 from .files import layered, text_of
-from .kernel import processes_of, runs
+from .kernel import runs
 
 
 def services(context: Context) -> dict[str, Any]:

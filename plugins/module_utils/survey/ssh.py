@@ -9,10 +9,9 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..process import search_path
+from ..process import processes_of, search_path
 from .context import Context
 from .files import text_of
-from .kernel import processes_of
 from .network import ESTABLISHED, LISTENING, outward_sockets
 
 _SERVERS = ("sshd", "dropbear")

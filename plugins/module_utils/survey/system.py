@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import pwd
 import shutil
 from pathlib import Path
 from typing import Any
 
 from .. import process, state
+from ..ownership import user_name
 from .context import Context
 
 _CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv", "/run/systemd/container")
@@ -28,13 +28,6 @@ def has_gpu_operator() -> bool:
     return Path("/run/nvidia/validations").is_dir() and not shutil.which(
         "nvidia-smi", path=process.search_path()
     )
-
-
-def user_name(uid: int) -> str:
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return f"uid {uid}"
 
 
 def identity(context: Context) -> dict[str, Any]:

@@ -7,6 +7,7 @@ reports what came of it as an event, and asks again.
 from dataclasses import dataclass, replace
 
 from ..core.check import blocked
+from ..core.undo import Undo
 from ..subjects.driver.driver_set import installed_version
 from ..subjects.run.checks import CLAIMED, HALTED, SCHEDULER
 from . import acceptance, preparation, verdict, work
@@ -322,17 +323,14 @@ def _claim_before(
     if not now.needs_claim or state.is_others or is_idle or is_closing or state.cannot_claim:
         return None
     has_journal = change.has_journal if change.has_begun else now.can_have_journal
-    roles = [
-        role
-        for role in step.repairs
-        if has_journal and step.act in COMMITTING and role not in state.journaled
-    ]
+    is_journaled = has_journal and step.act in COMMITTING
+    undos = [preparation.undo_of(role, now.desired, now.host) for role in step.repairs if is_journaled]
+    new = tuple(undo for undo in undos if undo != Undo() and undo not in state.journaled)
     wanted = Claim(context.run, context.clock + LASTS_SECONDS + step.seconds, change)
     is_there = held and held.change.is_like(change) and wanted.until - held.until < _RENEWED_AFTER_SECONDS
-    if is_there and not roles and step.act != Act.CLAIM:
+    if is_there and not new and step.act != Act.CLAIM:
         return None
-    undo = {role: preparation.undo_of(role, now.desired, now.host) for role in roles}
-    return Step(Act.CLAIM, claim=wanted, undo=undo if has_journal else None)
+    return Step(Act.CLAIM, claim=wanted, undo=new if has_journal else None)
 
 
 def _claim_to_leave(now: Situation, state: HostState) -> Claim | None:

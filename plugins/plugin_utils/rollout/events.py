@@ -231,14 +231,13 @@ def _began(state: HostState, event: Began) -> HostState:
     return replace(
         state,
         step=step,
-        survey=Age.OLD,
+        survey=Age.RECENT if step.act == Act.PREPARE else Age.OLD,
         node=node,
         change=event.change,
         change_before=state.change,
         tried=tried,
         tried_before=state.tried,
         test=None if is_change and (step.touches_gpus or state.restoring) else state.test,
-        journaled=() if is_change else state.journaled,
         waiting_since={} if is_change else state.waiting_since,
     )
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from ...module_utils.schedulers.scheduler import Node
 from ..core.finding import Finding
+from ..core.undo import Undo
 from ..platform.linux.transaction import Transaction
 from .acceptance import KernelTest
 from .claim import Change, Claim, Restoring
@@ -15,7 +16,7 @@ class Age(IntEnum):
     """Of the last survey."""
 
     FRESH = 0  # nothing has happened since
-    RECENT = 1  # only the claim was written
+    RECENT = 1  # the host was only claimed or prepared
     QUEUED = 2  # good enough to ask for a turn
     OLD = 3
 
@@ -98,7 +99,7 @@ class HostState:
     is_others: bool = False
     may_be_installing: bool = False  # a package step may still run on the host, unseen
     cannot_claim: bool = False  # such as on a full disk, which must not keep the host from being restored
-    journaled: tuple[str, ...] = ()  # the roles whose next run the host's journal covers
+    journaled: tuple[Undo, ...] = ()  # what the host's journal has been told
 
     change: Change | None = None
     was_left_unfinished: bool = False  # by a run that ended in good order, such as one that must not reboot

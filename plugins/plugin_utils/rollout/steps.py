@@ -71,7 +71,7 @@ class Step:
     wait: Wait | None = None
     drain: Drain | None = None
     claim: Claim | None = None  # to be written. At the end, None deletes it.
-    undo: dict[str, Undo] | None = None  # to be added to the journal, by role. None if there is no journal.
+    undo: tuple[Undo, ...] | None = None  # to be added to the journal. None if there is no journal.
     test: KernelTest | None = None
     modes: Modes = field(default_factory=dict)
 

@@ -47,9 +47,9 @@ def surveyed(host: Host, run: Identity) -> Surveyed:
     return Surveyed(time.time(), claim, claim_text(host), is_ours, is_live)
 
 
-def journal_entry(undo: dict[str, Undo], is_required: bool, patience: int | None) -> dict[str, Any]:
+def journal_entry(undo: tuple[Undo, ...], is_required: bool, patience: int | None) -> dict[str, Any]:
     """See the change_record module."""
-    return asdict(sum(undo.values(), Undo())) | {"is_required": is_required, "patience": patience}
+    return asdict(sum(undo, Undo())) | {"is_required": is_required, "patience": patience}
 
 
 def swap_claim(action: Action, old: str, new: Claim | None, journal: dict[str, Any] | None = None) -> bool:

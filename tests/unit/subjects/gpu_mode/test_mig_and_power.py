@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.gpu_modes import arrange, asked_layout
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import Power, condense, parse_smi
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.forecast import forecast
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.forecast import forecast
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.situation import Situation
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.fleet.checks import odd_ones_out
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.gpu_mode import mig, modes

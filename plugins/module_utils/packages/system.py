@@ -1,0 +1,7 @@
+"""Which kind of packages a host has."""
+
+from pathlib import Path
+
+
+def uses_rpm() -> bool:
+    return Path("/etc/yum.repos.d").is_dir() and Path("/var/lib/rpm").exists()
