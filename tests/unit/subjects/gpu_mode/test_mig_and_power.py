@@ -6,7 +6,7 @@ from ansible_collections.debuglab.cuda.plugins.module_utils.gpu_modes import arr
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import Power, condense, parse_smi
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.forecast import forecast
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.situation import Situation
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.situation import Situation
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.fleet.checks import odd_ones_out
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.gpu_mode import mig, modes
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import (
@@ -127,8 +127,7 @@ def test_shared_instances_and_containers_keep_a_layout_as_it_is():
 )
 def test_the_plan_says_when_the_scheduler_has_to_follow(scheduler, said):
     desired = only("gpu_mode", gpu_mode_mig=["7g.80gb"], debuglab_scheduler=scheduler)
-    judgement = judge(desired, server(), ["gpu_mode"])
-    changes = str(forecast(desired, Situation(judgement, judgement))["changes"])
+    changes = str(forecast(Situation(desired, server(), ["gpu_mode"], None))["changes"])
     assert re.findall("gres.conf|device plugin", changes) == said
 
 
