@@ -6,6 +6,7 @@ Only the I/O is modelled: `Run.perform` does to a Machine what the action does t
 import json
 from dataclasses import asdict, dataclass, field
 from functools import cache
+from itertools import count
 
 from ansible_collections.debuglab.cuda.plugins.module_utils.schedulers.scheduler import Node
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
@@ -110,6 +111,7 @@ def _desired(scheduler, is_controller, wants_toolkit):
 
 
 _SITUATIONS = {}
+_PIDS = count(1)
 
 
 @dataclass
@@ -120,7 +122,6 @@ class Fleet:
     release: str
     runs: list["Run"] = field(default_factory=list)  # those that live
     clock: int = 0
-    started: int = 0
 
     def works(self, machine):
         return machine.loaded == machine.installed and (
@@ -128,8 +129,7 @@ class Fleet:
         )
 
     def start(self):
-        self.started += 1
-        self.runs.append(run := Run(self, Identity(f"run{self.started}", "controller", self.started)))
+        self.runs.append(run := Run(self, Identity("run", "controller", next(_PIDS))))
         return run
 
     def situation(self, machine, change):
@@ -228,7 +228,7 @@ class Run:
     def _claim(self, name, machine, step):
         if machine.claim != self.states[name].claim_text:
             return events.Claimed(False)
-        machine.journal = machine.journal if machine.claim else None
+        machine.journal = None if step.is_new else machine.journal
         machine.claim = step.claim.text
         if step.undo is not None:
             machine.journal = machine.journal or (machine.installed, machine.held)

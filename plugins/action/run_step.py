@@ -153,7 +153,9 @@ class ActionModule(PreparingAction):
             patience = desired["debuglab_reboot_timeout"] if is_asked and self._now.may_reboot else None
             journal = journal_entry(step.undo, is_asked, patience)
         try:
-            return events.Claimed(swap_claim(self, self._state.claim_text, step.claim, journal))
+            return events.Claimed(
+                swap_claim(self, self._state.claim_text, step.claim, journal=journal, is_new=step.is_new)
+            )
         except ModuleFailed as error:
             return events.ClaimFailed(failure_of("Record the change on the host", str(error)))
 

@@ -17,6 +17,10 @@ options:
     description: The claim is written only if the host still has this one. An empty text stands for none.
     type: str
     default: ""
+  is_new:
+    description: The claim is that of a new change, so a journal that is there is deleted first.
+    type: bool
+    default: false
   journal:
     description:
       - Opens the journal, and adds to it. C(files) and C(folders) are saved as they are now, and C(commands) are
@@ -61,9 +65,8 @@ from ..module_utils.packages import prepared
 from ..module_utils.process import read_guarded
 
 
-def _write(content: str, is_first: bool, undo: dict[str, Any] | None) -> None:
-    if is_first:
-        # It belongs to a change whose claim somebody has deleted.
+def _write(content: str, is_new: bool, undo: dict[str, Any] | None) -> None:
+    if is_new:
         journal.discard()
     state.write_atomic(state.CLAIM, f"{content}\n".encode())
     if undo:
@@ -86,6 +89,7 @@ def main() -> None:
         argument_spec={
             "content": {"type": "str"},
             "replaces": {"type": "str", "default": ""},
+            "is_new": {"type": "bool", "default": False},
             "journal": {"type": "dict"},
         },
         # Ansible would otherwise write the call to the host's syslog.
@@ -97,7 +101,7 @@ def main() -> None:
             found = read_guarded(state.CLAIM).rstrip("\n")
             is_due = content is not None and found == module.params["replaces"]
             if is_due and content:
-                _write(content, not found, module.params["journal"])
+                _write(content, module.params["is_new"], module.params["journal"])
             elif is_due:
                 _delete()
     except OSError as error:

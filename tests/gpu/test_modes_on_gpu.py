@@ -51,7 +51,7 @@ def test_the_profiles_that_a_card_names_are_all_read_and_agree_with_the_table():
         assert "No MIG-" in said["profiles"]
         pytest.skip("this driver names no profile while MIG is off")
     host = hosts.host(nvidia_smi=hosts.smi(xml=smi("-q", "-x")))
-    named = [gpu_modes.offered_profiles(gpu.index, **said) for gpu in host.gpus]
+    named = [gpu_modes.offered_profiles(gpu.index, said["profiles"], said["placements"]) for gpu in host.gpus]
     assert sum(map(len, named)) == said["profiles"].count(" MIG ")
     for gpu, profiles in zip(host.gpus, named, strict=True):
         assert all(profiles[name] == profile for name, profile in offered(host, gpu).items())

@@ -175,7 +175,8 @@ class Apt(Manager):
         # With the host's own lists to begin from, apt downloads only what is new.
         (self.work / "lists").mkdir()
         _copy_lists(_LISTS, self.work / "lists")
-        self.confinement = self._read_apart(files, None)
+        stage(files, Path("/etc/apt/preferences.d"), self.work / "pins")
+        self.confinement = [*self._read_apart(files, None), f"-oDir::Etc::preferencesparts={self.work}/pins"]
 
     def publish_index(self) -> None:
         _copy_lists(self.work / "lists", _LISTS)

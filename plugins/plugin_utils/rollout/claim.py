@@ -38,6 +38,9 @@ class Change:
     moves_driver: bool = True
     needs_kernel: bool = True  # it touched the driver or the GPUs, so only a kernel's result accepts it
     has_journal: bool = False  # from which it can be undone
+    is_left_to_user: bool = (
+        False  # for its reboot, after which the host may serve for months with no run of ours
+    )
     driver_moved_in_boot: str = ""
     idle_holders: tuple[str, ...] = ()  # see Desired
     restoring: Restoring | None = None

@@ -7,13 +7,12 @@ reports what came of it as an event, and asks again.
 from dataclasses import dataclass, replace
 
 from ..core.check import blocked
-from ..core.undo import Undo
 from ..subjects.driver.driver_set import installed_version
 from ..subjects.run.checks import CLAIMED, HALTED, SCHEDULER
-from . import acceptance, preparation, verdict, work
+from . import acceptance, preparation, recording, verdict, work
 from .batches import Batches, Stage
-from .claim import LASTS_SECONDS, Change, Claim, Identity, Restoring
-from .events import Began, Event, GaveUp, GaveWay, RestoreBegan, Stopped, apply
+from .claim import Identity, Restoring
+from .events import Began, Event, GaveUp, GaveWay, RestoreBegan, Settled, Stopped, apply
 from .situation import Situation
 from .state import Age, HostState
 from .steps import COMMITTING, DRIVER, Act, Drain, Step, Wait
@@ -25,7 +24,6 @@ _WITHOUT_CUDA_SECONDS = 10
 # For somebody who is in the way of a node that is out of service already.
 _WHILE_OUT_SECONDS = 300
 _UNCHANGED_HOST_SECONDS = 15
-_RENEWED_AFTER_SECONDS = 600
 _BUSY_SURVEY_SECONDS = 5
 # Nothing may come between the survey that saw the host idle and one of these.
 _AT_THE_LAST_MOMENT = (Act.INSTALL, Act.REBOOT, Act.UNDO, Act.SET_MODES, Act.TEST)
@@ -43,15 +41,15 @@ def decide(now: Situation, state: HostState, context: Context) -> tuple[HostStat
     """The step, and the state with that step begun. It also takes or gives up the host's turn in the batches."""
     while not isinstance(step := _Decision(now, state, context).next(), Step):
         state = apply(state, step)
-    change = _change_by(step, now, state)
-    step = _claim_before(step, change, now, state, context) or step
+    change = recording.change_by(step, now, state)
+    step = recording.claim_before(step, change, now, state, context.run, context.clock) or step
     needed = (
         Age.FRESH if step.act in _AT_THE_LAST_MOMENT else Age.QUEUED if step.act == Act.QUEUE else Age.RECENT
     )
     if state.survey > needed:
         step = Step(Act.SURVEY)
     elif step.act == Act.END:
-        step = replace(step, claim=_claim_to_leave(now, state))
+        step = replace(step, claim=recording.claim_to_leave(now, state))
         _leave(now, state, context)
     return apply(state, Began(step, change, context.clock)), step
 
@@ -99,11 +97,24 @@ class _Decision:
             and Wait.BOOT not in state.gave_up
         ):
             return self._wait(Wait.BOOT, _BOOT_SECONDS, "the end of its boot")
+        if settling := self._settle_what_was_left():
+            return settling
         if not state.is_handed_back:
             step, obstacles = (work.back if state.restoring else work.forward)(now, state)
             if answer := (step and self._clear_the_way(step, obstacles)) or self._accept():
                 return answer
         return self._hand_back()
+
+    def _settle_what_was_left(self) -> Step | Settled | None:
+        """Once its user has rebooted the host and it works, a later failure must not undo that old change."""
+        now, state = self.now, self.state
+        if not (state.change and state.change.is_left_to_user) or now.driver_awaits_reboot or now.cuda_fault:
+            return None
+        if state.test is None:
+            return Step(Act.TEST, test=now.planned_test)
+        # Its user has put it back into service, so a job on a GPU is to be expected.
+        is_untested = state.is_out and state.test.devices(acceptance.BUSY)
+        return None if is_untested or state.test.devices(acceptance.FAILED) else Settled()
 
     def _wait(self, wait: Wait, seconds: float, text: str) -> Step | GaveUp:
         if self.clock - self.state.waiting_since.get(wait, self.clock) >= seconds:
@@ -291,58 +302,6 @@ class _Decision:
         if state.owes_hook and Act.AFTER_HOOK in self.now.hooks and not state.has_done(Act.AFTER_HOOK):
             return Step(Act.AFTER_HOOK)
         return Step(Act.END)
-
-
-def _change_by(step: Step, now: Situation, state: HostState) -> Change:
-    """The record of the change as it will be once the step has begun."""
-    change = state.change or Change.planned(now.baseline)
-    if step.act in COMMITTING and not change.has_begun:
-        change = replace(change, baseline=now.baseline, has_begun=True, has_journal=now.can_have_journal)
-    if step.act in (*COMMITTING, Act.UNDO):
-        moves_packages = step.act == Act.UNDO or (step.act != Act.REBOOT and step.moves_driver)
-        change = replace(
-            change,
-            needs_kernel=change.needs_kernel or step.touches_gpus,
-            idle_holders=now.idle_holders,
-            driver_moved_in_boot=now.boot if moves_packages else change.driver_moved_in_boot,
-        )
-    if step.act in (*COMMITTING, Act.ASK_PEERS) and step.moves_driver:
-        change = replace(change, moves_driver=True)
-    if step.act in (*COMMITTING, Act.BEFORE_HOOK, Act.AFTER_HOOK) and now.hooks:
-        change = replace(change, owes_hook=step.act != Act.AFTER_HOOK and Act.AFTER_HOOK in now.hooks)
-    return change
-
-
-def _claim_before(
-    step: Step, change: Change, now: Situation, state: HostState, context: Context
-) -> Step | None:
-    """The host knows of each step before it begins, so that the next run can go on from any point."""
-    held = state.claim if state.claim and state.claim.owner == context.run else None
-    is_idle = step.act in (Act.QUEUE, Act.WAIT) and not held
-    is_closing = step.act in (Act.RESUME, Act.KEEP_OUT, Act.AFTER_HOOK, Act.END, Act.SURVEY)
-    if not now.needs_claim or state.is_others or is_idle or is_closing or state.cannot_claim:
-        return None
-    has_journal = change.has_journal if change.has_begun else now.can_have_journal
-    is_journaled = has_journal and step.act in COMMITTING
-    undos = [preparation.undo_of(role, now.desired, now.host) for role in step.repairs if is_journaled]
-    new = tuple(undo for undo in undos if undo != Undo() and undo not in state.journaled)
-    wanted = Claim(context.run, context.clock + LASTS_SECONDS + step.seconds, change)
-    is_there = held and held.change.is_like(change) and wanted.until - held.until < _RENEWED_AFTER_SECONDS
-    if is_there and not new and step.act != Act.CLAIM:
-        return None
-    return Step(Act.CLAIM, claim=wanted, undo=new if has_journal else None)
-
-
-def _claim_to_leave(now: Situation, state: HostState) -> Claim | None:
-    if state.is_others or not (state.claim and state.change):
-        return state.claim
-    if verdict.is_finished(now, state):
-        return None
-    change, restoring = state.change, state.restoring
-    if restoring and restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state):
-        # There is nothing further to undo, so the next run is free to try what its inventory asks.
-        change = replace(change, restoring=None)
-    return replace(state.claim, until=0, change=change)
 
 
 def _leave(now: Situation, state: HostState, context: Context) -> None:

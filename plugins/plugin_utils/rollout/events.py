@@ -79,6 +79,11 @@ class Tested:
 
 
 @dataclass(frozen=True)
+class Settled:
+    """The change that an earlier run left is accepted."""
+
+
+@dataclass(frozen=True)
 class RestoreBegan:
     restoring: Restoring
 
@@ -133,6 +138,7 @@ Event = (
     | PutOff
     | NodeRead
     | Tested
+    | Settled
     | RestoreBegan
     | LogsRead
     | Undone
@@ -167,6 +173,10 @@ def apply(state: HostState, event: Event) -> HostState:
             return replace(state, node=_node_read(state, event))
         case Tested():
             return replace(state, test=event.test)
+        case Settled():
+            assert state.change
+            change = replace(Change.planned(state.change.baseline), owes_hook=state.owes_hook)
+            return replace(state, change=change, was_left_unfinished=False, survey=Age.OLD)
         case RestoreBegan():
             assert state.change
             change, node = (

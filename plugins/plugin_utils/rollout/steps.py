@@ -71,6 +71,7 @@ class Step:
     wait: Wait | None = None
     drain: Drain | None = None
     claim: Claim | None = None  # to be written. At the end, None deletes it.
+    is_new: bool = False  # the claim begins a new change, and a journal that is there belongs to an old one
     undo: tuple[Undo, ...] | None = None  # to be added to the journal. None if there is no journal.
     test: KernelTest | None = None
     modes: Modes = field(default_factory=dict)

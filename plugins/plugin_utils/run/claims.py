@@ -52,12 +52,12 @@ def journal_entry(undo: tuple[Undo, ...], is_required: bool, patience: int | Non
     return asdict(sum(undo, Undo())) | {"is_required": is_required, "patience": patience}
 
 
-def swap_claim(action: Action, old: str, new: Claim | None, journal: dict[str, Any] | None = None) -> bool:
+def swap_claim(action: Action, old: str, new: Claim | None, **of_the_journal: Any) -> bool:
     """Write or delete the claim, but only if the host still has the old one."""
     if action.family == "windows":
         result = action.call("win_record", {"name": NAME, "content": new and new.text, "replaces": old})
     else:
         result = action.call(
-            "change_record", {"content": new.text if new else "", "replaces": old, "journal": journal}
+            "change_record", {"content": new.text if new else "", "replaces": old, **of_the_journal}
         )
     return not result.get("refused")

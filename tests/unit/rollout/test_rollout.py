@@ -51,6 +51,18 @@ def test_a_repair_that_does_not_help_is_not_repeated_and_ends_the_rollout(monkey
     assert rolled_out(Machine(installed=NEW, loaded=NEW)) == ("repair end", Stage.FAILED)
 
 
+@pytest.mark.parametrize(
+    ("release", "job", "ending"), [("good", "by hand", NEW), ("computes wrongly", None, OLD)]
+)
+def test_a_host_that_its_user_has_rebooted_is_settled_by_the_next_run(release, job, ending):
+    machine = Machine(is_controller=True)
+    assert rolled_out(machine, release=release) == ("prepare install repair end", Stage.DONE)
+    machine.loaded, machine.boots, machine.changed_since_boot, machine.job = NEW, 1, False, job
+    machine.is_controller = False
+    assert rolled_out(machine, release=release)[1] == (Stage.DONE if ending == NEW else Stage.WORSE)
+    assert (machine.loaded, machine.claim, machine.journal) == (ending, "", None)
+
+
 def test_the_claim_of_an_earlier_release_opens_and_its_change_is_finished():
     claim = Claim.parse(RELEASED_CLAIM, "it")
     assert (claim.change.baseline.driver, claim.change.owes_hook, claim.owner.pid) == (OLD, True, 4242)

@@ -1,0 +1,68 @@
+"""What the claim on a host has to say before each step, and after the last one."""
+
+from dataclasses import replace
+
+from ..core.undo import Undo
+from . import preparation, verdict
+from .claim import LASTS_SECONDS, Change, Claim, Identity
+from .situation import Situation
+from .state import HostState
+from .steps import COMMITTING, Act, Step
+
+_RENEWED_AFTER_SECONDS = 600
+
+
+def change_by(step: Step, now: Situation, state: HostState) -> Change:
+    """The record of the change as it will be once the step has begun."""
+    change = state.change or Change.planned(now.baseline)
+    if step.act in COMMITTING and not change.has_begun:
+        change = replace(change, baseline=now.baseline, has_begun=True, has_journal=now.can_have_journal)
+    if step.act in (*COMMITTING, Act.UNDO):
+        moves_packages = step.act == Act.UNDO or (step.act != Act.REBOOT and step.moves_driver)
+        change = replace(
+            change,
+            needs_kernel=change.needs_kernel or step.touches_gpus,
+            is_left_to_user=False,
+            idle_holders=now.idle_holders,
+            driver_moved_in_boot=now.boot if moves_packages else change.driver_moved_in_boot,
+        )
+    if step.act in (*COMMITTING, Act.ASK_PEERS) and step.moves_driver:
+        change = replace(change, moves_driver=True)
+    if step.act in (*COMMITTING, Act.BEFORE_HOOK, Act.AFTER_HOOK) and now.hooks:
+        change = replace(change, owes_hook=step.act != Act.AFTER_HOOK and Act.AFTER_HOOK in now.hooks)
+    return change
+
+
+def claim_before(
+    step: Step, change: Change, now: Situation, state: HostState, run: Identity, clock: float
+) -> Step | None:
+    """The host knows of each step before it begins, so that the next run can go on from any point."""
+    held = state.claim if state.claim and state.claim.owner == run else None
+    is_idle = step.act in (Act.QUEUE, Act.WAIT) and not held
+    is_closing = step.act in (Act.RESUME, Act.KEEP_OUT, Act.AFTER_HOOK, Act.END, Act.SURVEY)
+    if not now.needs_claim or state.is_others or is_idle or is_closing or state.cannot_claim:
+        return None
+    has_journal = change.has_journal if change.has_begun else now.can_have_journal
+    is_journaled = has_journal and step.act in COMMITTING
+    undos = [preparation.undo_of(role, now.desired, now.host) for role in step.repairs if is_journaled]
+    new = tuple(undo for undo in undos if undo != Undo() and undo not in state.journaled)
+    wanted = Claim(run, clock + LASTS_SECONDS + step.seconds, change)
+    is_there = held and held.change.is_like(change) and wanted.until - held.until < _RENEWED_AFTER_SECONDS
+    if is_there and not new and step.act != Act.CLAIM:
+        return None
+    # Somebody has deleted the old claim, or its change is settled.
+    is_new = not state.claim or (state.claim.change.is_left_to_user and not state.has_begun)
+    return Step(Act.CLAIM, claim=wanted, is_new=is_new, undo=new if has_journal else None)
+
+
+def claim_to_leave(now: Situation, state: HostState) -> Claim | None:
+    if state.is_others or not (state.claim and state.change):
+        return state.claim
+    if verdict.is_finished(now, state):
+        return None
+    change, restoring = state.change, state.restoring
+    if restoring and restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state):
+        # There is nothing further to undo, so the next run is free to try what its inventory asks.
+        change = replace(change, restoring=None)
+    is_left = verdict.is_left_to_reboot(now, state) and not restoring
+    return replace(state.claim, until=0, change=replace(change, is_left_to_user=is_left))
