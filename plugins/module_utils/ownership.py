@@ -41,7 +41,7 @@ def nobody(gid: int = _NOBODY) -> pwd.struct_passwd:
 
 
 def ordinary_user(name: str | None) -> pwd.struct_passwd | None:
-    """Whom root becomes to see the host as its users do. Anyone else is such a user already."""
+    """The user that root becomes to see the host as its users do. Anyone else is such a user already."""
     if not is_root():
         return None
     with contextlib.suppress(KeyError):

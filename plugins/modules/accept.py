@@ -21,7 +21,7 @@ options:
     elements: str
     required: true
   user:
-    description: The ordinary user whom root becomes. By default C(nobody).
+    description: The ordinary user that root becomes. By default C(nobody).
     type: str
   timeout:
     description: Seconds that the test may take.

@@ -100,7 +100,7 @@ from ..module_utils.schedulers.kubernetes import Kubernetes
 from ..module_utils.schedulers.scheduler import Conflict, Node, Scheduler, SchedulerError
 from ..module_utils.schedulers.slurm import Slurm
 
-_MOST_STEPS = 8
+_MAX_STEPS = 8
 
 
 def _next_step(scheduler: Scheduler, node: Node, state: str, reason: str) -> Callable[[], None] | None:
@@ -123,7 +123,7 @@ def _run(scheduler: Scheduler, state: str | None, reason: str, check_mode: bool)
         return _next_step(scheduler, node, state, reason) is not None, node
     changed, evicts = False, state in ("drained", "kept_drained")
     # The node is read again after each step, since a job may have started or ended just before it.
-    for __ in range(_MOST_STEPS):
+    for __ in range(_MAX_STEPS):
         if step := _next_step(scheduler, node, state, reason):
             # A kubelet's report of its status is enough for a conflict.
             with contextlib.suppress(Conflict):

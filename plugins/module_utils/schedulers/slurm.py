@@ -17,7 +17,7 @@ from .scheduler import Node, Scheduler, SchedulerError, attempt, output
 _OURS = "debuglab: "
 _WAITING = f"{_OURS}waiting for jobs"
 # Our reason names the newest jobs, whose Prolog may still be running.
-_MOST_NAMED_JOBS = 8
+_MAX_NAMED_JOBS = 8
 _FAILED = "Failed while debuglab waited for jobs: "
 # Slurm keeps our reason, so only its log has the exact cause.
 _FAILURES = {
@@ -109,7 +109,7 @@ class Slurm(Scheduler):
 
     def drain(self, node: Node, reason: str) -> None:
         if node.jobs:
-            newest = ",".join(_job_ids(node)[:_MOST_NAMED_JOBS])
+            newest = ",".join(_job_ids(node)[:_MAX_NAMED_JOBS])
             self._update("fail", f"{_WAITING} ({newest}): {reason}")
         else:
             self._update("drain", _OURS + reason)
