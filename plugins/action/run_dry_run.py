@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from ..plugin_utils.rollout.events import Failed
+from ..plugin_utils.rollout.events import Failed, WasPrepared
 from ..plugin_utils.rollout.situation import Situation
+from ..plugin_utils.rollout.state import HostState
+from ..plugin_utils.rollout.work import work_in
 from ..plugin_utils.run.preparing import PreparingAction
 from ..plugin_utils.run.reporting import Unreachable
 
@@ -17,7 +19,12 @@ class ActionModule(PreparingAction):
             self.add_finding(silence.finding)
             return {"roles": []}
         entry = self.run_folder.entry(self.host_name)
-        outcome = self.prepare(now, now.when_idle.repairs, entry["plan"]["can_restore"])
+        step = work_in(now.when_idle, HostState())
+        outcome: Failed | WasPrepared
+        if step and step.touches_gpus and (refusal := now.refusal):
+            outcome = Failed(refusal)
+        else:
+            outcome = self.prepare(now, now.when_idle.repairs, entry["plan"]["can_restore"])
         self.memory.report(self.host_name, outcome)
         if isinstance(outcome, Failed):
             entry["plan"]["can_restore"] &= not self.has_no_way_back

@@ -26,6 +26,11 @@ echo 'Depends: libcuda1 (= {OLD}-1)' >>p/DEBIAN/control; dpkg-deb -b p p.deb; dp
 _DEPENDENT_RPM = f"""printf '%s\\n' 'Name: our-solver' 'Version: 1' 'Release: 1' 'Summary: a' 'License: MIT' \\
 'BuildArch: noarch' 'Requires: nvidia-driver-cuda-libs = 3:{OLD}-1.el9' %description %files >/root/p.spec
 rpmbuild -bb /root/p.spec; rpm -i /root/rpmbuild/RPMS/*/*.rpm"""
+_FAILING_SCRIPT = """mkdir -p /root/p/DEBIAN; cd /root
+printf 'Package: our-agent\\nVersion: 1\\nArchitecture: all\\nMaintainer: a\\nDescription: a\\n' >p/DEBIAN/control
+printf '#!/bin/sh\\nexit 1\\n' >p/DEBIAN/postinst; chmod +x p/DEBIAN/postinst
+dpkg-deb -b p p.deb; ! dpkg -i p.deb"""
+_FOR_A_GROUP = "echo options nvidia NVreg_DeviceFileMode=0660 >/etc/modprobe.d/site.conf; standin boot"
 # This mirror has only the two newest drivers.
 _MOVED_ON = {"debuglab_nvidia_mirror": mirror.NEWEST_URL}
 _LEDGER, _CLAIM = "/var/lib/debuglab/packages.json", "/var/lib/debuglab/change.json"
@@ -37,6 +42,9 @@ CASES = {
     "toolkit-dnf": ("dnf", "true", _TOOLKIT, "No repository has a CUDA 12.9"),
     "dependent-apt": ("apt", _DEPENDENT, {}, "would remove our-solver"),
     "dependent-dnf": ("dnf", _DEPENDENT_RPM, {}, "would remove our-solver"),
+    "half-configured": ("apt", _FAILING_SCRIPT, {}, "our-agent is half configured"),
+    "closed-devices": ("apt", _FOR_A_GROUP, {}, "gives root a GPU, but not nobody"),
+    "no-such-user": ("apt", "true", {"verify_user": "alicee"}, "alicee, who is no user"),
     "no-way-back": ("dnf", "rm -r /var/cache/debuglab", _MOVED_ON, "debuglab_rollback: false"),
     "short-key": ("el10", "true", {"debuglab_nvidia_key_fingerprint": None}, "Only the last digits"),
     "ledger": (
@@ -107,6 +115,13 @@ def test_with_no_rollback_or_with_our_copies_the_old_packages_need_not_be_on_off
         shared_lab, hosts, host_variables={"asked": {"debuglab_rollback": False}}, **UPGRADE, **_MOVED_ON
     )
     assert [working_driver(host) for host in hosts] == [NEW, NEW]
+
+
+def test_an_administrators_hold_outlasts_an_upgrade(shared_lab, models):
+    host = shared_lab.add("held", models["apt"])
+    host.run("apt-mark hold libcuda1")
+    provision(shared_lab, [host], **UPGRADE)
+    assert (working_driver(host), host.run("apt-mark showhold").split()) == (NEW, ["libcuda1"])
 
 
 def test_a_repository_that_a_package_of_the_same_change_brings_is_read_first(lab):

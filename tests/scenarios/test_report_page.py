@@ -214,7 +214,7 @@ def test_a_plan_and_a_rollback_with_its_logs(tmp_path, open_report):
     assert page.locator("#changes p").all_inner_texts() == [
         "planned nvidia_driver; a reboot (batch 2) on a",
         "deferred train.py (alice) on a",
-        "rollback from driver 580.90.01 to 580.82.07, which works on b",
+        "rollback to the state before the change, with driver 580.82.07, which works on b",
     ]
     page.click("#changes a >> nth=-1")
     page.click("#host summary")

@@ -43,6 +43,7 @@ AFTER = {
 }
 # dpkg finds this before the real one. It stops once, in the middle of the packages.
 _PAUSING = '#!/bin/sh\nrm $0; touch /run/inside; until test -e /run/go; do sleep 0.1; done\nexec /usr/bin/dpkg-deb "$@"'
+_FAILING_TO_RESTORE = '#!/bin/sh\ncase $* in */undo/*) exit 100;; esac; exec /usr/bin/apt-get "$@"'
 _SPOILING_THE_MODULE_ONCE = """#!/bin/sh
 ! mkdir /run/once 2>/dev/null || find /lib/modules -name nvidia.ko -exec sed -i '$a fault=load' {} +
 exec /opt/standin/shutdown -r
@@ -107,6 +108,19 @@ def test_a_task_that_fails_undoes_the_roles_before_it_without_a_reboot(shared_la
     ]
     assert (whole_state(host) ^ before, standin(host)["boots"]) == (set(), boots), run.last.stdout
     assert "Set the kernel's limits now" in findings["run.rolled_back"]["found"]
+
+
+def test_a_restore_that_fails_says_so_and_the_next_run_finishes_it(shared_lab, model):
+    host = shared_lab.add("stuck", model)
+    before = whole_state(host)
+    host.write("/usr/local/sbin/apt-get", _FAILING_TO_RESTORE, 0o755)
+    wanted = DRIVER_ONLY | {"nvidia_driver_version": MISCOMPUTING}
+    findings = run(shared_lab, "provision", [host], fails=True, **wanted)["stuck"]
+    assert "undone only in part" in findings["run.rolled_back"]["found"]
+    assert not shared_lab.report()["stuck"]["rollback"]["works"]
+    host.path("/usr/local/sbin/apt-get").unlink()
+    run(shared_lab, "provision", [host], fails=True, **wanted)
+    assert whole_state(host) ^ before == set(), run.last.stdout
 
 
 def test_a_host_whose_controller_dies_before_the_reboot_restores_itself(shared_lab, model):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 from collections.abc import Iterable, Mapping
@@ -17,6 +18,9 @@ from . import saved_files
 FOLDER = state.SYSTEM_FOLDER / "undo"
 RECORD = FOLDER / "journal.json"
 PACKAGES = FOLDER / "packages"
+# A full disk may be why a change has to be undone, and undoing it needs some room too.
+RESERVE = FOLDER / "reserve"
+_RESERVE_BYTES = 64 << 20
 _TYPES = {"packages": dict, "marks": dict, "files": dict, "folders": dict, "commands": list}
 
 
@@ -67,6 +71,11 @@ def save_files(*paths: Path) -> None:
     if (journal := Journal.current()) and not journal.files.keys() >= set(map(str, paths)):
         journal.add_files(paths)
         journal.save()
+
+
+def reserve_space() -> None:
+    with contextlib.suppress(OSError), RESERVE.open("xb") as file:
+        os.posix_fallocate(file.fileno(), 0, min(_RESERVE_BYTES, shutil.disk_usage(FOLDER).free // 4))
 
 
 def discard() -> None:

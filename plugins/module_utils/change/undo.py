@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import process, state
-from ..packages import old_packages
+from ..packages import old_packages, prepared
 from ..packages.manager import PackageError
 from ..packages.session import local_manager
 from . import journal, saved_files
@@ -46,6 +46,8 @@ def undo(record: Journal) -> list[str]:
                 if saved["kind"] == "missing" or not only_added:
                     changed.extend([path] * saved_files.put_back(Path(path), saved))
 
+    journal.RESERVE.unlink(missing_ok=True)
+    prepared.discard()
     run_commands(first=True)
     # A file of ours would keep a package's folder from being removed.
     put_files_back(only_added=True)

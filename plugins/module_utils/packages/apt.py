@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
 import re
 import shutil
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -199,6 +200,13 @@ class Apt(Manager):
             "install", *_UNATTENDED, *options, *wanted, *(f"{name}-" for name in change["remove"])
         )
 
+    def half_configured(self) -> set[str]:
+        return {name for name, builds in self.builds().items() if builds[0].endswith("(half-configured)")}
+
+    def download_size(self, change: Mapping[str, Any]) -> int:
+        listing = self.run(*self._install(change), "--print-uris", "-oDir::Log::Planner=")
+        return sum(map(int, re.findall(r"(?m)^'\S+' \S+ (\d+)", listing)))
+
     def finish(self, names: set[str]) -> None:
         # If this can't finish what an interrupted run began, the next transaction says why.
         self.attempt("dpkg", "--force-confold", "--configure", "--pending")
@@ -227,8 +235,24 @@ class Apt(Manager):
         if change["reinstall"]:
             self.run(*self._reinstall(change["reinstall"]), *only_download)
 
+    @contextlib.contextmanager
+    def _keeping_holds(self, change: Mapping[str, Any]) -> Iterator[None]:
+        """apt forgets the hold on a package that it is allowed to change."""
+        may_move = change["moves_driver"] or change["moves_held"]
+        held = set(self.run("apt-mark", "showhold").split()) & self.builds().keys() if may_move else set()
+        try:
+            yield
+        finally:
+            if held:
+                now = self.builds().keys()
+                # Another branch of a driver has other names.
+                successors = set(change["install"]) if held & set(change["remove"]) else set()
+                if names := (held | successors) & now:
+                    self.attempt("apt-mark", "hold", *names)
+
     def apply(self, change: Mapping[str, Any]) -> None:
-        self.run(*self._install(change), "-oDPkg::Lock::Timeout=0")
+        with self._keeping_holds(change):
+            self.run(*self._install(change), "-oDPkg::Lock::Timeout=0")
         if change["reinstall"]:
             self.run(*self._reinstall(change["reinstall"]))
 
@@ -267,15 +291,24 @@ class Apt(Manager):
             draft.replace(file)
 
     def restore(self, files: Sequence[Path], wanted: Builds, marks: Mapping[str, list[str]]) -> None:
+        try:
+            self._install_files(files, wanted)
+        finally:
+            present = self.builds()
+            for mark in ("auto", "manual", "hold"):
+                if names := [name for name in marks if mark in marks[name] and name in present]:
+                    self.run("apt-mark", mark, *names)
+
+    def _install_files(self, files: Sequence[Path], wanted: Builds) -> None:
         present = self.builds()
         added = [name for name, builds in wanted.items() if not builds and name in present]
         if files or added:
             (self.work / "lists/partial").mkdir(parents=True)
             alone = {
-                "Dir::Etc::sourcelist": "-",
-                "Dir::Etc::sourceparts": "-",
+                "Dir::Etc::sourcelist": "/dev/null",
+                "Dir::Etc::sourceparts": self.work / "lists/partial",
                 # A pin of the new version would keep the old one out.
-                "Dir::Etc::preferences": "-",
+                "Dir::Etc::preferences": "/dev/null",
                 "Dir::Etc::preferencesparts": self.work / "lists/partial",
                 "Dir::State::lists": self.work / "lists",
                 "Dir::Cache::pkgcache": "",
@@ -294,9 +327,6 @@ class Apt(Manager):
             )
             refuse_removals(self._steps(command).removed, wanted)
             self.run(*command, "--purge")
-        for mark in ("auto", "manual", "hold"):
-            if names := [name for name in marks if mark in marks[name]]:
-                self.run("apt-mark", mark, *names)
 
     def withdraw(self, ours: set[str]) -> None:
         # Headers can bring their kernel, which may be running by now.

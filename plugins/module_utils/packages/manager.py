@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import math
 import os
 import shutil
 import struct
@@ -90,6 +91,14 @@ class Manager(ABC):
             if time.monotonic() > deadline:
                 raise PackageError(f"Another program has held the package lock for {LOCK_WAIT_SECONDS} s.")
             time.sleep(0.2)
+
+    def half_configured(self) -> set[str]:
+        """The packages whose script has failed, where that makes every later transaction fail."""
+        return set()
+
+    def download_size(self, change: Mapping[str, Any]) -> int | None:
+        """In bytes, if the manager tells it beforehand."""
+        return None
 
     @abstractmethod
     def finish(self, names: set[str]) -> None:
@@ -196,11 +205,10 @@ def bare_names(names: Collection[str]) -> set[str]:
     return {name.partition(":")[0] for name in names}
 
 
-def lack_of_space(size: int, folder: Path) -> str | None:
+def lack_of_space(size: int, folder: Path, purpose: str = "the old packages") -> str | None:
     free = shutil.disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
-    return (
-        f"{folder} needs {size >> 20} MiB for the old packages, and has {free >> 20}" if size > free else None
-    )
+    needed = math.ceil(size / (1 << 20))
+    return f"{folder} needs {needed} MiB for {purpose}, and has {free >> 20}" if size > free else None
 
 
 def last_lines(output: str) -> str:

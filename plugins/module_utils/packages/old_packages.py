@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from ..change.journal import PACKAGES, Journal
+from ..change.journal import PACKAGES, Journal, reserve_space
 from .manager import Builds, Manager, PackageError
 
 _WAY_OUT = "To change this host without a way back, set debuglab_rollback: false."
@@ -63,6 +63,7 @@ def journaled(manager: Manager, names: Collection[str]) -> Iterator[None]:
         yield
         return
     save(manager, names)
+    reserve_space()
     before = manager.builds()
     _note(manager, before, names)
     try:
@@ -72,15 +73,24 @@ def journaled(manager: Manager, names: Collection[str]) -> Iterator[None]:
         _note(manager, before, [name for name in {*before, *after} if before.get(name) != after.get(name)])
 
 
+def _lacking(now: Builds, journal: Journal) -> list[str]:
+    return [b for name, builds in journal.packages.items() for b in builds if b not in now.get(name, ())]
+
+
 def restore(manager: Manager, journal: Journal) -> None:
     """Only the packages that the change touched, so that an administrator's own updates stay."""
     if not journal.packages:
         return
     manager.wait_for_lock()
     manager.finish(set(journal.packages))
-    now = manager.builds()
-    lacking = [b for name, builds in journal.packages.items() for b in builds if b not in now.get(name, ())]
+    lacking = _lacking(manager.builds(), journal)
     files = [_file_of(manager, build) for build in lacking]
     if missing := [build for build in lacking if not _file_of(manager, build).exists()]:
         raise PackageError(f"No package was put back, since these were not saved: {', '.join(missing)}")
-    manager.restore(files, journal.packages, journal.marks)
+    try:
+        manager.restore(files, journal.packages, journal.marks)
+    except PackageError:
+        # apt also fails over somebody else's package that it can't configure.
+        now = manager.builds()
+        if _lacking(now, journal) or any(name in now for name, old in journal.packages.items() if not old):
+            raise

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import errno
+import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .. import state
+from ..change.journal import Journal
 from . import old_packages
 from .ledger import Ledger
-from .manager import Manager, PackageError, Simulation, refuse_removals
+from .manager import Manager, PackageError, Simulation, lack_of_space, refuse_removals
 from .prepared import FOLDER, discard
 from .session import open_manager, source_files
 
@@ -47,6 +50,19 @@ def _keep_locked_files(files: Mapping[str, str], folder: Path) -> dict[str, str]
     return {name: str(folder / name) for name in files}
 
 
+def _refuse_broken(manager: Manager, change: Mapping[str, Any], steps: Simulation, ledger: Ledger) -> None:
+    journal = Journal.current()
+    ours = {*change["install"], *change["reinstall"], *steps.replaced, *steps.removed}
+    ours.update(*ledger.packages.values(), journal.packages if journal else ())
+    # A kernel's package fails when the driver does not build for it, which another driver may cure.
+    curable = ("linux-",) if change["moves_driver"] or change["reinstall"] else ()
+    if broken := sorted(name for name in manager.half_configured() - ours if not name.startswith(curable)):
+        raise PackageError(
+            f"{', '.join(broken)} is half configured, which makes every run of apt fail. "
+            "Run dpkg --configure -a, and repair or remove what fails."
+        )
+
+
 def _prepare(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> None:
     change, ledger, locked = _merged(options["transactions"]), Ledger(), options["locked_files"]
     if not check_mode:
@@ -57,6 +73,9 @@ def _prepare(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> 
     else:
         manager.confine_to(locked if check_mode else _keep_locked_files(locked, FOLDER / "brought"))
     steps = simulate(manager, change)
+    _refuse_broken(manager, change, steps, ledger)
+    if check_mode and (why := lack_of_space(manager.download_size(change) or 0, FOLDER, "the downloads")):
+        raise PackageError(why)
     with manager.own_repositories() if locked is not None else contextlib.nullcontext():
         leaving = {*steps.replaced, *steps.removed, *options["leaving"]}
         if options["needs_way_back"]:
@@ -78,8 +97,10 @@ def prepare(options: Mapping[str, Any], check_mode: bool) -> None:
         try:
             with open_manager(options, FOLDER) as manager:
                 _prepare(manager, options, check_mode)
-        except (PackageError, OSError):
+        except (PackageError, OSError) as error:
             discard()
+            if os.strerror(errno.ENOSPC) in str(error) and not isinstance(error, old_packages.NoWayBack):
+                raise PackageError(f"{FOLDER} has no room for the downloads: {error}") from None
             raise
 
 

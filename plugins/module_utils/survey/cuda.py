@@ -26,10 +26,14 @@ else:
 
 
 def initialisation(context: Context) -> dict[str, Any]:
+    user = context.ordinary_user
+    who = user.pw_name if user else "this user"
     # The GPU Operator gives its libraries to containers only.
     if has_gpu_operator() or not any(map(os.path.exists, _SIGNS_OF_A_DRIVER)):
-        return {"tried": False}
-    user = context.ordinary_user
+        return {"tried": False, "user": who}
     rc, output = run_client(_ASK, user, context.timeout)
-    who = user.pw_name if user else "this user"
-    return {"tried": True, "user": who, "rc": rc, "output": output[-600:], "timeout": context.timeout}
+    answer = {"tried": True, "user": who, "rc": rc, "output": output[-600:], "timeout": context.timeout}
+    # "No device" has many causes. If root gets one, it is this user's rights.
+    if user and "returned 100" in output:
+        answer["starts_for_root"] = "returned 0" in run_client(_ASK, None, context.timeout)[1]
+    return answer

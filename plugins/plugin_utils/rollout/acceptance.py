@@ -6,6 +6,7 @@ from ..core.desired import Desired
 from ..core.host import Host, PciBus, Unobserved
 from ..platform.activity import jobs_on
 from ..platform.linux.systems import is_machine
+from ..subjects.driver.linux_use_checks import CudaInit
 from ..subjects.gpu_mode import asked_of, mig_devices
 from .baseline import Baseline
 
@@ -39,6 +40,10 @@ class KernelTest:
             [f"a kernel ran on {len(self.devices(PASSED))} of {len(self.results)} devices", *rest]
         )
 
+    def beside(self, jobs: list[str]) -> "KernelTest":
+        busy = Result(BUSY, f"the node runs {', '.join(jobs)}")
+        return KernelTest(self.results | dict.fromkeys(self.devices(DUE) if jobs else (), busy))
+
     def completed(self, results: dict[str, Result]) -> "KernelTest":
         """A device that was due and has no result has failed."""
         silent = Result(FAILED, "the test gave no result")
@@ -54,6 +59,21 @@ def expects_cuda(desired: Desired, host: Host, baseline: Baseline) -> bool:
     return bool(
         baseline.driver or (desired.wants("nvidia_driver") and is_machine(host) and host.read(PciBus).gpus)
     )
+
+
+def why_untestable(desired: Desired, host: Host, may_open_devices: bool) -> str | None:
+    """Why the host would not be accepted, whatever the change did to it."""
+    try:
+        run, named = host.read(CudaInit), desired["verify_user"]
+    except Unobserved:
+        return None
+    if named and named != "root" and run.user not in (named, "this user", ""):
+        return f"verify_user is {named}, who is no user of this host"
+    if run.starts_for_root and not may_open_devices:
+        return (
+            f"CUDA gives root a GPU, but not {run.user}. Name in verify_user a user who may open /dev/nvidia*"
+        )
+    return None
 
 
 def plan_test(desired: Desired, host: Host, baseline: Baseline) -> KernelTest:

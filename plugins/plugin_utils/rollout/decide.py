@@ -12,7 +12,7 @@ from ..subjects.run.checks import CLAIMED, HALTED, SCHEDULER
 from . import acceptance, preparation, recording, verdict, work
 from .batches import Batches, Stage
 from .claim import Identity, Restoring
-from .events import Began, Event, GaveUp, GaveWay, RestoreBegan, Settled, Stopped, apply
+from .events import Began, Event, Failed, GaveUp, GaveWay, RestoreBegan, Settled, Stopped, apply
 from .situation import Situation
 from .state import Age, HostState
 from .steps import COMMITTING, DRIVER, Act, Drain, Step, Wait
@@ -138,6 +138,8 @@ class _Decision:
     def _clear_the_way(self, step: Step, obstacles: list[str]) -> Step | Event:
         """The step itself, or what has to come before it."""
         now, state = self.now, self.state
+        if step.touches_gpus and not (state.has_begun or state.is_stopped) and (refusal := now.refusal):
+            return Failed(refusal)
         if not self.is_urgent and (answer := self._hold_back(step)):
             return answer
         is_hooked = Act.BEFORE_HOOK in now.hooks and step.act in COMMITTING and not state.restoring
@@ -273,7 +275,9 @@ class _Decision:
             busy = now.planned_test.details(acceptance.BUSY)
             if busy and verdict.touched_gpus(state) and Wait.IDLE_GPUS not in state.gave_up:
                 return self._wait(Wait.IDLE_GPUS, min(now.wait_seconds, _WHILE_OUT_SECONDS), "; ".join(busy))
-            return Step(Act.TEST, test=now.planned_test)
+            # A scheduler's job may own a GPU on which it has no process yet.
+            jobs = [] if verdict.touched_gpus(state) else state.node.jobs
+            return Step(Act.TEST, test=now.planned_test.beside(jobs))
         if now.proof_due and not (state.is_stopped or state.restoring or state.has_done(Act.PROVE)):
             return self._clear_the_way(Step(Act.PROVE), [])
         return None

@@ -39,7 +39,7 @@ def _is_restored(now: Situation, state: HostState) -> bool:
     is_undone = (
         state.restoring and state.restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state)
     )
-    return bool(is_undone and not verdict.why_not_accepted(now, state))
+    return bool(is_undone and not state.not_restored and not verdict.why_not_accepted(now, state))
 
 
 def _story(now: Situation, state: HostState) -> str:
@@ -49,6 +49,9 @@ def _story(now: Situation, state: HostState) -> str:
     if not state.restoring.undone_in_boot:
         subject = subject.replace("was undone", "still has to be undone")
     result = f"Driver {old} works." if _is_restored(now, state) else "The host does not work yet."
+    if state.not_restored:
+        subject = subject.replace("was undone", "was undone only in part")
+        result = "The next run tries again."
     parts = [f"{subject}: {state.restoring.why}.", result]
     parts += [f"Not put back: {failure}" for failure in state.not_restored]
     if new != old and not state.restoring.is_interrupted:

@@ -61,7 +61,9 @@ def claim_to_leave(now: Situation, state: HostState) -> Claim | None:
     if verdict.is_finished(now, state):
         return None
     change, restoring = state.change, state.restoring
-    if restoring and restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state):
+    if restoring and state.not_restored:
+        change = replace(change, restoring=replace(restoring, undone_in_boot=None))
+    elif restoring and restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state):
         # There is nothing further to undo, so the next run is free to try what its inventory asks.
         change = replace(change, restoring=None)
     is_left = verdict.is_left_to_reboot(now, state) and not restoring

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..core.check import REBOOT
+from ..core.check import REBOOT, blocked
 from ..core.desired import Desired
 from ..core.finding import Finding, Status
 from ..core.host import Host, SmiRun, Unobserved
@@ -19,6 +19,7 @@ from ..platform.linux.packages import Packages
 from ..subjects.idle.changes import END_IN_REBOOT
 from ..subjects.proof.validity import proof_is_due
 from ..subjects.registry import ROLES, judge
+from ..subjects.run.checks import FAILED
 from ..subjects.versions import limits_of
 from . import acceptance
 from .baseline import CUDA_STARTS, Baseline
@@ -201,6 +202,17 @@ class Situation:
     @cached_property
     def expects_cuda(self) -> bool:
         return acceptance.expects_cuda(self.desired, self.host, self.baseline)
+
+    @property
+    def refusal(self) -> Finding | None:
+        """Of a change that touches the GPUs, if no kernel could be run after it."""
+        # The module's options say who may open the devices.
+        sets_rights = any(
+            f.id == "driver.module_options" and f.status is not Status.OK for f in self.now.findings
+        )
+        why = self.expects_cuda and acceptance.why_untestable(self.desired, self.host, sets_rights)
+        expected = "a user who can run a kernel after the change"
+        return FAILED.complete(blocked(expected, why, why="Nothing was changed.")) if why else None
 
     @property
     def cuda_fault(self) -> str | None:

@@ -114,7 +114,7 @@ def why_kept_out(now: Situation, state: HostState) -> str | None:
 def is_finished(now: Situation, state: HostState) -> bool:
     """Whether the next run has nothing to pick up."""
     is_half_restored = state.restoring and (
-        not state.restoring.undone_in_boot or restore_awaits_reboot(now, state)
+        not state.restoring.undone_in_boot or state.not_restored or restore_awaits_reboot(now, state)
     )
     return not (state.owes_hook or is_half_restored or (state.has_begun and why_not_accepted(now, state)))
 

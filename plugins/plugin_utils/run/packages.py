@@ -75,7 +75,7 @@ class PackageAction(TransferringAction):
         if due or (leaving and way_back):
             own = {"leaving": list(leaving), "needs_way_back": way_back}
             files = {"locked_files": self._bring_locked(desired, host, due)} if desired.build and due else {}
-            options = self._options(desired, host, due) | own | files
+            options: dict[str, Any] = {**self._options(desired, host, due), **own, **files}
             # The simulation must not see a pin or a source that the change takes away.
             options["files"] = options["files"] | dict.fromkeys(sources_of(desired, host, due).discard, "")
             self.call("package_prepare", options)

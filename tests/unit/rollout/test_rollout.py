@@ -7,6 +7,12 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Hos
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import load_survey
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout import work
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.acceptance import (
+    BUSY,
+    DUE,
+    KernelTest,
+    Result,
+)
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.batches import Batches, Stage, batch_sizes
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.claim import Claim
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.situation import Situation
@@ -44,6 +50,12 @@ def test_a_host_that_fails_its_test_is_restored_and_tested_again():
 @pytest.mark.parametrize("obstacle", [{"login": True}, {"job": "by hand"}])
 def test_a_node_is_neither_drained_nor_waited_for_if_no_drain_can_clear_the_way(obstacle):
     assert rolled_out(Machine(**obstacle), "slurm") == ("end", Stage.DONE)
+
+
+def test_no_kernel_runs_beside_a_schedulers_job():
+    planned = KernelTest({"GPU-1": Result(DUE)})
+    assert planned.beside([]) == planned
+    assert planned.beside(["job 7"]).details(BUSY) == ["GPU-1: the node runs job 7"]
 
 
 def test_a_repair_that_does_not_help_is_not_repeated_and_ends_the_rollout(monkeypatch):

@@ -202,7 +202,8 @@ def _choose(desired: Desired, host: Host, offers: Sequence[Offer], available: Av
     )
     kind = " with a prebuilt module for its kernel" if driver_prebuilt.has_signed_modules(host) else ""
     raise UserError(
-        f"{where} has no driver {f'{wanted} ' if wanted else ''}for this host's GPUs{kind}. {others}"
+        f"{where} has no driver {f'{wanted} ' if wanted else ''}for this host's GPUs{kind}. {others} "
+        "An exclude or a pin in the host's package settings can hide a version too."
     )
 
 

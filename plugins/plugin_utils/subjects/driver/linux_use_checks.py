@@ -26,6 +26,7 @@ class CudaInit:
     rc: int | None = None
     output: str = ""
     timeout: float = 0
+    starts_for_root: bool = False  # asked only if the user got no device
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
