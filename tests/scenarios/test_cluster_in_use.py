@@ -72,6 +72,7 @@ def test_an_upgrade_accepts_and_resumes_every_node_and_loses_no_job(shared_lab, 
         ] * 2
 
 
+@pytest.mark.long
 def test_each_bad_release_changes_one_node_which_ends_as_it_began(shared_lab, bed):
     cluster, (first, *others) = bed
     before, untouched = whole_state(first), [whole_state(node) | {standin(node)["boots"]} for node in others]
@@ -93,6 +94,7 @@ def test_each_bad_release_changes_one_node_which_ends_as_it_began(shared_lab, be
         wait_for(lambda: states(cluster, [first, *others]) == [(OLD, "IDLE", "")] * 3)
 
 
+@pytest.mark.long
 def test_a_sick_node_goes_last_and_stays_out_and_a_lost_gpu_is_not_waited_for(shared_lab, bed):
     cluster, nodes = bed
     sick, lost, healthy = nodes

@@ -1,5 +1,7 @@
 """The relations that real packages have, with real apt and dnf."""
 
+import pytest
+
 from tests.lab import mirror, network
 from tests.lab.mirror import repositories
 from tests.lab.mirror.catalogue import EL_KERNELS, dkms_package
@@ -41,6 +43,7 @@ def ubuntu(lab, name, *installed, i386=False):
     return host
 
 
+@pytest.mark.long
 def test_ubuntus_archive_moves_on_and_its_hosts_keep_working(lab):
     prebuilt = "linux-modules-nvidia-{0}-open-generic nvidia-utils-{0}"
     hosts = [
@@ -82,6 +85,7 @@ def test_an_el_host_that_is_a_kernel_behind_gets_no_part_of_the_next(lab):
     assert works_with(host) == "580.95.05" and EL_KERNELS[1] in host.run("cat /proc/sys/kernel/osrelease")
 
 
+@pytest.mark.long
 def test_what_epel_needs_comes_from_crb_which_stays_off(lab):
     host = mirror.add_host(lab, "gpu1", "rhel9")
     offered = {"epel": dkms_package("3.2.0-1", "of-crb"), "crb": repositories.Package("of-crb", "1-1")}
@@ -98,6 +102,7 @@ def test_what_epel_needs_comes_from_crb_which_stays_off(lab):
     assert "crb" not in host.run("dnf repolist")
 
 
+@pytest.mark.long
 def test_every_pair_of_neighbouring_branches_up_and_down(lab):
     hosts = [mirror.add_host(lab, name, name, gpus=["h100", "nvswitch"]) for name in ("ubuntu2404", "rhel9")]
     variables = DRIVER_ONLY | {"debuglab_nvidia_mirror": mirror.LATER_URL}

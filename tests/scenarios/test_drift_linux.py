@@ -113,6 +113,7 @@ def test_the_rows_of_dnf(lab):
             assert named(left[name]) == [] and hosts[name].succeeds(row.probe)
 
 
+@pytest.mark.long
 def test_the_rows_of_the_conda_folder(tmp_path):
     prefix = tmp_path / "cuda"
     shared = {"cuda_toolkit_prefix": prefix, "verify_proof": "never"}

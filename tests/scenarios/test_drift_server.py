@@ -78,6 +78,7 @@ def test_a_snapshot_describes_it_and_absent_puts_the_engines_files_back(shared_l
     )
 
 
+@pytest.mark.long
 def test_a_container_keeps_its_gpu_and_gets_the_new_driver_once_it_has_ended(shared_lab):
     host = bare_server(shared_lab, "busy", ["h100"])
 
@@ -100,6 +101,7 @@ def test_a_container_keeps_its_gpu_and_gets_the_new_driver_once_it_has_ended(sha
     assert {"nvidia0", "nvidiactl", "libcudadebugger.so.580.95.05"} <= set(seen.split())
 
 
+@pytest.mark.long
 def test_dnf_holds_the_toolkit_and_the_kernel_beside_the_driver(shared_lab):
     host = mirror.add_host(shared_lab, "el", "rhel9")
     asked = DRIVER_ONLY | {"nvidia_driver_version": "580.82.07", "nvidia_driver_hold_kernel": True}
@@ -152,6 +154,7 @@ def test_podman_takes_the_proofs_command_and_runs_it_as_an_ordinary_user_with_th
     assert said.splitlines() == ["-G -o proof debuglab_proof.cu", "65534", "MIG-1", "/dev/nvidia0", "asked"]
 
 
+@pytest.mark.long
 def test_a_node_whose_operator_has_no_driver_gets_ours_but_no_mig_layout(shared_lab):
     host = mirror.add_host(shared_lab, "joined")
     host.run("mkdir -p /run/nvidia/validations; cp /bin/sleep /tmp/nvidia-mig-manager")

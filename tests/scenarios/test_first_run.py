@@ -89,6 +89,7 @@ def test_a_required_proof_fails_without_a_gpu(newcomer):
     assert "blocked  proof.required" in newcomer.run("make provision ARGS='-e verify_proof=required'", rc=2)
 
 
+@pytest.mark.long
 def test_a_deleted_debugger_is_put_back_and_the_users_own_file_stays(newcomer):
     newcomer.run(f"rm {newcomer.prefix}/bin/cuda-gdb && touch {newcomer.prefix}/bin/mine")
     assert "no cuda-gdb" in newcomer.run("make audit", rc=2)

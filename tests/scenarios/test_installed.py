@@ -73,6 +73,7 @@ def test_the_wheel_provisions_from_any_folder_with_no_inventory(dist, tmp_path):
         } == names
 
 
+@pytest.mark.long
 def test_an_install_from_git_starts_a_project_that_runs(tmp_path):
     programs = installed(f"git+{ROOT.as_uri()}", tmp_path)
     run(programs / "debuglab", "init", "lab", cwd=tmp_path)

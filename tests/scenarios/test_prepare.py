@@ -124,6 +124,7 @@ def test_an_administrators_hold_outlasts_an_upgrade(shared_lab, models):
     assert (working_driver(host), host.run("apt-mark showhold").split()) == (NEW, ["libcuda1"])
 
 
+@pytest.mark.long
 def test_a_repository_that_a_package_of_the_same_change_brings_is_read_first(lab):
     host = mirror.add_host(lab, "epel", "rhel9")
     settings = f"[epel]\nname=epel\nbaseurl={network.FILES_URL}/epel\ngpgcheck=0\n"

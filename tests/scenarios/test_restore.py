@@ -76,6 +76,7 @@ def test_every_role_is_put_back_with_no_repository(lab):
     assert playbook.returncode == 2
 
 
+@pytest.mark.long
 def test_a_driver_that_the_archive_has_dropped_is_put_back(lab):
     host = mirror.add_host(lab, "ubuntu", "ubuntu2404")
     mirror.use_ubuntus_archive(host, "then")
@@ -168,6 +169,7 @@ def test_a_full_report_disk_finishes_the_host_and_begins_no_other(shared_lab, mo
     assert not first.path("/var/lib/debuglab/change.json").exists()
 
 
+@pytest.mark.long
 def test_a_driver_left_for_your_reboot_is_accepted_or_restored_by_the_next_run(shared_lab, model):
     hosts = stepped, bad = [shared_lab.add(name, model) for name in ("stepped", "bad")]
     own = {"stepped": {"nvidia_driver_version": NEW}, "bad": {"nvidia_driver_version": NOT_LOADING}}

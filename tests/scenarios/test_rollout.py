@@ -51,6 +51,7 @@ def add(shared_lab, models):
         ("rhel9", NOT_BUILDING, "build_log", "implicit declaration", 0),
     ],
 )
+@pytest.mark.long
 def test_a_bad_release_costs_one_host_which_is_rolled_back(
     shared_lab, add, system, release, log, logged, reboots
 ):
@@ -92,6 +93,7 @@ def test_a_new_host_that_comes_back_with_no_driver_ends_the_rollout(shared_lab):
     assert [driver_versions(host) for host in hosts] == [{NOT_LOADING}, set()]
 
 
+@pytest.mark.long
 def test_a_host_that_drops_off_the_network_ends_the_rollout(shared_lab, add):
     hosts = first, second = add(2)
     with start(shared_lab, hosts, debuglab_reboot_timeout=3, **UPGRADE, **BATCHES) as playbook:
@@ -125,6 +127,7 @@ def test_hooks_surround_a_change_and_a_broken_host_is_not_handed_back(shared_lab
     assert broken.run("cat /root/hooks") == f"before_change {OLD}\n"
 
 
+@pytest.mark.long
 def test_the_tag_reboot_can_be_skipped_and_run_later(shared_lab, add):
     (host,) = add(1)
     boots = standin(host)["boots"]
@@ -156,6 +159,7 @@ def test_a_role_alone_reports_its_reboot_and_fails_when_refused_after_our_playbo
     assert working_driver(busy) == OLD and not busy.path("/root/told").exists()
 
 
+@pytest.mark.long
 def test_the_plan_of_fourteen_hosts_fits_one_screen(shared_lab, add):
     hosts = add(14)
     hosts[0].run("standin job alice train.py")
@@ -174,6 +178,7 @@ def test_the_plan_of_fourteen_hosts_fits_one_screen(shared_lab, add):
     assert [plan["batch"] for plan in plans[:6]] == [3, 1, 2, 2, 2, 3]
 
 
+@pytest.mark.long
 def test_two_controllers_take_turns(shared_lab, add, tmp_path):
     (host,) = add(1)
     boots = standin(host)["boots"]

@@ -38,6 +38,7 @@ def bed(shared_lab, model):
         host.stop()
 
 
+@pytest.mark.long
 def test_a_long_job_delays_no_other_node(shared_lab, bed):
     cluster, (first, second, *__) = bed
     job = cluster.submit("until test -e /tmp/end; do sleep 0.5; done; nvidia-smi -q -x", first)
@@ -72,6 +73,7 @@ def test_a_killed_run_is_picked_up_and_other_drains_and_jobs_are_respected(share
     assert cluster.jobs()[job][:2] == ("SUSPENDED", 0)
 
 
+@pytest.mark.long
 def test_a_node_that_fails_stays_out_until_it_works(shared_lab, bed):
     cluster, nodes = bed
     bad = SLURM | {"nvidia_driver_version": NOT_LOADING}

@@ -33,6 +33,7 @@ def test_the_audit_agrees_with_a_login_shell(matrix, name):
     assert_row(matrix, name)
 
 
+@pytest.mark.long
 def test_both_programs_switch_releases_and_one_in_use_outlasts_an_upgrade(shared_lab, image):
     host = shared_lab.add("switching", image)
     assert "Lua" in host.run(as_alice("module --version 2>&1"))
@@ -50,6 +51,7 @@ def test_both_programs_switch_releases_and_one_in_use_outlasts_an_upgrade(shared
     assert host.run(as_alice("module -t avail cuda 2>&1")).split()[1:] == ["cuda/12.2(default)", "cuda/13.0"]
 
 
+@pytest.mark.long
 def test_rpm_removes_a_release_and_no_other_package(shared_lab):
     host = with_toolkits(shared_lab, "el", "rhel9", cuda_toolkit_modules=False)
     before = set(packages(host))
