@@ -24,7 +24,7 @@ _AS_ALICE = "setpriv --reuid alice --regid alice --init-groups"
 _BREAK_NVIDIA_SMI = "rm /usr/lib/*/libnvidia-ml.so.*"
 _LOOP = f"touch /tmp/in; while :; do true {SECRET} && sleep 0.5; done"
 # Slurm names its steps in this way.
-_STEP = f"""bash -c 'exec -a "slurmstepd: [7.batch]" bash -c "{_AS_ALICE} sleep 999 & {_AS_ALICE} yes >/dev/null; true"'"""
+_STEP = f"""bash -c 'exec -a "slurmstepd: [7.batch]" bash -c "{_AS_ALICE} yes >/dev/null; true"'"""
 
 
 def own_playbook(lab, name, tasks):
