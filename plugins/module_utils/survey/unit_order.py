@@ -79,6 +79,8 @@ def orderings(context: Context) -> dict[str, Any]:
     while found := next(filter(None, (_to_leave_out(units, cycle, left_out) for cycle in tried)), None):
         left_out[found[0]].append(found[1])
         tried = _cycles(context, units, left_out)
+        # One cycle can hide another, since systemd drops a unit that both have.
+        now = now + tried if is_as_tried else now
     # systemd walks the units in a random order, so a later choice may have made an earlier one needless.
     for name, others in left_out.items():
         for other in others[:-1]:
