@@ -1,5 +1,6 @@
 """From a host's variables to its desired state, refusing what is misspelt or could be misread."""
 
+import copy
 import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -29,7 +30,9 @@ def resolve(names: Collection[str], value_of: Callable[[str], Any], is_controlle
     typed = {name: value_of(name) for name in names if name in options}
     typed = {name: value for name, value in typed.items() if not _means_unset(name, value, options[name])}
     given = _tidy_all(typed, options, "", problems)
-    result = ArgumentSpecValidator(_for_validator({name: options[name] for name in given})).validate(given)
+    # The validator writes into a default that is a dict, and the specs are shared.
+    spec = copy.deepcopy(_for_validator({name: options[name] for name in given}))
+    result = ArgumentSpecValidator(spec).validate(given)
     # A key that was refused above would be reported again, as missing.
     problems = problems or list(result.error_messages)
     values = result.validated_parameters

@@ -154,6 +154,11 @@ def test_any_value_is_read_or_refused_by_name(name, value):
         assert name in str(error) or isinstance(value, list | dict)
 
 
+def test_reading_variables_leaves_the_specs_defaults_alone():
+    desired(nsight_monitor_users=[{"name": "alice"}])
+    assert all_options()["nsight_monitor_users"]["options"]["options"]["default"] == {}
+
+
 def test_the_controller_itself_is_local_unless_told_otherwise():
     wanted = resolve([], None, True)
     assert wanted["cuda_toolkit_source"] == "conda"
