@@ -155,8 +155,8 @@ def test_any_value_is_read_or_refused_by_name(name, value):
 
 
 def test_reading_variables_leaves_the_specs_defaults_alone():
-    desired(nsight_monitor_users=[{"name": "alice"}])
-    assert all_options()["nsight_monitor_users"]["options"]["options"]["default"] == {}
+    desired(nsight_monitor_profiles=[{"format": 1, "nsight_version": "2025.3"}])
+    assert all_options()["nsight_monitor_profiles"]["options"]["options"]["default"] == {}
 
 
 def test_the_controller_itself_is_local_unless_told_otherwise():
