@@ -36,10 +36,10 @@ class ActionModule(ReportingAction):
             if purpose == "audit" and claim and claim.change.owes_hook and not survey.is_in_force:
                 findings.append(left_out("the hook after_change has not run since the host's last change"))
         except UserError as error:
-            seen, claim = Stopped(damage := RECORDS.complete(blocked("a whole record", str(error)))), None
+            seen, claim = Stopped(RECORDS.complete(blocked("a whole record", str(error)))), None
         now = Situation(desired, host, selected, claim.change if claim else None)
         if isinstance(seen, Stopped) and all(finding.id != RECORDS.id for finding in now.now.findings):
-            findings.append(damage)
+            findings.append(seen.finding)
         entry = entry_of(desired, host, [*findings, *now.now.findings])
         plan = {"plan": forecast(now)} if purpose == "check" else {}
         self.save(entry | plan, bool(findings) or has_failed(entry, now, self.settings))

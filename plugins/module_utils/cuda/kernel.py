@@ -75,7 +75,8 @@ class Driver:
             # The toolkit's stub can't name even its own error.
             name = c_char_p(b"CUDA_ERROR_STUB_LIBRARY" if code == _STUB_LIBRARY else None)
             self._library.cuGetErrorName(code, byref(name))
-            error = f"{name.value.decode()} ({code})" if name.value else f"error {code}"
+            text = (name.value or b"").decode()
+            error = f"{text} ({code})" if text else f"error {code}"
             raise Failed(f"{call} returned {error}", code)
 
 
