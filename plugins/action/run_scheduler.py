@@ -86,10 +86,8 @@ class ActionModule(ReportingAction):
             return
         entry = self.run_folder.entry(self.host_name)
         if "plan" in entry and (disturbs or node.drained_by == "us"):
-            plan, refusal_text = (
-                entry["plan"],
-                node.refusal if disturbs else None,
-            )
+            plan = entry["plan"]
+            refusal_text = node.refusal if disturbs else None
             plan["deferred"] = (
                 "; ".join(filter(None, [refusal_text, *node.jobs * disturbs, plan["deferred"]])) or None
             )

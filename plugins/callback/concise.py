@@ -21,7 +21,7 @@ from typing import Any
 
 from ..plugin_utils.run.ansible_api import DefaultCallback
 
-_MOST_HOSTS_LISTED = 20
+_MAX_HOSTS_LISTED = 20
 _BOOKKEEPING = ("run_open", "run_triage", "run_close", "run_show", "set_stats", "set_fact", "fail")
 
 
@@ -62,7 +62,7 @@ class CallbackModule(DefaultCallback):
     def v2_runner_on_ok(self, result: Any) -> None:
         action = result.task.action
         if action.endswith(".run_open"):
-            self._is_large = result.result["hosts"] > _MOST_HOSTS_LISTED and not self.is_verbose
+            self._is_large = result.result["hosts"] > _MAX_HOSTS_LISTED and not self.is_verbose
         self._table_shown |= action.endswith(".run_show")
         if self._is_quiet and action.rpartition(".")[2] != "debug":
             self.show_warnings(result)

@@ -7,9 +7,9 @@ from .text import labelled, names_in_short, plain
 
 # What these findings say is under "Waiting".
 SAID_IN_PLAN = ("gpu.idle", "reboot.possible")
-_MOST_GROUPS = 6
-_MOST_WAITS = 6
-_MOST_BATCHES = 5
+_MAX_GROUPS = 6
+_MAX_WAITS = 6
+_MAX_BATCHES = 5
 _WAY_BACK = {True: ", can be restored", False: ", can't be restored", None: ""}
 
 
@@ -45,11 +45,11 @@ def plan_blocks(hosts: Mapping[str, Entry]) -> list[list[str]]:
 
     changing = ["Plan"]
     groups = sorted(alike.items(), key=lambda group: -len(group[1]))
-    for (changes, reboots, can_restore), names in groups[:_MOST_GROUPS]:
+    for (changes, reboots, can_restore), names in groups[:_MAX_GROUPS]:
         how = f"{'with a' if reboots else 'no'} reboot{_WAY_BACK[can_restore]}"
         changing.append(plain(f"  {_hosts(names)}, {how}: {names_in_short(names)}"))
         changing += labelled("change", "; ".join(changes))
-    if rest := [name for __, names in groups[_MOST_GROUPS:] for name in names]:
+    if rest := [name for __, names in groups[_MAX_GROUPS:] for name in names]:
         changing.append(plain(f"  {_hosts(rest)} with other changes, in report.json: {names_in_short(rest)}"))
     if unchanged := [name for name in hosts if not any(name in names for names in alike.values())]:
         changing.append(plain(f"  {_hosts(unchanged)}, no change: {names_in_short(unchanged)}"))
@@ -57,6 +57,6 @@ def plan_blocks(hosts: Mapping[str, Entry]) -> list[list[str]]:
     turns = [plain(f"  {number}. {names_in_short(names)}") for number, names in sorted(batches.items())]
     return [
         changing,
-        ["Waiting", *_cut(waiting, _MOST_WAITS)] if waiting else [],
-        ["Batches", *_cut(turns, _MOST_BATCHES)] if turns else [],
+        ["Waiting", *_cut(waiting, _MAX_WAITS)] if waiting else [],
+        ["Batches", *_cut(turns, _MAX_BATCHES)] if turns else [],
     ]

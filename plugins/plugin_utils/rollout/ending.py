@@ -45,14 +45,16 @@ def _is_restored(now: Situation, state: HostState) -> bool:
 def _story(now: Situation, state: HostState) -> str:
     assert state.restoring
     old, new = now.baseline.driver, state.restoring.driver
-    subject = "The change was undone" if new == old else f"The change to driver {new} was undone"
+    subject = "The change" if new == old else f"The change to driver {new}"
     if not state.restoring.undone_in_boot:
-        subject = subject.replace("was undone", "still has to be undone")
-    result = f"Driver {old} works." if _is_restored(now, state) else "The host does not work yet."
+        progress = "still has to be undone"
+    else:
+        progress = "was undone only in part" if state.not_restored else "was undone"
     if state.not_restored:
-        subject = subject.replace("was undone", "was undone only in part")
         result = "The next run tries again."
-    parts = [f"{subject}: {state.restoring.why}.", result]
+    else:
+        result = f"Driver {old} works." if _is_restored(now, state) else "The host does not work yet."
+    parts = [f"{subject} {progress}: {state.restoring.why}.", result]
     parts += [f"Not put back: {failure}" for failure in state.not_restored]
     if new != old and not state.restoring.is_interrupted:
         parts += [f"Logged: {line}" for log in state.logs.values() for line in log.strip().splitlines()[-1:]]

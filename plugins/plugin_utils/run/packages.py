@@ -43,10 +43,8 @@ class PackageAction(TransferringAction):
         @cache
         def on_offer() -> list[Offer]:
             requests = filter(None, (package_request(desired, host, role) for role in asking))
-            names, sources = (
-                {name for request in requests for name in request.names},
-                sources_of(desired, host, asking),
-            )
+            names = {name for request in requests for name in request.names}
+            sources = sources_of(desired, host, asking)
             asked = {"names": sorted({*names, KEYRING}), "url": sources.url}
             answer = self.call("package_offers", manager_options(desired, host, sources) | asked)
             self.signing_key = answer["signing_key"]
