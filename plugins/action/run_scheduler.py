@@ -10,6 +10,7 @@ from ..module_utils.schedulers.scheduler import Node
 from ..plugin_utils.core.check import blocked, unknown
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import in_short
+from ..plugin_utils.core.required import required
 from ..plugin_utils.rollout.decide import DRAINED
 from ..plugin_utils.rollout.ending import left_out
 from ..plugin_utils.rollout.events import NodeRead, Stopped
@@ -29,8 +30,7 @@ _MAX_FAILED_POLLS = 3
 class ActionModule(ReportingAction):
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
         self._state, self._has_changed = self.memory.state(self.host_name), False
-        assert self._state.scheduler
-        self._access = self._state.scheduler
+        self._access = required(self._state.scheduler)
         if self.is_local and self._access.scheduler == "kubernetes":
             # It is the user's kubeconfig that is meant, not root's.
             self.drop_become()

@@ -13,6 +13,7 @@ from ansible.errors import AnsibleConnectionFailure
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
 from ..plugin_utils.core.host import Unobserved
+from ..plugin_utils.core.required import required
 from ..plugin_utils.report.entry import bare_entry, entry_of
 from ..plugin_utils.report.store import UNDER_WAY
 from ..plugin_utils.rollout import acceptance, events
@@ -166,11 +167,11 @@ class ActionModule(PreparingAction):
         return self.prepare(self._now, step.repairs, has_journal and self._inventory["debuglab_rollback"])
 
     def _install(self, step: Step) -> Event:
-        assert self._state.prepared
+        prepared = required(self._state.prepared)
         self.announce(f"changing {', '.join(step.repairs)}")
         self.keep_survey(self._now.desired, self._now.host)
-        self.signing_key = self._state.prepared.signing_key
-        due = {role: due for role, due in self._state.prepared.transactions.items() if role in step.repairs}
+        self.signing_key = prepared.signing_key
+        due = {role: due for role, due in prepared.transactions.items() if role in step.repairs}
         result = self.install_packages(self._now.desired, self._now.host, due)
         self._has_changed |= result["changed"]
         self._diff += result["diff"]
@@ -182,9 +183,8 @@ class ActionModule(PreparingAction):
         self.reboot(self._inventory["debuglab_reboot_timeout"])
 
     def _test(self, step: Step) -> Event:
-        assert step.test
-        results, desired = {}, self._now.desired
-        if devices := step.test.devices(acceptance.DUE):
+        planned, results, desired = required(step.test), {}, self._now.desired
+        if devices := planned.devices(acceptance.DUE):
             request = {
                 "devices": devices,
                 "user": desired["verify_user"],
@@ -197,7 +197,7 @@ class ActionModule(PreparingAction):
                 }
             except ModuleFailed as error:
                 results = dict.fromkeys(devices, acceptance.Result(acceptance.FAILED, str(error)))
-        test = step.test.completed(results)
+        test = planned.completed(results)
         self.announce(test.summary)
         return events.Tested(test)
 
@@ -266,8 +266,7 @@ class ActionModule(PreparingAction):
         return self._leave(entry, bool(findings) or has_failed(entry, now, self.settings))
 
     def _end_unseen(self, step: Step) -> Answer:
-        assert self._silence
-        silence = self._silence
+        silence = required(self._silence)
         if self._state.has_begun:
             silence = replace(silence, found=f"in the middle of a change: {silence.found}")
         self.announce("unreachable")

@@ -7,6 +7,7 @@ reports what came of it as an event, and asks again.
 from dataclasses import dataclass, replace
 
 from ..core.check import blocked
+from ..core.required import required
 from ..subjects.driver.driver_set import installed_version
 from ..subjects.run.checks import CLAIMED, HALTED, SCHEDULER
 from . import acceptance, preparation, recording, verdict, work
@@ -100,7 +101,9 @@ class _Decision:
         if settling := self._settle_what_was_left():
             return settling
         if not state.is_handed_back:
-            step, obstacles = (work.back if state.restoring else work.forward)(now, state)
+            step, obstacles = (
+                work.back(now, state, state.restoring) if state.restoring else work.forward(now, state)
+            )
             if answer := (step and self._clear_the_way(step, obstacles)) or self._accept():
                 return answer
         return self._hand_back()
@@ -122,8 +125,7 @@ class _Decision:
         return Step(Act.WAIT, wait=wait, seconds=seconds, text=text)
 
     def _wait_for_other_run(self) -> Step | Event:
-        claim = self.state.claim
-        assert claim
+        claim = required(self.state.claim)
         if Wait.OTHER_RUN not in self.state.gave_up:
             self.batches.step_back(self.name, Stage.BUSY, self.clock)
             if claim.change.moves_driver:

@@ -8,6 +8,7 @@ from ..core.finding import Finding, in_short
 from ..subjects.run.checks import LEFT_OUT, ROLLED_BACK, WORSE
 from . import verdict
 from .batches import Stage
+from .claim import Restoring
 from .situation import Situation
 from .state import HostState
 
@@ -24,7 +25,9 @@ def run_findings(now: Situation, state: HostState) -> list[Finding]:
         )
     if state.restoring:
         findings.append(
-            ROLLED_BACK.complete(blocked("a change that is accepted", in_short(_story(now, state))))
+            ROLLED_BACK.complete(
+                blocked("a change that is accepted", in_short(_story(now, state, state.restoring)))
+            )
         )
     if state.node.failure:
         remedy = "Remove the cause, and resume the node yourself."
@@ -42,11 +45,10 @@ def _is_restored(now: Situation, state: HostState) -> bool:
     return bool(is_undone and not state.not_restored and not verdict.why_not_accepted(now, state))
 
 
-def _story(now: Situation, state: HostState) -> str:
-    assert state.restoring
-    old, new = now.baseline.driver, state.restoring.driver
+def _story(now: Situation, state: HostState, restoring: Restoring) -> str:
+    old, new = now.baseline.driver, restoring.driver
     subject = "The change" if new == old else f"The change to driver {new}"
-    if not state.restoring.undone_in_boot:
+    if not restoring.undone_in_boot:
         progress = "still has to be undone"
     else:
         progress = "was undone only in part" if state.not_restored else "was undone"
@@ -54,9 +56,9 @@ def _story(now: Situation, state: HostState) -> str:
         result = "The next run tries again."
     else:
         result = f"Driver {old} works." if _is_restored(now, state) else "The host does not work yet."
-    parts = [f"{subject} {progress}: {state.restoring.why}.", result]
+    parts = [f"{subject} {progress}: {restoring.why}.", result]
     parts += [f"Not put back: {failure}" for failure in state.not_restored]
-    if new != old and not state.restoring.is_interrupted:
+    if new != old and not restoring.is_interrupted:
         parts += [f"Logged: {line}" for log in state.logs.values() for line in log.strip().splitlines()[-1:]]
     return " ".join(parts)
 

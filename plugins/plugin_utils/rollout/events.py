@@ -6,6 +6,7 @@ from typing import assert_never
 from ...module_utils.schedulers.scheduler import Node
 from ..core.check import blocked
 from ..core.finding import Finding
+from ..core.required import required
 from ..subjects.run.checks import FAILED
 from .acceptance import KernelTest
 from .claim import Change, Claim, Restoring
@@ -174,15 +175,11 @@ def apply(state: HostState, event: Event) -> HostState:
         case Tested():
             return replace(state, test=event.test)
         case Settled():
-            assert state.change
-            change = replace(Change.planned(state.change.baseline), owes_hook=state.owes_hook)
+            change = replace(Change.planned(required(state.change).baseline), owes_hook=state.owes_hook)
             return replace(state, change=change, was_left_unfinished=False, survey=Age.OLD)
         case RestoreBegan():
-            assert state.change
-            change, node = (
-                replace(state.change, restoring=event.restoring),
-                replace(state.node, wait_ran_out=False),
-            )
+            change = replace(required(state.change), restoring=event.restoring)
+            node = replace(state.node, wait_ran_out=False)
             return replace(state, change=change, node=node, gave_up=(), waiting_since={}, failures=0)
         case LogsRead():
             return replace(state, logs=event.logs)
@@ -253,8 +250,7 @@ def _began(state: HostState, event: Began) -> HostState:
 
 
 def _claimed(state: HostState, event: Claimed) -> HostState:
-    step = state.step
-    assert step and step.claim
+    step = required(state.step)
     if not event.is_written:
         state = replace(state, survey=Age.OLD, losses=state.losses + 1)
         kept_changing = blocked("a claim that can be written", "the claim can't be read, or keeps changing")
@@ -264,7 +260,7 @@ def _claimed(state: HostState, event: Claimed) -> HostState:
     return replace(
         state,
         claim=step.claim,
-        claim_text=step.claim.text,
+        claim_text=required(step.claim).text,
         journaled=(*state.journaled, *(step.undo or ())),
         # The claim was written only once that step had ended.
         survey=Age.OLD if state.may_be_installing else state.survey,
@@ -273,26 +269,26 @@ def _claimed(state: HostState, event: Claimed) -> HostState:
 
 
 def _installed(state: HostState) -> HostState:
-    assert state.prepared and state.step
-    made = [step for role, step in state.prepared.transactions.items() if role in state.step.repairs]
+    prepared, roles = required(state.prepared), tuple(required(state.step).repairs)
+    made = [step for role, step in prepared.transactions.items() if role in roles]
     return replace(
         state,
-        prepared=replace(state.prepared, roles=tuple(state.step.repairs), transactions={}),
+        prepared=replace(prepared, roles=roles, transactions={}),
         tried=replace(state.tried, transactions=(*state.tried.transactions, *made)),
     )
 
 
 def _put_off(state: HostState, event: PutOff) -> HostState:
-    assert state.step and state.change
-    roles = list(state.step.repairs)
+    repairs = required(state.step).repairs
+    roles = list(repairs)
     ran = roles[: roles.index(event.role)] if event.role in roles else []
     if not ran:
         return replace(state, change=state.change_before, tried=state.tried_before)
-    done = Step(Act.REPAIR, {role: state.step.repairs[role] for role in ran})
+    done = Step(Act.REPAIR, {role: repairs[role] for role in ran})
     needs_kernel = done.touches_gpus or bool(state.change_before and state.change_before.needs_kernel)
     return replace(
         state,
-        change=replace(state.change, needs_kernel=needs_kernel),
+        change=replace(required(state.change), needs_kernel=needs_kernel),
         tried=replace(state.tried, repairs=state.tried_before.repairs),
     )
 
@@ -313,9 +309,9 @@ def _node_read(state: HostState, event: NodeRead) -> NodeState:
 
 
 def _undone(state: HostState, event: Undone) -> HostState:
-    assert state.change and state.restoring
-    restoring = replace(state.restoring, undone_in_boot=event.boot or state.restoring.undone_in_boot)
-    change = replace(state.change, restoring=restoring)
+    restoring = required(state.restoring)
+    restoring = replace(restoring, undone_in_boot=event.boot or restoring.undone_in_boot)
+    change = replace(required(state.change), restoring=restoring)
     return replace(state, change=change, not_restored=(*state.not_restored, *event.failures))
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..core.finding import Finding, Status
 from ..core.judge import Judgement
+from .claim import Restoring
 from .situation import Situation
 from .state import HostState
 from .steps import DRIVER, Act, Step, Wait, keys_of, repair_keys
@@ -58,9 +59,8 @@ def forward(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
     return when_idle, [] if when_idle == work else now.obstacles or ["somebody"]
 
 
-def back(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
+def back(now: Situation, state: HostState, restoring: Restoring) -> tuple[Step | None, list[str]]:
     """The next piece of the restore, and who is in its way."""
-    assert state.restoring
     if state.failures or Wait.USERS in state.gave_up:
         return None, []
     # GPUs that a bad driver hides can't have been given a job, so only those who are seen count here.
@@ -68,7 +68,7 @@ def back(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
     modes = now.baseline.modes_to_set(now.host) if touched_gpus(state) and not now.jobs else {}
     if modes and Act.SET_MODES not in state.since(Act.REBOOT):
         return Step(Act.SET_MODES, modes=modes, reboot_for=[_RESTORED]), []
-    if not state.restoring.undone_in_boot:
+    if not restoring.undone_in_boot:
         if now.boot == now.baseline.boot or not touched_gpus(state):
             # The old module is still loaded, and its jobs need their libraries back.
             return Step(Act.UNDO), []
@@ -78,10 +78,7 @@ def back(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
         )
     reboots = state.since(Act.UNDO).count(Act.REBOOT)
     may_help = (
-        touched_gpus(state)
-        and faults(now, state)
-        and now.boot == state.restoring.undone_in_boot
-        and not reboots
+        touched_gpus(state) and faults(now, state) and now.boot == restoring.undone_in_boot and not reboots
     )
     if (
         now.may_reboot
