@@ -37,6 +37,19 @@ _WHOLE = ("installed", "triggers-awaited", "triggers-pending")
 _LOCKS = ("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/cache/apt/archives/lock")
 
 
+def _only_from(sources: Path, lists: Path) -> list[str]:
+    """The options that hide the host's own repositories from apt."""
+    settings = {
+        "Dir::Etc::sourcelist": sources,
+        "Dir::Etc::sourceparts": lists / "partial",  # a folder with no file
+        "Dir::State::lists": lists,
+        "Dir::Cache::pkgcache": "",
+        "Dir::Cache::srcpkgcache": "",
+        "APT::Sandbox::User": "root",
+    }
+    return [f"-o{name}={value}" for name, value in settings.items()]
+
+
 class Apt(Manager):
     SUFFIX = ".deb"
 
@@ -159,15 +172,7 @@ class Apt(Manager):
         (folder / "Packages").write_text("\n".join(stanzas), encoding="utf-8")
         # The lock's checksums stand in for a signature.
         (folder / "sources.list").write_text(f"deb [trusted=yes] file:{folder} ./\n")
-        settings = {
-            "Dir::Etc::sourcelist": folder / "sources.list",
-            "Dir::Etc::sourceparts": "-",
-            "Dir::State::lists": folder / "lists",
-            "Dir::Cache::pkgcache": "",
-            "Dir::Cache::srcpkgcache": "",
-            "APT::Sandbox::User": "root",
-        }
-        self.confinement = [f"-o{name}={value}" for name, value in settings.items()]
+        self.confinement = _only_from(folder / "sources.list", folder / "lists")
         self.run(*self._get("update"))
 
     def read_repositories(
@@ -304,24 +309,16 @@ class Apt(Manager):
         added = [name for name, builds in wanted.items() if not builds and name in present]
         if files or added:
             (self.work / "lists/partial").mkdir(parents=True)
-            alone = {
-                "Dir::Etc::sourcelist": "/dev/null",
-                "Dir::Etc::sourceparts": self.work / "lists/partial",
-                # A pin of the new version would keep the old one out.
-                "Dir::Etc::preferences": "/dev/null",
-                "Dir::Etc::preferencesparts": self.work / "lists/partial",
-                "Dir::State::lists": self.work / "lists",
-                "Dir::Cache::pkgcache": "",
-                "Dir::Cache::srcpkgcache": "",
-                "APT::Sandbox::User": "root",
-            }
             options = [
                 "--reinstall",
                 "--allow-downgrades",
                 "--allow-change-held-packages",
                 "--no-install-recommends",
+                *_only_from(Path("/dev/null"), self.work / "lists"),
+                # A pin of the new version would keep the old one out.
+                "-oDir::Etc::preferences=/dev/null",
+                f"-oDir::Etc::preferencesparts={self.work}/lists/partial",
             ]
-            options += [f"-o{name}={value}" for name, value in alone.items()]
             command = self._get(
                 "install", *_UNATTENDED, *options, *map(str, files), *(f"{n}-" for n in added)
             )
