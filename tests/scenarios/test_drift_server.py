@@ -119,6 +119,16 @@ def test_dnf_holds_the_toolkit_and_the_kernel_beside_the_driver(shared_lab):
     )
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("system", ["ubuntu2404", "rhel9"])
+def test_dcgm_follows_the_driver_to_the_next_cuda_release(shared_lab, system):
+    host = mirror.add_host(shared_lab, f"dcgm-{system}", system)
+    for branch, major in (("570", 12), ("580", 13)):
+        assert f"datacenter-gpu-manager-4-cuda{major}" not in packages(host)
+        provision(shared_lab, [host], **DRIVER_ONLY, nvidia_driver_version=branch, nvidia_driver_dcgm=True)
+        assert packages(host)[f"datacenter-gpu-manager-4-cuda{major}"].endswith("4.4.1")
+
+
 def test_a_node_of_the_gpu_operator_is_left_alone(shared_lab):
     host = mirror.add_host(shared_lab, "operator")
     host.run("standin driver 580.82.07; nvidia-smi -q -x >/root/gpus.xml; rm -f $(which -a nvidia-smi)")

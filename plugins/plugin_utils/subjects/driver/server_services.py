@@ -12,13 +12,14 @@ from ...core.version import Version
 from ...platform.linux import files, records
 from ...platform.linux.found_files import Symlink
 from ...platform.linux.kernel import DriverFiles, Kernels, natural_order
-from ...platform.linux.packages import Offer
+from ...platform.linux.packages import Offer, Packages
 from ...platform.linux.unit import Unit
 from ..versions import toolkit_releases
 from .driver_services import IMEX as IMEX_PACKAGES
 from .driver_set import generations_on_bus
 
 DCGM_NAMES = "datacenter-gpu-manager*"
+_DCGM_CORE = "datacenter-gpu-manager-4-core"
 IMEX_NODES = "/etc/nvidia-imex/nodes_config.cfg"
 _PEERMEM_FILE = "/etc/modules-load.d/debuglab-peermem.conf"
 _RECORD = records.record_path("nvidia_driver")
@@ -91,6 +92,19 @@ def _dcgm_packages(host: Host, driver: Version) -> list[str]:
     return [f"datacenter-gpu-manager-4-cuda{major}" for major in sorted(majors)]
 
 
+def _further_dcgm_packages(
+    desired: Desired, host: Host, driver: Version, offers: Sequence[Offer]
+) -> dict[str, str]:
+    """For a host that has DCGM 4 and gets a driver of another CUDA release. DCGM keeps its version if it can."""
+    installed = {package.name: package.version for package in host.read(Packages).installed}
+    if DCGM not in wanted_daemons(desired) or _DCGM_CORE not in installed:
+        return {}
+    lacking = set(_dcgm_packages(host, driver)) - installed.keys()
+    offered = [offer for offer in offers if offer.name in lacking]
+    same = {offer.name: offer.version for offer in offered if offer.version == installed[_DCGM_CORE]}
+    return {offer.name: "" for offer in offered} | same
+
+
 def packages_for(desired: Desired, host: Host, driver: Version, offers: Sequence[Offer]) -> dict[str, str]:
     """What is lacking, each at the driver's version if it has such versions."""
     in_order = sorted(offers, key=lambda offer: natural_order(offer.version))
@@ -113,7 +127,7 @@ def packages_for(desired: Desired, host: Host, driver: Version, offers: Sequence
                 f"Add NVIDIA's, or unset {daemon.variable}."
             )
         install |= {name: of_driver.get(name, "") for name in needed}
-    return install
+    return _further_dcgm_packages(desired, host, driver, offers) | install
 
 
 def peermem_files(desired: Desired, host: Host) -> files.Wanted:

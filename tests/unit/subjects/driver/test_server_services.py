@@ -105,3 +105,18 @@ def test_a_v100_also_gets_the_dcgm_of_cuda_12():
     offers = [Offer(f"datacenter-gpu-manager-4-cuda{n}", "1:4.4.1-1", True) for n in (11, 12, 13)]
     packages = packages_for(wanted(nvidia_driver_dcgm=True), host, Version.parse(DRIVER), offers)
     assert list(packages) == [offer.name for offer in offers[1:]]
+
+
+@pytest.mark.parametrize(
+    ("on_offer", "chosen"), [(["1:4.4.1-1", "1:4.5.0-1"], "1:4.4.1-1"), (["1:4.5.0-1"], "")]
+)
+def test_a_driver_of_a_new_cuda_release_brings_dcgms_package_for_it(on_offer, chosen):
+    dcgm = [
+        {"name": f"datacenter-gpu-manager-4-{part}", "version": "1:4.4.1-1"} for part in ("core", "cuda12")
+    ]
+    host, asked = with_dcgm(packages=driver_packages("570.172.08") + dcgm), wanted(nvidia_driver_dcgm=True)
+    offers = [Offer(f"datacenter-gpu-manager-4-cuda{n}", build, True) for n in (12, 13) for build in on_offer]
+    new = Version.parse(DRIVER)
+    assert packages_for(asked, host, new, offers) == {"datacenter-gpu-manager-4-cuda13": chosen}
+    assert packages_for(asked, host, Version.parse("570.172.08"), offers) == {}
+    assert packages_for(wanted(), host, new, offers) == {}
