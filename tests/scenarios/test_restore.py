@@ -43,6 +43,12 @@ AFTER = {
 }
 # dpkg finds this before the real one. It stops once, in the middle of the packages.
 _PAUSING = '#!/bin/sh\nrm $0; touch /run/inside; until test -e /run/go; do sleep 0.1; done\nexec /usr/bin/dpkg-deb "$@"'
+# dpkg's database and our records share a disk, as they do on a real host.
+_ON_A_SMALL_DISK = """mkdir /mnt/small; mount -t tmpfs -o size=96m tmpfs /mnt/small
+for name in dpkg debuglab; do cp -a /var/lib/$name /mnt/small; mount --bind /mnt/small/$name /var/lib/$name; done"""
+_FILLING_THE_DISK = (
+    "#!/bin/sh\n! mkdir /mnt/small/once || cat /dev/zero >/mnt/small/ballast\nexec /opt/standin/shutdown -r"
+)
 _FAILING_TO_RESTORE = '#!/bin/sh\ncase $* in */undo/*) exit 100;; esac; exec /usr/bin/apt-get "$@"'
 _SPOILING_THE_MODULE_ONCE = """#!/bin/sh
 ! mkdir /run/once 2>/dev/null || find /lib/modules -name nvidia.ko -exec sed -i '$a fault=load' {} +
@@ -121,6 +127,17 @@ def test_a_restore_that_fails_says_so_and_the_next_run_finishes_it(shared_lab, m
     assert not shared_lab.report()["stuck"]["rollback"]["works"]
     host.path("/usr/local/sbin/apt-get").unlink()
     run(shared_lab, "provision", [host], fails=True, **wanted)
+    assert whole_state(host) ^ before == set(), run.last.stdout
+
+
+def test_a_disk_that_fills_after_the_packages_has_room_for_the_restore(shared_lab, model):
+    host = shared_lab.add("filled", model)
+    host.run(_ON_A_SMALL_DISK, may_mount=True)
+    host.path("/usr/sbin/shutdown").unlink()
+    host.write("/usr/sbin/shutdown", _FILLING_THE_DISK, 0o755)
+    before, wanted = whole_state(host), DRIVER_ONLY | {"nvidia_driver_version": MISCOMPUTING}
+    findings = run(shared_lab, "provision", [host], fails=True, **wanted)
+    assert host.path("/mnt/small/ballast").exists() and "run.rolled_back" in findings["filled"]
     assert whole_state(host) ^ before == set(), run.last.stdout
 
 
