@@ -27,6 +27,7 @@ class ActionModule(PreparingAction):
             outcome = self.prepare(now, now.when_idle.repairs, entry["plan"]["can_restore"])
         self.memory.report(self.host_name, outcome)
         if isinstance(outcome, Failed):
+            entry["plan"]["refused"] = True
             entry["plan"]["can_restore"] &= not self.has_no_way_back
             self.run_folder.save_entry(self.host_name, entry)
             self.add_finding(outcome.finding)

@@ -31,6 +31,7 @@ printf 'Package: our-agent\\nVersion: 1\\nArchitecture: all\\nMaintainer: a\\nDe
 printf '#!/bin/sh\\nexit 1\\n' >p/DEBIAN/postinst; chmod +x p/DEBIAN/postinst
 dpkg-deb -b p p.deb; ! dpkg -i p.deb"""
 _FOR_A_GROUP = "echo options nvidia NVreg_DeviceFileMode=0660 >/etc/modprobe.d/site.conf; standin boot"
+_FULL = "mkdir -p {0}; mount -t tmpfs -o size=4m tmpfs {0}; ! cat /dev/zero >{0}/ballast"
 # This mirror has only the two newest drivers.
 _MOVED_ON = {"debuglab_nvidia_mirror": mirror.NEWEST_URL}
 _LEDGER, _CLAIM = "/var/lib/debuglab/packages.json", "/var/lib/debuglab/change.json"
@@ -45,6 +46,7 @@ CASES = {
     "half-configured": ("apt", _FAILING_SCRIPT, {}, "our-agent is half configured"),
     "closed-devices": ("apt", _FOR_A_GROUP, {}, "gives root a GPU, but not nobody"),
     "no-such-user": ("apt", "true", {"verify_user": "alicee"}, "alicee, who is no user"),
+    "full-cache": ("apt", _FULL.format("/var/cache/debuglab"), {}, "for the downloads"),
     "no-way-back": ("dnf", "rm -r /var/cache/debuglab", _MOVED_ON, "debuglab_rollback: false"),
     "short-key": ("el10", "true", {"debuglab_nvidia_key_fingerprint": None}, "Only the last digits"),
     "ledger": (
@@ -73,7 +75,7 @@ def models(shared_lab):
 def refused(shared_lab, models):
     hosts = {name: shared_lab.add(name, models[system]) for name, (system, *__) in CASES.items()}
     for name, (__, script, *__) in CASES.items():
-        hosts[name].run(script)
+        hosts[name].run(script, may_mount=True)
     own = {name: variables for name, (__, __, variables, __) in CASES.items()}
     states, listings = (
         {name: read(host) for name, host in hosts.items()}
@@ -106,6 +108,7 @@ def test_it_is_refused_before_any_change_and_by_check_too(refused, name):
 def test_the_plan_says_who_can_be_restored(refused):
     can_restore = [refused.plans[name]["can_restore"] for name in ("toolkit-dnf", "no-way-back", "short-key")]
     assert can_restore == [True, False, False]
+    assert refused.plans["toolkit-dnf"]["refused"]
 
 
 def test_with_no_rollback_or_with_our_copies_the_old_packages_need_not_be_on_offer(shared_lab, models):

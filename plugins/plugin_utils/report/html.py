@@ -46,7 +46,9 @@ def _notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
         yield "skipped", "by this run, so the last state is shown", ""
     # What --check foresaw in an earlier run may have been done since.
     elif plan := entry.get("plan"):
-        if steps := [*plan.get("changes", plan["roles"]), *(["a reboot"] if plan["reboot"] else [])]:
+        if plan.get("refused"):
+            yield "planned", "nothing, since the change is refused", ""
+        elif steps := [*plan.get("changes", plan["roles"]), *(["a reboot"] if plan["reboot"] else [])]:
             yield "planned", "; ".join(steps) + (f" (batch {plan['batch']})" if plan.get("batch") else ""), ""
         if plan["deferred"]:
             yield "deferred", plan["deferred"], ""

@@ -30,12 +30,24 @@ def _cut(lines: list[str], most: int) -> list[str]:
     )
 
 
+def _turns(batches: Mapping[int, list[str]], refused: set[str]) -> list[str]:
+    lines = []
+    for number, names in sorted(batches.items()):
+        lines.append(plain(f"  {number}. {names_in_short(names)}"))
+        if (stopping := [name for name in names if name in refused]) and number < max(batches):
+            return [*lines, plain(f"  No further batch would begin. Refused: {names_in_short(stopping, 4)}")]
+    return lines
+
+
 def plan_blocks(hosts: Mapping[str, Entry]) -> list[list[str]]:
     alike: dict[tuple[tuple[str, ...], bool, bool | None], list[str]] = {}
     waits: dict[str, list[str]] = {}
     batches: dict[int, list[str]] = {}
+    refused: list[str] = []
     for name, plan in ((name, entry["plan"]) for name, entry in hosts.items() if is_planned(entry)):
-        if plan["roles"] or plan["reboot"]:
+        if plan.get("refused"):
+            refused.append(name)
+        elif plan["roles"] or plan["reboot"]:
             changes = tuple(plan.get("changes", plan["roles"]))
             alike.setdefault((changes, plan["reboot"], plan.get("can_restore")), []).append(name)
         if plan["deferred"]:
@@ -51,10 +63,13 @@ def plan_blocks(hosts: Mapping[str, Entry]) -> list[list[str]]:
         changing += labelled("change", "; ".join(changes))
     if rest := [name for __, names in groups[_MAX_GROUPS:] for name in names]:
         changing.append(plain(f"  {_hosts(rest)} with other changes, in report.json: {names_in_short(rest)}"))
-    if unchanged := [name for name in hosts if not any(name in names for names in alike.values())]:
+    if refused:
+        changing.append(plain(f"  {_hosts(refused)}, refused: {names_in_short(refused)}"))
+    named = set(refused).union(*alike.values())
+    if unchanged := [name for name in hosts if name not in named]:
         changing.append(plain(f"  {_hosts(unchanged)}, no change: {names_in_short(unchanged)}"))
     waiting = [plain(f"  {names_in_short(names, 4)}: {why}")[:200] for why, names in waits.items()]
-    turns = [plain(f"  {number}. {names_in_short(names)}") for number, names in sorted(batches.items())]
+    turns = _turns(batches, set(refused))
     return [
         changing,
         ["Waiting", *_cut(waiting, _MAX_WAITS)] if waiting else [],
