@@ -157,6 +157,7 @@ class Run:
         self.fleet, self.identity = fleet, identity
         self.states, self.now, self.polls = dict.fromkeys(fleet.machines, HostState()), {}, {}
         self.taken, self.findings = {name: [] for name in fleet.machines}, {}
+        self.booted_bad_release = set()
         for name in fleet.machines:
             self._look(name)
             self.report(name, found_in(self.now[name], name))
@@ -289,6 +290,9 @@ class Run:
         if not any(other.has_run_kernel or other.is_controller for other in others):
             assert len(others) < int(fleet.sizes[0]), "7: the rollout goes on only after a host was accepted"
             assert not machine.is_sick, "a node with a fault in its health is not the first"
+        assert len(self.booted_bad_release - {name}) < int(fleet.sizes[0]), (
+            "7: a bad release stops the rollout"
+        )
         machine.change(NEW)
         machine.has_files = False
         return events.Installed()
@@ -307,6 +311,8 @@ class Run:
         does_load = machine.installed == OLD or self.fleet.release != "does not load"
         machine.loaded, machine.boots = machine.installed if does_load else None, machine.boots + 1
         machine.changed_since_boot = machine.has_run_kernel = False
+        if not self.fleet.works(machine):
+            self.booted_bad_release.add(name)
 
     def _test(self, name, machine, step):
         due = step.test.devices(acceptance.DUE)

@@ -7,7 +7,7 @@ major_changes:
     disappears before the reboot, it restores itself.
 minor_changes:
   - Monitors and exporters no longer make a host busy. ``debuglab_not_work`` names further ones.
-  - The plan says whether a host can be restored (``can_restore``), and the report has each GPU's ``acceptance``.
+  - The plan says whether a host can be restored (``can_restore``) or is ``refused``, and the report has each GPU's ``acceptance``.
   - The audit reports a node that debuglab left drained, so it now needs to reach the scheduler too.
   - A node is not drained for an obstacle that no drain can clear. A node with a fault in its health is never the first,
     and stays drained.
@@ -26,4 +26,5 @@ bugfixes:
   - A host is no longer rebooted under a user whose command looks like Ansible's.
   - A damaged record on a host is named (``host.records``), and is no longer read as empty.
   - A survey no longer cancels Ansible's time limit for a task.
+  - With ``nvidia_driver_dcgm``, a driver of another CUDA release brings DCGM's package for that release.
   - A change of driver removes the ``nvidia-driver-pinning`` package of another driver.
