@@ -18,8 +18,10 @@ def locked_packages(build: Build, role: str) -> list[dict[str, Any]]:
     return list(build["packages"][role])
 
 
-def locked_offers(build: Build, role: str) -> list[Offer]:
-    return [Offer(row["name"], row["version"], row["nvidia"]) for row in locked_packages(build, role)]
+def locked_offers(build: Build, role: str, roles: Sequence[str]) -> list[Offer]:
+    """With those of the `roles` that come before it in the same change: the tools follow the toolkit's release."""
+    rows = (row for name in roles[: roles.index(role) + 1] for row in locked_packages(build, name))
+    return [Offer(row["name"], row["version"], row["nvidia"]) for row in rows]
 
 
 def lacking(build: Build, role: str, installed: Collection[str], again: Collection[str]) -> list[Download]:

@@ -51,7 +51,7 @@ class PackageAction(TransferringAction):
             return [Offer(**row) for row in answer["offers"]]
 
         def offers_for(role: str) -> Sequence[Offer]:
-            return locked.locked_offers(dict(desired.build), role) if desired.build else on_offer()
+            return locked.locked_offers(dict(desired.build), role, asking) if desired.build else on_offer()
 
         return choose_transactions(desired, host, asking, offers_for)
 
