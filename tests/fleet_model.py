@@ -76,7 +76,7 @@ def _survey(installed, held, loaded, boots, changed_since_boot, job, login, is_s
     return linux.server(
         system=hosts.system(boot_id=f"boot-{boots}"),
         nvidia_smi=smi if loaded == installed else hosts.smi(rc=18, output="", holders=holders),
-        cuda_init={"tried": True, "user": "nobody", "rc": 0, "output": f"returned {0 if starts else 999}"},
+        cuda_init={"tried": True, "user": "nobody", "rc": 0, "code": 0 if starts else 999},
         kernel_log={"xids": ["[ 1.0] NVRM: Xid (PCI:0000:00:06): 48"] * is_sick, "now": 2},
         logins=["bob"] * login,
         pci=[linux.gpu(bus_id=hosts.host().gpus[0].bus_id[4:].lower())],

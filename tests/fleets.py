@@ -27,13 +27,23 @@ def entry(*edits, day=1, groups=("servers",), gpus=(1,), probes=None, **variable
     return entry_of(wanted, surveyed, judge(wanted, surveyed).findings)
 
 
-def audited(reports, entries, keep=30, left_out=(), inventory=" -i 'my lab'"):
+def settings_of(inventory="my lab", **changes):
+    return {
+        "purpose": "audit",
+        "inventory": inventory,
+        "rerun": {"options": ["-i", inventory]},
+        "overrides": [],
+        **changes,
+    }
+
+
+def audited(reports, entries, keep=30, left_out=(), inventory="my lab", **settings):
     """The report of one more run in this folder. A host whose entry is None did not answer."""
     run = Run.open(reports, [*entries, *left_out])
     for name, saved in entries.items():
         if saved:
-            run.save_entry(name, saved)
-    report = write_reports(run, {"purpose": "audit", "inventory": inventory}, entries, final=True)
+            run.save_entry(name, {"address": None, **saved})
+    report = write_reports(run, settings_of(inventory, **settings), entries, lambda name: None, final=True)
     run.close(keep)
     return report
 

@@ -1,24 +1,20 @@
 """Once at the end: write the reports, and say which hosts fail the run."""
 
 from collections import Counter
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.report.closing import failing_hosts, write_reports
-from ..plugin_utils.report.store import Run
-from ..plugin_utils.run.action import Action
+from ..plugin_utils.run.reporting import ReportingAction
 
 
-class ActionModule(Action):
-    ARGUMENTS: ClassVar = {"run": {"type": "dict", "required": True}}
+class ActionModule(ReportingAction):
     NEEDS_CONNECTION = False
 
-    def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        settings = arguments["run"]
-        run = Run(Path(settings["path"]))
+    def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        run, settings, hosts = self.run_folder, self.settings, self.task_vars["ansible_play_hosts_all"]
         try:
-            report = write_reports(run, settings, self.task_vars["ansible_play_hosts_all"], final=True)
+            report = write_reports(run, settings, hosts, self.address, final=True)
         except OSError as error:
             raise UserError(f"The reports can't be written to {run.reports}: {error.strerror}.") from error
         failing = failing_hosts(run, report)

@@ -6,7 +6,7 @@ from ..plugin_utils.report.store import UNDER_WAY
 from ..plugin_utils.rollout import events
 from ..plugin_utils.rollout.batches import Stage
 from ..plugin_utils.run.failures import keep_failure
-from ..plugin_utils.run.reporting import ReportingAction, failure_of
+from ..plugin_utils.run.reporting import ReportingAction
 
 
 class ActionModule(ReportingAction):
@@ -32,11 +32,11 @@ class ActionModule(ReportingAction):
                 return {}
         elif result.get("deferred"):
             return {}
-        finding = failure_of(
+        finding = self.failure_of(
             arguments["task"], f"{result.get('msg') or 'it failed'} {result.get('stderr') or ''}"
         )
         state = self.memory.report(self.host_name, events.Failed(finding))
-        self.say(f"failed: {arguments['task']}")
+        self.say(f"failed: {self.clean(arguments['task'])}")
         if arguments["is_last"]:
             with self.memory.batches() as batches:
                 batches.end(self.host_name, Stage.WORSE if state.has_begun else Stage.FAILED)

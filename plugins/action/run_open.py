@@ -1,7 +1,7 @@
 """Once in each playbook: make the run's folder, and read the settings that hold for the whole run."""
 
+import os
 import re
-import shlex
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.report.store import Run
 from ..plugin_utils.run.action import Action
-from ..plugin_utils.run.ansible_api import default_inventory, folder_of_this_run
+from ..plugin_utils.run.ansible_api import folder_of_this_run
 from ..plugin_utils.run.claims import identity_of_new_run
+from ..plugin_utils.run.command_line import overriding_variables, rerun_of
 from ..plugin_utils.run.tags import TAGS, selected_by_tags
 from ..plugin_utils.run.variables import resolve
 
@@ -38,8 +39,6 @@ class ActionModule(Action):
         )
         memory = folder_of_this_run() / f"debuglab-{run.path.name}"
         memory.mkdir()
-        here = f"{Path.cwd()}/"
-        given = [] if sources == default_inventory() else sources
         return {
             "path": str(run.path),
             "memory": str(memory),
@@ -52,5 +51,7 @@ class ActionModule(Action):
             "selected": selected,
             "keep": settings["debuglab_keep_runs"],
             "batches": settings["debuglab_batch"],
-            "inventory": "".join(f" -i {shlex.quote(source.removeprefix(here))}" for source in given),
+            "inventory": os.pathsep.join(sources),
+            "rerun": asdict(rerun_of(sources, self.variables_of_the_play)),
+            "overrides": overriding_variables(),
         }

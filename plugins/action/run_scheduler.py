@@ -49,7 +49,7 @@ class ActionModule(ReportingAction):
             )
         except AnsibleError as error:
             # Left to Ansible, it would be the node that counts as unreachable.
-            raise UserError(f"{self._access.host} can't be reached: {error.message}") from error
+            raise UserError(f"{self._access.host} can't be reached: {self.clean(error.message)}") from error
         self._has_changed |= result["changed"]
         node = Node(**result["node"])
         self._state = self.memory.report(self.host_name, NodeRead(node))

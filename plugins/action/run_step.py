@@ -27,7 +27,7 @@ from ..plugin_utils.run.action import ModuleFailed
 from ..plugin_utils.run.claims import journal_entry, surveyed, swap_claim
 from ..plugin_utils.run.polling import pause_after
 from ..plugin_utils.run.preparing import PreparingAction
-from ..plugin_utils.run.reporting import Unreachable, failure_of, has_failed
+from ..plugin_utils.run.reporting import Unreachable, has_failed
 
 Answer = dict[str, Any]
 _FIRST_TURN_SECONDS = 30
@@ -102,7 +102,7 @@ class ActionModule(PreparingAction):
             if self._state.failures >= _MAX_FAILURES:
                 raise
             self.announce(f"failed: {name}")
-            result = events.Failed(failure_of(name, str(error)))
+            result = events.Failed(self.failure_of(name, str(error)))
         if isinstance(result, dict):
             return result
         self._report(result)
@@ -158,7 +158,7 @@ class ActionModule(PreparingAction):
                 swap_claim(self, self._state.claim_text, step.claim, journal=journal, is_new=step.is_new)
             )
         except ModuleFailed as error:
-            return events.ClaimFailed(failure_of("Record the change on the host", str(error)))
+            return events.ClaimFailed(self.failure_of("Record the change on the host", str(error)))
 
     def _prepare(self, step: Step) -> Event:
         self.announce(f"preparing {', '.join(step.repairs)}")
@@ -206,7 +206,7 @@ class ActionModule(PreparingAction):
         self._has_changed = True
         if not self._state.logs:
             # The new driver's logs go with its packages and its boot.
-            self._report(events.LogsRead(self.call("driver_logs", {})["logs"]))
+            self._report(events.LogsRead(self.clean(self.call("driver_logs", {})["logs"])))
         return events.Undone(self._now.boot, tuple(self.call("change_undo", {})["failures"]))
 
     def _set_modes(self, step: Step) -> Event:
@@ -251,7 +251,7 @@ class ActionModule(PreparingAction):
                 swap_claim(self, self._state.claim_text, step.claim)
                 return []
             except (ModuleFailed, AnsibleConnectionFailure) as error:
-                failure = failure_of("Release the host", str(error))
+                failure = self.failure_of("Release the host", str(error))
         return [failure]
 
     def _end(self, step: Step) -> Answer:

@@ -27,8 +27,10 @@ class ActionModule(ReportingAction):
         except Unreachable as silence:
             return self._give_up("unreachable", [*findings, silence.finding])
         except UserError as error:
-            return self._give_up("blocked", [VARIABLES.complete(blocked("valid variables", str(error)))])
-        save_survey(self.run_folder.reports, self.host_name, desired, host)
+            return self._give_up(
+                "blocked", [VARIABLES.complete(blocked("valid variables", self.clean(str(error))))]
+            )
+        save_survey(self.run_folder.reports, self.host_name, desired, host, self.rerun)
         selected = self.settings["selected"] if purpose in CHANGING else []
         try:
             seen: Event = (survey := surveyed(host, self.identity))

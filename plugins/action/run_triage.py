@@ -28,5 +28,5 @@ class ActionModule(ReportingAction):
             order = [host for host in order if entries[host]["plan"]["roles"]]
         if order:
             # Ansible ends at once if every host drops off the network; an old report must not be left then.
-            write_reports(run, self.settings, everyone)
+            write_reports(run, self.settings, everyone, self.address)
         return {"hosts": order}

@@ -46,6 +46,7 @@ def start(
     cwd: Path | None = None,
     user: pwd.struct_passwd | None = None,
     stdin: int = subprocess.DEVNULL,
+    stdout: int = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
     """Start a command in a session of its own, so that `end` finds all that it spawns.
 
@@ -58,7 +59,7 @@ def start(
         argv,
         executable=program,
         stdin=stdin,
-        stdout=subprocess.PIPE,
+        stdout=stdout,
         stderr=subprocess.STDOUT,
         cwd=cwd,
         env=environment(user) if env is None else env,

@@ -11,6 +11,11 @@ NODE, HELPER = "/dev/nvidia-caps/nvidia-cap4324", "/usr/local/lib/debuglab/setpr
 CAPABILITY = "/proc/driver/nvidia/capabilities/profiler-device"
 _SERVICE = "debuglab-profiling.service"
 _OPEN_TO_ALL = "echo options nvidia NVreg_RestrictProfilingToAdminUsers=0 >/etc/modprobe.d/"
+# What `setfacl -m g:bob:r` writes: the owner, the owning group, a named group, the mask and the others.
+_LET_IN_BOBS_GROUP = f"""python3 -c 'import grp, os, struct
+entries = [(1, 4, -1), (4, 4, -1), (8, 4, grp.getgrnam("bob").gr_gid), (16, 4, -1), (32, 0, -1)]
+listed = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+os.setxattr("{NODE}", "system.posix_acl_access", listed)'"""
 
 
 def profiles(user):
@@ -41,6 +46,7 @@ ROWS = {
     "old-driver": Row(f"{_COUNTERS} blocked", _MEMBER, boot_with("535.261.03")),
     "helper-for-all": Row(f"{_OTHERS} drift", _NO_OTHER, f"chmod 755 {HELPER}", group="open"),
     "node-for-all": Row(f"{_OTHERS} drift", _NO_OTHER, f"{_610}chmod 444 {NODE}", group="open-node"),
+    "profiler-node-open-to-second-group": Row(f"{_OTHERS} blocked", _NO_OTHER, f"{_610}{_LET_IN_BOBS_GROUP}"),
     "opened-by-the-site": Row(f"{_OTHERS} blocked", _NO_OTHER, f"{_OPEN_TO_ALL}site.conf"),
     "group-deleted": Row("access.group blocked", _MEMBER, "groupdel 'gpu profilers'"),
     "group-unwanted": Row(

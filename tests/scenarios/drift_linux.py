@@ -3,6 +3,7 @@
 The firewall's rows are in firewall_rows.py.
 """
 
+import shlex
 from dataclasses import dataclass, field
 
 # What the conforming host was provisioned with.
@@ -24,8 +25,20 @@ _SOURCE = "/etc/apt/sources.list.d/cuda-debian12-x86_64.list"
 _PINS, _MODPROBE, _UNITS = "/etc/apt/preferences.d", "/etc/modprobe.d", "/etc/systemd/system"
 _NO_DRIVER = {"nvidia_driver_managed": False, "nvidia_driver_version": None}
 _ALICE = "runuser -u alice --"
-_CU_INIT = "import ctypes; exit(ctypes.CDLL('libcuda.so.1').cuInit(0) != 0)"
 _START_FILE = "/home/alice/.cuda-gdbinit"
+
+
+def cuda_gives(count):
+    """Whether alice, logged in, starts CUDA and gets this many devices."""
+    ask = (
+        "import ctypes; cuda, count = ctypes.CDLL('libcuda.so.1'), ctypes.c_int();"
+        f" exit(cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)) or count.value != {count})"
+    )
+    return f"su - alice -c {shlex.quote(shlex.join(['python3', '-c', ask]))}"
+
+
+def waiving(*checks):
+    return {"debuglab_waivers": [{"check": id, "reason": "known", "until": "2999-01-01"} for id in checks]}
 
 
 def _gpus_report(field, value):
@@ -34,7 +47,7 @@ def _gpus_report(field, value):
 
 # Whether the host works, asked of the host itself and never of debuglab. Each must succeed.
 PROBES = {
-    "cuda": f'nvidia-smi -L; {_ALICE} python3 -c "{_CU_INIT}"',
+    "cuda": f"nvidia-smi -L; {cuda_gives(2)}",
     "driver": "grep 580.82.07 /proc/driver/nvidia/version\n"
     "[ $(dpkg-query -Wf '${db:Status-Status} ${Version}\\n' '*nvidia*' 'libcuda*' |"
     " grep ' 5[0-9][0-9]\\.' | sort -u | wc -l) = 1 ]",
@@ -77,6 +90,17 @@ class Row:
 
 
 _CUDA = ("driver.cuda_init",)
+OLD_LIBCUDA = f"""mkdir -p /opt/old; cp {_LIBRARIES}/libcuda.so.1 /opt/old/libcuda.so.570.1
+ln -sf libcuda.so.570.1 /opt/old/libcuda.so.1"""
+NEW_KERNEL = "apt-get install -y linux-headers-6.2.0-1-standin linux-image-6.2.0-1-standin"
+OLD_MODULE = "sed -i s/580.82.07/570.172.08/ /lib/modules/6.2*/updates/dkms/nvidia.ko"
+
+
+def fabric_drop_in(name, settings):
+    folder = f"{_UNITS}/nvidia-fabricmanager.service.d"
+    return f"mkdir -p {folder}; printf '[Service]\\n{settings}\\n' >{folder}/{name}.conf"
+
+
 ROWS = {
     # The repository
     "source-deleted": Row("driver.repository drift", "repository", f"rm {_SOURCE}"),
@@ -125,6 +149,22 @@ ROWS = {
         "cuda",
         f"cp {_LIBRARIES}/libcuda.so.1 /usr/local/lib/libcuda.so.570.1; ldconfig",
     ),
+    "stale-libcuda-on-library-path": Row(
+        "driver.cuda_init blocked",
+        "cuda",
+        f"{OLD_LIBCUDA}; echo export LD_LIBRARY_PATH=/opt/old >/etc/profile.d/site.sh",
+    ),
+    "waiver-hides-dead-cuda": Row(
+        "driver.cuda_init blocked",
+        "cuda",
+        f"rm {_PINS}/debuglab-driver; echo install nvidia-uvm /bin/true >{_MODPROBE}/site.conf; standin boot",
+        waiving("driver.hold", "driver.may_load"),
+    ),
+    "device-mode-at-next-boot": Row(
+        "boot.device_rights blocked",
+        "cuda",
+        f"echo options nvidia NVreg_DeviceFileMode=0660 >{_MODPROBE}/site.conf",
+    ),
     "devices-for-root": Row(
         "driver.cuda_init blocked",
         "cuda",
@@ -165,6 +205,9 @@ ROWS = {
     "fabric-masked": Row(
         "driver.fabric_manager blocked", "cuda", f"ln -s /dev/null {_UNITS}/nvidia-fabricmanager.service"
     ),
+    "fabric-manager-emptied-by-drop-in": Row(
+        "boot.changes unknown", "cuda", fabric_drop_in("site", "ExecStart=\\nExecStart=/bin/true")
+    ),
     "fabric-enabled-by-hand": Row(
         "",
         "cuda",
@@ -191,9 +234,15 @@ ROWS = {
         "option",
         f"echo options nvidia NVreg_EnableGpuFirmware=1 >{_MODPROBE}/site.conf",
     ),
+    "option-not-in-loaded-module": Row(
+        "driver.module_options blocked", "option", "sed -i '/GpuFirmware/s/0/18/' /proc/driver/nvidia/params"
+    ),
     "option-by-hand": Row("", "option", f"mv {_MODPROBE}/debuglab-nvidia.conf {_MODPROBE}/site.conf"),
     "kernel-without-headers": Row(
         "driver.next_kernel drift", "cuda", "apt-get install -y linux-image-6.1.0-2-standin", group="c"
+    ),
+    "next-kernel-has-old-module": Row(
+        "driver.next_kernel drift", "cuda", f"{NEW_KERNEL}; {OLD_MODULE}", group="no-toolkit"
     ),
     "module-deleted": Row("driver.next_kernel drift", "cuda", "rm /lib/modules/*/updates/dkms/nvidia.ko"),
     "driver-unwanted": Row(
@@ -288,6 +337,12 @@ ROWS = {
     "counters-by-hand": Row("", "counters", f"mv {_MODPROBE}/debuglab-counters.conf {_MODPROBE}/site.conf"),
     "ptrace-raised": Row("access.attach drift", "attach", "sysctl -w kernel.yama.ptrace_scope=1", group="c"),
     "ptrace-not-kept": Row("access.attach drift", "attach", "rm /etc/sysctl.d/90-ptrace-debuglab.conf"),
+    "sysctl-set-only-live": Row(
+        "access.attach drift",
+        "attach",
+        "rm -f /etc/sysctl.d/90-ptrace-debuglab.conf /var/lib/debuglab/found-debug_access.json",
+        group="no-driver",
+    ),
     "ptrace-hardened": Row(
         "access.attach blocked", "attach", "echo kernel.yama.ptrace_scope=2 >/etc/sysctl.d/99-site.conf"
     ),
@@ -350,7 +405,7 @@ DNF_ROWS = {
         "", _NO_UPGRADE, f": >{_LOCKS}.list; echo 'exclude=*nvidia*' >>/etc/dnf/dnf.conf"
     ),
     "libcuda-deleted": Row(
-        "driver.files drift", PROBES["cuda"], f"rm {_LIBRARIES}/libcuda.so.5*", unseen=_CUDA
+        "driver.files drift", cuda_gives(1), f"rm {_LIBRARIES}/libcuda.so.5*", unseen=_CUDA
     ),
 }
 

@@ -1,7 +1,7 @@
 """The drift matrix of what only a shared server has: MIG, power limits, containers and the driver's services."""
 
 from tests.lab.engines import with_podman
-from tests.scenarios.drift_linux import Row
+from tests.scenarios.drift_linux import Row, cuda_gives
 
 CONFORMING = {
     "debuglab_profile": "server",
@@ -25,6 +25,13 @@ _SPEC, _RENEW = "/var/run/cdi/nvidia.yaml", "nvidia-ctk cdi generate --output=/v
 _TOOLKIT = (
     "nvidia-container-toolkit nvidia-container-toolkit-base libnvidia-container-tools libnvidia-container1"
 )
+_MIG_ON_A100 = "nvidia-smi -i 1 -mig 1"
+_A100_WORKS = "export CUDA_VISIBLE_DEVICES=1; " + cuda_gives(1).replace("su -", "su")
+# As a site gets it that upgrades the toolkit, whose package brings this service.
+_TO_NVIDIAS_SERVICE = f"""sed -i s/1.17.8/1.19.1/ {_PINS}/debuglab-containers; apt-get install -y {_TOOLKIT}
+printf '[Service]\\nExecStart=/usr/bin/{_RENEW}\\n' >/usr/lib/systemd/system/nvidia-cdi-refresh.service
+ln -s /usr/lib/systemd/system/nvidia-cdi-refresh.service {_WANTS}; standin boot
+rm {_UNITS}/debuglab-cdi.service {_WANTS}/debuglab-cdi.service"""
 _DUMP = "containerd config dump | grep"
 
 
@@ -61,6 +68,10 @@ ROWS = {
         "gpu.mig drift", "mig", f"{_NO_INSTANCES}; nvidia-smi mig -i 0 -cgi 7g.80gb -C; {_RENEW}"
     ),
     "instances-by-hand": Row("", "mig", f"{_NO_INSTANCES}; nvidia-smi mig -i 0 -cgi 14,14,9 -C; {_RENEW}"),
+    "mig-by-hand-does-not-last": Row(
+        "boot.mig blocked", _A100_WORKS, f"{_MIG_ON_A100}; nvidia-smi mig -i 1 -cgi 7g.40gb -C; {_RENEW}"
+    ),
+    "server-mig-without-instances": Row("driver.cuda_init blocked", _A100_WORKS, f"{_MIG_ON_A100}; {_RENEW}"),
     "mig-manager": Row(
         "gpu.mig_owner blocked",
         f"[ ! -h {_WANTS}/nvidia-mig-manager.service ]",
@@ -120,6 +131,19 @@ ROWS = {
         "container",
         f"python3 -B /opt/standin/ctk.py 1.19.1 cdi generate --output={_SPEC}",
         group="d",
+    ),
+    "cdi-spec-cut-short": Row(
+        "containers.cdi drift", "container", f"sed -i '/mounts:/,$d' {_SPEC}", group="d"
+    ),
+    "cdi-spec-with-a-tab": Row(
+        "containers.cdi drift", "container", f"sed -i 's/^    mounts:/\\tmounts:/' {_SPEC}"
+    ),
+    "cdi-left-to-nvidias-service": Row(
+        "containers.cdi_at_boot drift",
+        "container",
+        _TO_NVIDIAS_SERVICE,
+        {"gpu_containers_version": "1.19"},
+        "f",
     ),
     "spec-twice": Row("containers.cdi blocked", "container", f"cp {_SPEC} /var/run/cdi/copy.yaml"),
     "stale-spec-beneath-ours": Row(

@@ -43,6 +43,12 @@ ROWS = {
         f"rm -r /etc/environment-modules; mv {_OURS} /usr/share/lmod/lmod/modulefiles\n"
         "sed -i /debuglab/d /usr/share/lmod/lmod/modulefiles/cuda/*",
     ),
+    "modules-named-with-three-parts": Row(
+        "",
+        as_alice(f"module load cuda/13.0 && {_is('13.0')} && module load cuda/12.8 && {_is('12.8')}"),
+        f"rm -r /etc/environment-modules; cd {_OURS}; sed -i /debuglab/d * .modulerc\n"
+        "mv 13.0 13.0.2; mv 12.8 12.8.1; sed -i s/13.0/13.0.2/ .modulerc",
+    ),
     "no-module-command": Row("toolkit.modules blocked", SWITCHES, "rm /etc/profile.d/lmod.sh"),
     "modules-unwanted": Row(
         "toolkit.modules drift",

@@ -11,7 +11,7 @@ from tests.scenarios.drift_linux import CONDA_ROWS, CONFORMING, DNF_ROWS, PROBES
 from tests.scenarios.linux import DRIVER_ONLY, provision, run, with_driver
 
 # The stand-in boot ends no process.
-_BOOT = "for pid in $(pgrep nv-fabricmanage); do kill $pid; done; standin boot"
+BOOT = "for pid in $(pgrep nv-fabricmanage); do kill $pid; done; standin boot"
 
 
 def in_parallel(function, items):
@@ -26,7 +26,7 @@ def failing(host, probes):
         return {probe for probe in probes if not host.succeeds(PROBES.get(probe, probe))}
 
     before = now()
-    host.run(_BOOT)
+    host.run(BOOT)
     return before | now()
 
 
@@ -76,6 +76,7 @@ def named(findings, unseen=()):
         f"{id} {finding['status']}"
         for id, finding in findings.items()
         if not id.startswith("fleet.") and not (finding["status"] == "unknown" and id.startswith(unseen))
+        if "waiver" not in finding
     ]
 
 

@@ -1,4 +1,4 @@
-"""NVIDIA's CDI specs. Hosts need have no YAML library, so the few keys that matter are found by pattern."""
+"""NVIDIA's CDI specs. Hosts need have no YAML library, so the controller parses them."""
 
 from __future__ import annotations
 
@@ -11,41 +11,41 @@ from typing import Any
 
 # A device in a later folder wins over one of the same name in an earlier.
 _FOLDERS = ("/etc/cdi", "/var/run/cdi")
-_MOST_NAMED = 3
+_MAX_CHARACTERS = 1 << 20
+_SETTING = (
+    r"""\b(?:cdiVersion|kind|name|path|hostPath|containerPath|major)["']?[ \t]*:[ \t]*["']?[^\s"',}\]]+"""
+)
+_KEY = r"""\b(?:devices|containerEdits|deviceNodes|mounts|hooks|options|type)(?=["']?[ \t]*:)"""
+_KEPT_OR_WORD = re.compile(rf"({_SETTING}|{_KEY}|\b(?:true|false|null)\b|\\u[0-9a-f]{{4}}|\\.)|(\d+\b)|\w+")
 
 
-def _values(text: str, key: str) -> list[str]:
-    return re.findall(rf"""\b{key}"?[ \t]*:[ \t]*["']?([^\s"',}}]+)""", text)
+def without_values(text: str) -> str:
+    """The same syntax, with only the words that the checks read. A spec can set any environment variable."""
+    text = re.sub(r"(?m)(^|\s)#[^\"'\n]*$", r"\1", text)
+    return _KEPT_OR_WORD.sub(lambda match: match[1] or ("0" if match[2] else "x"), text)
 
 
-def _renumbered(text: str) -> list[str]:
-    """nvidia-uvm gets its major number anew at each boot."""
-    found = []
-    for path, major in re.findall(r'path"?: ?"?(/dev/[^\s",]+)"?,?\s*"?major"?: ?(\d+)', text):
+def _major_numbers(text: str) -> dict[str, int | None]:
+    """For each path in the text that is there. None for one that is no device."""
+    found: dict[str, int | None] = {}
+    for path in {"/dev/nvidiactl", *re.findall(r"""[pP]ath["']?[ \t]*:[ \t]*["']?(/[^\s"',}\]]+)""", text)}:
         with contextlib.suppress(OSError):
-            if os.major(Path(path).stat().st_rdev) != int(major):
-                found.append(path)
+            status = Path(path).stat()
+            found[path] = os.major(status.st_rdev) if stat.S_ISCHR(status.st_mode) else None
     return found
-
-
-def evidence_of(text: str) -> dict[str, Any]:
-    paths = dict.fromkeys([*_values(text, "hostPath"), *_values(text, "path")])
-    return {
-        "version": "".join(_values(text, "cdiVersion")[:1]),
-        "names": _values(text, "name"),
-        "driver": "".join(re.findall(r"/libcuda\.so\.(\d+\.[\d.]*\d)", " ".join(paths))[:1]),
-        "missing": [path for path in paths if not Path(path).exists()][:_MOST_NAMED],
-        "renumbered": _renumbered(text)[:_MOST_NAMED],
-    }
 
 
 def specs() -> list[dict[str, Any]]:
     found = []
     for file in (file for folder in _FOLDERS for file in sorted(Path(folder).glob("*"))):
-        text = (
-            file.read_text(errors="replace") if file.suffix in (".yaml", ".json") and file.is_file() else ""
-        )
-        if "nvidia.com/gpu" in _values(text, "kind"):
+        if file.suffix not in (".yaml", ".json") or not file.is_file():
+            continue
+        text = file.read_text(errors="replace")[:_MAX_CHARACTERS]
+        # One that is cut short may have lost its kind.
+        if re.search(r"nvidia\.com/gpu(?![\w=.-])", text) or file.stem == "nvidia":
             is_public = bool(file.stat().st_mode & stat.S_IROTH and file.parent.stat().st_mode & stat.S_IXOTH)
-            found.append({"file": str(file), "is_public": is_public, **evidence_of(text)})
+            text = without_values(text)
+            found.append(
+                {"file": str(file), "is_public": is_public, "text": text, "paths": _major_numbers(text)}
+            )
     return found

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from .. import process
 
+# Ansible's own may lie where only root can reach it.
+PYTHONS = tuple(dict.fromkeys([os.path.realpath(sys.executable), "/usr/bin/python3"]))
+
 
 def run_client(
     script: str, user: pwd.struct_passwd | None, timeout: float, device: str | None = None
@@ -23,8 +26,7 @@ def run_client(
     env.pop("CUDA_VISIBLE_DEVICES", None)
     if device is not None:
         env["CUDA_VISIBLE_DEVICES"] = device
-    # Ansible's Python may lie where only root can reach it.
-    for python in dict.fromkeys([os.path.realpath(sys.executable), "/usr/bin/python3"]):
+    for python in PYTHONS:
         outcome = process.run([python, "-I", "-S", "-c", script], timeout, env, user, Path("/"))
         if outcome.rc != 127:
             break

@@ -9,6 +9,7 @@ from typing import Any, Callable
 from . import (
     access,
     activity,
+    boot,
     compilers,
     containers,
     cuda,
@@ -54,6 +55,7 @@ PROBES: dict[str, Callable[[Context], Any]] = {
     "files": files.managed,
     "kernels": kernel.kernels,
     "driver_files": kernel.driver_files,
+    "boot": boot.changes,
     "fabric": kernel.fabric,
     "services": services.services,
     "dcgm": services.dcgm,

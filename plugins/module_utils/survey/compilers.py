@@ -8,12 +8,10 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .. import process
 from ..ownership import is_root, nobody
 from ..process import read_guarded, search_path
 from .context import Context
-from .files import text_of
-from .system import identity
+from .login import run_at_login
 
 
 def host_compilers(context: Context) -> dict[str, Any]:
@@ -43,19 +41,13 @@ def host_compilers(context: Context) -> dict[str, Any]:
 
 def _nvcc_at_login(context: Context) -> dict[str, str] | None:
     """What a plain `nvcc` is to a user with no start-up files of their own. None if the shell gave no answer."""
-    by_pam = re.findall(r"(?m)^(?:export )?PATH=[\"']?([^\"'\n]+)", text_of(Path("/etc/environment")))
-    path = by_pam[-1] if by_pam else "/usr/local/bin:/usr/bin:/bin"
-    # In a container every process starts with the image's PATH, and none with a login.
-    if identity(context)["environment"] == "container":
-        path = f"{os.environ.get('PATH', '')}:{path}"
-    env = {"PATH": path, "HOME": "/nonexistent"}
-    ask = 'echo; echo "CUDA_HOME is $CUDA_HOME"; echo "nvcc is $(command -v nvcc)"; nvcc --version'
-    shell = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
+    ask = (
+        r"""printf '\ndebuglab: %s\n' "$(command -v nvcc)" "$CUDA_HOME" """
+        r""""$(nvcc --version | sed -n 's/.*release \([0-9.]*\),.*/\1/p')" """
+    )
     # Always as nobody: that nvcc may be anyone's, and the user in verify_user may be one who can use sudo.
-    user = nobody() if is_root() else None
-    rc, output = process.run([shell, "-lc", ask], context.timeout, env, user, Path("/"))
-    found = re.search(r"(?m)^nvcc is (.*)(?:[\s\S]*release (\d+\.\d+))?", output)
-    if not found or rc is None:
+    said = run_at_login(ask, context.timeout, nobody() if is_root() else None).lines
+    if len(said) != 3:
         return None
-    home = "".join(re.findall(r"(?m)^CUDA_HOME is (.*)", output)[-1:])
-    return {"path": found[1], "release": found[2] or "", "home": home and os.path.realpath(home)}
+    path, home, release = said
+    return {"path": path, "release": release, "home": home and os.path.realpath(home)}

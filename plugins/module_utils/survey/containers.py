@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shutil
+from pathlib import Path
 from typing import Any
 
 from .. import process, state
@@ -19,7 +21,12 @@ def _which(program: str) -> str | None:
 
 
 def toolkit(context: Context) -> dict[str, Any]:
-    return {"programs": [name for name in _PROGRAMS if _which(name)], "specs": cdi.specs()}
+    settings = text_of(Path("/etc/nvidia-container-toolkit/nvidia-cdi-refresh.env"))
+    return {
+        "programs": [name for name in _PROGRAMS if _which(name)],
+        "specs": cdi.specs(),
+        "refresh_omits_gids": bool(re.search(r"(?m)^\w+_FEATURE_FLAGS=.*no-additional-gids", settings)),
+    }
 
 
 def of_docker(context: Context) -> dict[str, Any]:

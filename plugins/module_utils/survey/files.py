@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ..checksums import digest
 from .context import Context
 
 _OURS = (
@@ -27,6 +28,7 @@ _OURS = (
     "var/lib/debuglab/found-*.json",
     "var/lib/debuglab/packages.json",
 )
+_PARSED = (".json", ".nft", "versionlock.list")  # the others are only compared
 _LONGEST = 1 << 18
 
 
@@ -55,8 +57,7 @@ def managed(context: Context) -> dict[str, dict[str, Any]]:
                 if file.is_symlink():
                     found[str(file)] = {"link": str(file.readlink())}
                 else:
-                    found[str(file)] = {
-                        "text": file.read_text(errors="replace")[:_LONGEST],
-                        "written": file.stat().st_mtime,
-                    }
+                    text = file.read_text(errors="replace")[:_LONGEST]
+                    content = {"text": text} if file.name.endswith(_PARSED) else {"sha256": digest(text)}
+                    found[str(file)] = {**content, "written": file.stat().st_mtime}
     return found

@@ -29,6 +29,7 @@ def rules(context: Context) -> dict[str, Any]:
     }
     if rulesets.has("ufw"):
         saved = text_of(Path("/etc/ufw/user.rules")) + text_of(Path("/etc/ufw/user6.rules"))
+        saved = re.sub(rf" comment=(?!{rulesets.OUR_COMMENT.encode().hex()}\b)\w*", "", saved)
         found["ufw"] = re.findall(r"(?m)^### tuple ### (.*)", saved)
         found["ufw_ipv6"] = not re.search(r"(?mi)^IPV6=\W?no", text_of(Path("/etc/default/ufw")))
         if re.search(r"(?mi)^ENABLED=\W?yes", text_of(Path("/etc/ufw/ufw.conf"))):
@@ -44,7 +45,8 @@ def rules(context: Context) -> dict[str, Any]:
             or "public"
         )
         found["saved_zones"] = {
-            file.stem: text_of(file) for file in Path("/etc/firewalld/zones").glob("*.xml")
+            file.stem: re.sub(r"(?s)<!--.*?-->|<(short|description)>.*?</\1>", "", text_of(file))
+            for file in Path("/etc/firewalld/zones").glob("*.xml")
         }
     return found
 

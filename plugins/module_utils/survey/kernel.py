@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
 import os
 import re
 import shutil
@@ -13,9 +14,10 @@ from .. import process
 from .context import Context
 from .files import layered, text_of
 from .gpus import pci_devices
+from .modprobe import modprobe_lines
 
 _MODULES = Path("/lib/modules")
-_MODULE_FILE = re.compile(r"(?m)^(\S*/nvidia(?:-current(?:-open)?)?\.ko(?:\.\w+)?):")
+_MODULE_FILE = re.compile(r"(?m)^(\S*/nvidia(?:-current(?:-open)?)?(-uvm)?\.ko(?:\.\w+)?):")
 _LIBRARY_FOLDERS = ("usr/lib/[ax]*64-linux-gnu", "usr/lib64", "usr/lib/wsl/lib", "usr/local/nvidia/lib64")
 _FIRST_BLACKWELL = 0x2900
 _EFI = Path("/sys/firmware/efi")
@@ -24,17 +26,37 @@ _TRUSTED_KEYS = ("mok-variables/MokListRT", "efivars/MokListRT*", "efivars/db-*"
 _DKMS_CERTIFICATES = ("/var/lib/shim-signed/mok/MOK.der", "/var/lib/dkms/mok.pub")
 
 
+def boot_time() -> int:
+    found = re.search(r"(?m)^btime (\d+)", Path("/proc/stat").read_text())
+    return int(found[1]) if found else 0
+
+
+def changed_since(time: float, path: Path) -> bool:
+    """By the inode's time, which neither `mv` nor a package manager sets back."""
+    return path.lstat().st_ctime >= time or (path.exists() and path.stat().st_ctime >= time)
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", release)]
+
+
 def kernels(context: Context) -> dict[str, Any]:
     running = Path("/proc/sys/kernel/osrelease").read_text().strip()
     # A removed kernel leaves its folder of modules behind, so it takes an image to count.
     bootable = [folder.name for folder in _MODULES.glob("*") if _has_image(folder.name)]
-    boot_time = re.search(r"(?m)^btime (\d+)", Path("/proc/stat").read_text())
+    default = _boot_default()
+
+    def may_boot_next(release: str) -> bool:
+        return release != running and (release in default or _numbers(release) > _numbers(running))
+
     return {
         "running": running,
-        "boot_time": int(boot_time[1]) if boot_time else 0,
+        "boot_time": boot_time(),
         "systemd": Path("/run/systemd/system").is_dir(),
-        "boot_default": _boot_default(),
-        "installed": {release: _kernel(release) for release in {running, *bootable}},
+        "boot_default": default,
+        "installed": {
+            release: _kernel(context, release, may_boot_next(release)) for release in {running, *bootable}
+        },
         "initramfs_tool": next(
             (tool for tool in ("/usr/sbin/update-initramfs", "/usr/bin/dracut") if Path(tool).exists()), None
         ),
@@ -45,15 +67,35 @@ def _has_image(release: str) -> bool:
     return Path(f"/boot/vmlinuz-{release}").exists() or (_MODULES / release / "vmlinuz").exists()
 
 
-def _kernel(release: str) -> dict[str, Any]:
+def _module_version(context: Context, file: Path) -> str:
+    """Nothing for a file that is gone, or is no module."""
+    if not file.exists() or not file.stat().st_size:
+        return ""
+    if file.suffix != ".ko":
+        return "".join(
+            re.findall(r"(?m)^\d{3}\.[\d.]+$", context.run("modinfo", "-F", "version", str(file)).output)
+        )
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return "".join(version.decode() for version in re.findall(rb"version=(\d{3}\.[\d.]+)", data)[:1])
+
+
+def _kernel(context: Context, release: str, may_boot_next: bool) -> dict[str, Any]:
     folder = _MODULES / release
     index = text_of(folder / "modules.dep")
     listing = "\n".join(line for line in index.splitlines() if "/nvidia" in line)
-    modules = [folder / name for name in _MODULE_FILE.findall(listing)]
+    listed = {folder / name: bool(is_uvm) for name, is_uvm in _MODULE_FILE.findall(listing)}
+    modules = [file for file, is_uvm in listed.items() if not is_uvm]
+    # A module is large, so one that this boot has loaded is not read again.
+    untried = [
+        file for file in listed if may_boot_next or not file.exists() or changed_since(boot_time(), file)
+    ]
     images = (Path(f"/boot/initrd.img-{release}"), Path(f"/boot/initramfs-{release}.img"))
     return {
         "headers": (folder / "build/Makefile").exists(),
         "module_written": max((file.stat().st_ctime for file in modules if file.exists()), default=None),
+        "module_versions": {str(file): _module_version(context, file) for file in untried},
+        "has_uvm": any(listed.values()),
+        "lacks_nouveau": "kernel/" in index and "/nouveau.ko" not in index,
         "initramfs_written": max((file.stat().st_mtime for file in images if file.exists()), default=None),
         "missing_compiler": _missing_compiler(release),
         "has_nova": "/nova_core.ko" in index or "/nova-core.ko" in index,
@@ -76,7 +118,7 @@ def _missing_compiler(release: str) -> str | None:
 
 def _boot_default() -> str:
     """GRUB's default entry, whose name holds a kernel's release if one was chosen."""
-    chosen = re.findall(r"(?m)^GRUB_DEFAULT=(.*)", text_of(Path("/etc/default/grub")))
+    chosen = re.findall(r"(?m)^GRUB_DEFAULT=([^#\n]*)", text_of(Path("/etc/default/grub")))
     if not chosen or "saved" not in chosen[-1]:
         return "".join(chosen[-1:])
     with contextlib.suppress(PermissionError):
@@ -96,24 +138,11 @@ def driver_files(context: Context) -> dict[str, Any]:
         "libraries": {file.name: file.resolve().name for file in libraries if file.exists()},
         "runfile": Path("/usr/bin/nvidia-uninstall").exists(),
         "dkms_sources": [file.parent.name for file in Path("/usr/src").glob("nvidia*/dkms.conf")],
-        "modprobe": _modprobe_lines(),
+        "modprobe": modprobe_lines(),
         "command_line": [
             word for word in text_of(Path("/proc/cmdline")).split() if re.search("nouveau|nova|nvidia", word)
         ],
     }
-
-
-def _modprobe_lines() -> list[dict[str, Any]]:
-    return [
-        {"file": str(file), "written": file.stat().st_mtime, "words": line.split()}
-        for file in layered(
-            ["/etc/modprobe.d", "/run/modprobe.d", "/usr/local/lib/modprobe.d", "/lib/modprobe.d"]
-        )
-        for line in re.findall(
-            r"(?m)^[ \t]*((?:blacklist|options|install|alias)[ \t]+(?:nouveau|nova|nvidia).*)",
-            text_of(file).replace("\\\n", ""),
-        )
-    ]
 
 
 def fabric(context: Context) -> dict[str, Any]:

@@ -9,9 +9,13 @@ from .context import Context
 from .kernel import runs
 
 
+def has_instances() -> bool:
+    """The driver has a folder for each, so a host with none is spared the calls of nvidia-smi."""
+    return any(Path("/proc/driver/nvidia/capabilities").glob("gpu*/mig/gi*"))
+
+
 def instances(context: Context) -> dict[str, str]:
-    # The driver has a folder for each instance, so a host with none is spared these calls.
-    if not any(Path("/proc/driver/nvidia/capabilities").glob("gpu*/mig/gi*")):
+    if not has_instances():
         return {}
     return {
         "listing": context.output("nvidia-smi", "-L"),

@@ -43,6 +43,10 @@ _GLOBS = [
 ]
 _WANTED = "|".join(re.escape(glob).replace(r"\*", r"\S*") for glob in _GLOBS)
 _APT = Path("/etc/apt")
+_OF_NVIDIA = re.compile(
+    r"/((ubuntu|debian|rhel)(\d+|\$releasever\w*)|wsl-ubuntu)/(x86_64|sbsa|arm64|\$basearch)$"
+)
+_SYSTEMS_KEY = re.compile(r"|/usr/share/keyrings/(debian|ubuntu)-archive[\w.-]*")
 _DPKG_FORMAT = (
     "${Package}\t${Architecture}\t${Version}\t${db:Status-Want}\t${db:Status-Status}\t${Maintainer}"
     "\t${Section}\t${binary:Summary}\n"
@@ -109,7 +113,14 @@ def _nvidia_index() -> bytes:
 def repositories(context: Context) -> list[dict[str, Any]]:
     found = list(_dnf_repositories() if uses_rpm() else _apt_repositories())
     for repository in found:
-        repository["url"] = re.sub(r"(?<=://)[^/]+@", "", repository["url"]).rstrip("/")
+        repository["url"] = re.sub(r"(?<=://)[^/]+@|\?.*", "", repository["url"]).rstrip("/")
+        is_the_systems = "main" in repository.get("components", ()) and _SYSTEMS_KEY.fullmatch(
+            repository["key"]
+        )
+        if not (is_the_systems or _OF_NVIDIA.search(repository["url"])):
+            # No check reads the rest, and some vendors put a customer's token there.
+            repository["url"] = "/".join(repository["url"].split("/")[:3])
+            repository["key"] = repository["key"] if repository["key"].startswith(("/", "file:")) else "other"
         key = repository["key"].removeprefix("file://")
         # Only NVIDIA's are flat or say cuda, and a distribution's keyring is large.
         if key.startswith("/") and ("cuda" in repository["file"] or not repository.get("components")):
@@ -154,6 +165,6 @@ def _dnf_repositories() -> Iterator[dict[str, Any]]:
                 yield {
                     "file": str(file),
                     "url": section["baseurl"].split()[0],
-                    "key": re.sub(r"(?<=://)[^/]+@", "", section.get("gpgkey", "")),
+                    "key": re.sub(r"(?<=://)[^/]+@|\?\S*", "", section.get("gpgkey", "")),
                     "unchecked": not section.getboolean("gpgcheck", True),
                 }

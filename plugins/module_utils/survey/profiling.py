@@ -8,6 +8,8 @@ import os
 import pwd
 import re
 import shutil
+import struct
+from collections.abc import Iterator
 from typing import Any
 
 from .. import profiling_rights as rights
@@ -16,6 +18,8 @@ from ..process import run, search_path
 from ..state import read_record
 from .context import Context
 from .files import text_of
+
+_ACL_USER, _ACL_GROUP = 0x02, 0x08
 
 
 def group_rights(context: Context) -> dict[str, Any]:
@@ -38,7 +42,24 @@ def group_rights(context: Context) -> dict[str, Any]:
         found["user_is_member"] = is_in_group(pwd.getpwnam(context.options.get("user") or ""), gid)
     if is_root() and gid:
         found.update(member=_refusal(context, nobody(gid)), other=_refusal(context, nobody()))
+        found["also_open_to"] = [name for name, user in _listed_others(gid) if not _refusal(context, user)]
     return found
+
+
+def _listed_others(gid: int) -> Iterator[tuple[str, pwd.struct_passwd]]:
+    """Somebody for each entry in the access list, other than the group and its members."""
+    try:
+        # After a version number: a tag, the rights and an id for each entry (linux/posix_acl_xattr.h).
+        listed = os.getxattr(rights.device_node() or rights.HELPER, "system.posix_acl_access")[4:]
+    except OSError:
+        return
+    for tag, __, number in struct.iter_unpack("<HHI", listed):
+        if tag == _ACL_GROUP and number not in (0, gid):
+            yield f"the group {number}", nobody(number)
+        elif tag == _ACL_USER and number:
+            with contextlib.suppress(KeyError):
+                if not is_in_group(user := pwd.getpwuid(number), gid):
+                    yield f"the user {user.pw_name}", user
 
 
 def _refusal(context: Context, user: pwd.struct_passwd) -> str:

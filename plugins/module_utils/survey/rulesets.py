@@ -24,6 +24,9 @@ _IPTABLES_FILES = (
 )
 # Past these, a set, the routes or a table stay on the host, and what depends on them is unknown.
 _MOST_ELEMENTS, _MOST_ROUTES, _MOST_RULES = 1000, 2000, 20000
+# Other people's comments stay on the host.
+OUR_COMMENT = "debuglab"
+_FREE_TEXT = re.compile(r'(--comment|--log-prefix) (?:"(?:[^"\\]|\\.)*"|\S+)')
 _TRY_RULES = 'printf %s "$1" | nft --file - && nft --terse list ruleset && nft --json list ruleset'
 
 
@@ -118,6 +121,9 @@ def _entries(output: str) -> list[dict[str, Any]]:
     if len(entries) > _MOST_RULES:
         raise ValueError(f"a table has more than {_MOST_RULES} rules")
     for entry in entries:
+        for part in entry.values():
+            if part.get("comment") != OUR_COMMENT:
+                part.pop("comment", None)
         if len((named := entry.get("set") or entry.get("map") or {}).get("elem", ())) > _MOST_ELEMENTS:
             named["elem"] = None
     return entries
@@ -128,4 +134,4 @@ def _iptables(family: str, text: str) -> dict[str, Any]:
     lines = re.findall(r"(?m)^(?:\[\d+:\d+\] )?(?!(?::|-A )KUBE-S(?:VC|EP)-)([*:-].*)", text)
     if len(lines) > _MOST_RULES:
         raise ValueError(f"iptables has more than {_MOST_RULES} rules")
-    return {"family": family, "lines": lines}
+    return {"family": family, "lines": [_FREE_TEXT.sub(r"\1 text", line) for line in lines]}

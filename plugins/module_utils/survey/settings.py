@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from pathlib import Path
 from typing import Any
 
+from ..unit_text import unit_evidence
 from .context import Context
 from .files import layered, text_of
 
@@ -23,6 +25,9 @@ def sysctl(context: Context) -> dict[str, Any]:
         with contextlib.suppress(PermissionError):
             built = text_of(Path("/boot/config-" + text_of(Path("/proc/sys/kernel/osrelease")).strip()))
             perf["at_least"] = 3 if "\nCONFIG_SECURITY_PERF_EVENTS_RESTRICT=y" in built else 2
+    if ptrace := found.get("kernel.yama.ptrace_scope"):
+        # Yama starts with 1, but for a patch in Debian's kernels.
+        ptrace["at_least"] = 0 if "debian-kernel@" in text_of(Path("/proc/version")) else 1
     for file in [*layered(f"{root}/sysctl.d" for root in _ROOTS), Path("/etc/sysctl.conf")]:
         for key, value in re.findall(r"(?m)^[ \t]*-?([\w./]+)[ \t]*=[ \t]*(-?\d+)", text_of(file)):
             if setting := found.get(key.replace("/", ".")):
@@ -34,6 +39,11 @@ def units(context: Context) -> dict[str, Any]:
     return {name: _unit(context, name) for name in context.options.get("units", ())}
 
 
+def _readable_text(file: Path) -> str:
+    """Nothing for a drop-in that only root can read."""
+    return text_of(file) if os.access(file, os.R_OK) else ""
+
+
 def _unit(context: Context, name: str) -> dict[str, Any]:
     # is-enabled reads the files itself where systemd does not run. Of a unit that is not there it says a sentence.
     said = context.run("systemctl", "is-enabled", "--", name).output.strip().rpartition("\n")[2]
@@ -42,11 +52,10 @@ def _unit(context: Context, name: str) -> dict[str, Any]:
     if not re.fullmatch(r"[a-z-]+", said):
         is_masked = any(file.resolve() == Path("/dev/null") for file in files[:2])
         said = "masked" if is_masked else "not-found"
+    drop_ins = layered(f"{root}/systemd/system/{name}.d" for root in _ROOTS)
+    text = next((text_of(file) for file in files if file.exists()), "")
     return {
         "enabled": said,
         "active": context.run("systemctl", "is-active", "--quiet", "--", name).rc == 0 if runs else None,
-        "text": next((text_of(file) for file in files if file.exists()), ""),
-        "drop_ins": {
-            str(file): text_of(file) for file in layered(f"{root}/systemd/system/{name}.d" for root in _ROOTS)
-        },
+        **unit_evidence(text, {str(file): _readable_text(file) for file in drop_ins}),
     }

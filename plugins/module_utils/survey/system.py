@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
 from .. import process, state
+from ..checksums import digest
 from ..ownership import user_name
 from .context import Context
 
@@ -43,13 +45,22 @@ def identity(context: Context) -> dict[str, Any]:
         "machine": kernel.machine,
         "kernel": kernel.release,
         "glibc": _glibc(),
-        "environment": _environment(kernel.release),
+        "environment": environment_kind(),
         "has_gpu_operator": has_gpu_operator(),
         "has_operators_driver": _has_operators_driver(),
         "boot_id": state.boot_id(),
+        "machine_id": _machine_id(),
         "user": user_name(os.geteuid()),
         "privileged": os.geteuid() == 0,
     }
+
+
+def _machine_id() -> str:
+    """A digest, since systemd asks that the id itself be kept private."""
+    with contextlib.suppress(OSError):
+        if own := Path("/etc/machine-id").read_text().strip():
+            return digest(f"debuglab {own}")[:12]
+    return ""
 
 
 def _glibc() -> str:
@@ -59,8 +70,8 @@ def _glibc() -> str:
         return ""
 
 
-def _environment(kernel_release: str) -> str:
-    if "microsoft" in kernel_release.lower():
+def environment_kind() -> str:
+    if "microsoft" in os.uname().release.lower():
         return "wsl"
     if Path("/etc/nv_tegra_release").exists():
         return "jetson"

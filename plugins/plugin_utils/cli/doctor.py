@@ -62,21 +62,31 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _examine(path: Path | None, base: Path, arguments: argparse.Namespace) -> Examination:
     # What only some runs need is imported by them: a project must be judged in a blink.
-    survey = None
     if arguments.target:
-        from ..report.store import load_survey
-
-        survey = load_survey(arguments.reports, arguments.target)
+        return _examine_against_survey(path, base, arguments)
     if not path:
-        from ..doctor.machine import examine_host, examine_this_machine
+        from ..doctor.machine import examine_this_machine
 
-        return examine_host(*survey, arguments.target) if survey else examine_this_machine()
-    if survey:
-        from ..doctor.surveyed import surveyed_target
+        return examine_this_machine()
+    return _examine_path(path, base, this_machine(), arguments)
 
-        target = surveyed_target(arguments.target, survey[1])
+
+def _examine_against_survey(path: Path | None, base: Path, arguments: argparse.Namespace) -> Examination:
+    from ..doctor.machine import examine_host
+    from ..doctor.surveyed import note_age, surveyed_target
+    from ..report.store import load_survey_with_rerun
+
+    name = arguments.target
+    desired, host, rerun = load_survey_with_rerun(arguments.reports, name)
+    if path:
+        examination = _examine_path(path, base, surveyed_target(name, host), arguments)
     else:
-        target = this_machine()
+        examination = examine_host(desired, host, lambda finding: rerun.for_host(finding, name))
+    note_age(examination, name, host)
+    return examination
+
+
+def _examine_path(path: Path, base: Path, target: Target, arguments: argparse.Namespace) -> Examination:
     if not is_project(path):
         return examine_file(path, target, arguments.debugger)
     if arguments.fix:

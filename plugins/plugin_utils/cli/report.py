@@ -54,7 +54,7 @@ def _pack(arguments: argparse.Namespace) -> int:
         raise UserError("--bug takes one folder, and no other option but --out")
     archive, names = bug_archive(arguments.folders[0], version())
     path = (arguments.out or arguments.folders[0]) / "debuglab-bug.zip"
-    replace_file(path, archive, 0o600)
+    replace_file(path, archive, is_private=True)
     say("\n".join([f"{path} holds:", *(f"  {plain(name)}" for name in names)]))
     say("Secrets are left out, but names and addresses are not. Read it before you send it.")
     return ALL_WELL

@@ -1,13 +1,16 @@
 """How a check is declared and run."""
 
+import shlex
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from .desired import Desired
-from .finding import Finding, Status
-from .host import Host, Unobserved
+from .finding import Finding, Kind, Status
+from .host import Host, Unobserved, remembered
+from .remedy import Command, gpu_option, playbook
 from .subject import DECLARED
+from .waivers import Waivers
 
 LINUX, WINDOWS = ("linux",), ("windows",)
 BOTH = LINUX + WINDOWS
@@ -30,7 +33,8 @@ class Check:
     needs: str | None
     states: tuple[str, ...]
     stops: tuple[str, ...]
-    follows: str | None
+    follows: tuple[str, ...]
+    kind: Kind
     is_guard: bool
 
     def applies(self, desired: Desired, host: Host) -> bool:
@@ -48,16 +52,22 @@ class Check:
         except Unobserved as reason:
             if any(isinstance(reason, s.absence_causes) and desired.removes(s.role) for s in DECLARED):
                 return findings
-            findings.append(Finding(self.id, Status.UNKNOWN, "", "not observed", str(reason), ""))
+            unseen = unknown("", "not observed", why=str(reason))
+            findings.append(replace(unseen, id=self.id, kind=Kind.UNOBSERVED))
         return findings
 
     def complete(self, finding: Finding) -> Finding:
         if finding.status is Status.OK:
             return Finding(self.id, Status.OK, finding.expected, finding.found)
-        remedy = "Reboot the host." if finding.status is Status.PENDING else self.remedy
-        why = finding.why or self.why
-        return Finding(
-            self.id, finding.status, finding.expected, finding.found, why, finding.remedy or remedy
+        remedy = finding.remedy or ("Reboot the host." if finding.status is Status.PENDING else self.remedy)
+        return replace(
+            finding,
+            id=self.id,
+            why=finding.why or self.why,
+            remedy=str(remedy).replace(gpu_option(), gpu_option(finding.indexes)),
+            role=self.role or "",
+            command=tuple(shlex.split(remedy)) if isinstance(remedy, Command) else (),
+            kind=self.kind,
         )
 
 
@@ -74,7 +84,8 @@ def check(
     needs: str | None = None,
     states: tuple[str, ...] = PRESENT,
     stops: tuple[str, ...] = (),
-    follows: str | None = None,
+    follows: tuple[str, ...] = (),
+    kind: Kind | None = None,
     is_guard: bool = False,
 ) -> Callable[[CheckFunction], CheckFunction]:
     """Declare a check. One id may have a function for each system.
@@ -83,23 +94,38 @@ def check(
     role: the role that repairs its `drift`.
     needs: it runs only where this role (by default `role`) is managed and in one of `states`.
     stops: the changes that a `blocked` finding defers.
-    follows: while this role has something to do or to report, a `blocked` here is its consequence,
-        and is shown as `unknown`.
+    follows: roles, and ids of checks. While one has an open finding that is not waived, a `blocked` here
+        is its consequence, and is shown as `unknown`.
+    kind: gives the reason why a host is `blocked`.
     """
 
     def register(function: CheckFunction) -> CheckFunction:
-        advice = remedy or (f"ansible-playbook provision.yml --tags {role}" if role else "")
+        advice = remedy or (playbook("provision.yml", "--tags", role) if role else "")
+        about = kind or (Kind.REFUSED if EVERYTHING in stops else Kind.SETTING)
         REGISTERED.append(
-            Check(id, function, systems, why, advice, role, needs or role, states, stops, follows, is_guard)
+            Check(
+                id,
+                function,
+                systems,
+                why,
+                advice,
+                role,
+                needs or role,
+                states,
+                stops,
+                follows,
+                about,
+                is_guard,
+            )
         )
         return function
 
     return register
 
 
-def declare(id: str, *, why: str, remedy: str) -> Check:
+def declare(id: str, *, why: str, remedy: str, kind: Kind | None = None) -> Check:
     """A finding that a run or a fleet gives rise to, rather than one survey. Its maker calls `complete`."""
-    check(id, why=why, remedy=remedy)(lambda desired, host: ())
+    check(id, why=why, remedy=remedy, kind=kind)(lambda desired, host: ())
     return REGISTERED[-1]
 
 
@@ -107,8 +133,35 @@ def declare(id: str, *, why: str, remedy: str) -> Check:
 guard = partial(check, is_guard=True)
 
 
-def _finding(status: Status, expected: str, found: str, remedy: str = "", why: str = "") -> Finding:
-    return Finding("", status, expected, found, why, remedy)
+@remembered
+def is_reported(desired: Desired, host: Host, *ids: str) -> bool:
+    """Whether one of these checks has an open finding that is not waived. Only then may another leave a fault to it."""
+    checks = [check for check in REGISTERED if check.id in ids and check.applies(desired, host)]
+    findings = [finding for check in checks for finding in check.run(desired, host) if finding.is_open]
+    return bool(findings) and not all(map(Waivers.in_force(desired, host).cover, findings))
+
+
+def left_to_a_person(finding: Finding, *waived: str) -> Finding:
+    """For drift whose repair would also make a change that is waived."""
+    remedy = f"Fix it by hand. Or end the waiver of {' or '.join(waived)}, and let provision.yml change both."
+    return (
+        replace(finding, status=Status.BLOCKED, remedy=remedy) if finding.status is Status.DRIFT else finding
+    )
+
+
+def _finding(
+    status: Status,
+    expected: str,
+    faults: str | Sequence[str],
+    remedy: str = "",
+    why: str = "",
+    *,
+    found: str = "",
+    gpus: Iterable[str] = (),
+) -> Finding:
+    """People read the faults themselves, unless `found` says them in other words."""
+    each = (faults,) if isinstance(faults, str) else tuple(faults)
+    return Finding("", status, expected, found or "; ".join(each), why, remedy, each, tuple(gpus))
 
 
 ok = partial(_finding, Status.OK)
@@ -118,9 +171,14 @@ blocked = partial(_finding, Status.BLOCKED)
 unknown = partial(_finding, Status.UNKNOWN)
 
 
+def doubt(expected: str, faults: str | Sequence[str], remedy: str = "", why: str = "") -> Finding:
+    """An `unknown` with which no host passes an audit."""
+    return replace(unknown(expected, faults, remedy, why), is_doubt=True)
+
+
 def drift_if(faults: Sequence[str], expected: str, otherwise: str) -> Finding:
     """`otherwise` is what the `ok` finding says."""
-    return drift(expected, "; ".join(faults)) if faults else ok(expected, otherwise)
+    return drift(expected, faults) if faults else ok(expected, otherwise)
 
 
 def leftovers(faults: Sequence[str]) -> Finding:

@@ -7,6 +7,12 @@ from typing import Any, Self
 from .version import Version
 
 
+def describes_state(variable: str) -> bool:
+    """Whether it says what a host should be like, and not how a run goes about that."""
+    is_of_the_run = variable.startswith("debuglab_") or variable.endswith("_timeout")
+    return not is_of_the_run or variable in ("debuglab_profile", "debuglab_state")
+
+
 @dataclass(frozen=True, eq=False)
 class Desired:
     values: Mapping[str, Any]

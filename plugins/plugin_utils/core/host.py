@@ -52,6 +52,7 @@ class System:
     codename: str
     boot_time: str  # Windows' own, in ticks of 100 ns. It is the boot_id too where Windows counts no boots.
     has_gpu_operator: bool  # whether the driver is in the container of NVIDIA's GPU Operator
+    machine_id: str
 
     def is_boot(self, boot_id: str) -> bool:
         """Whether an id that was noted earlier is that of this boot. Setting the clock moves the boot time."""
@@ -76,6 +77,7 @@ class System:
             codename=raw.get("codename", ""),
             boot_time=raw["boot_id"],
             has_gpu_operator=raw.get("has_gpu_operator", False),
+            machine_id=raw.get("machine_id", ""),
         )
 
 

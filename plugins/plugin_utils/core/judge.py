@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from .check import EVERYTHING, REBOOT, Check
 from .desired import Desired
-from .finding import OPEN, Finding, Status
+from .finding import Finding, Kind, Status
 from .host import Host
 from .waivers import Waivers
 
@@ -25,13 +25,12 @@ class Judgement:
 def judge_by(all_checks: Iterable[Check], desired: Desired, host: Host, changing: Sequence[str]) -> Judgement:
     """`changing` names the roles that the caller means to run, in their order; an audit names none.
 
-    A waived finding starts no change, but is still an obstacle.
+    A waived finding starts no change, but is still an obstacle. It hides no other finding.
     """
     checks = [check for check in all_checks if check.applies(desired, host)]
     checked = [(c, finding) for c in checks if not c.is_guard for finding in c.run(desired, host)]
-    checked = _discount_consequences(checked)
-
     waivers = Waivers.in_force(desired, host)
+    checked = _discount_consequences(checked, waivers)
     counted = [(check, finding) for check, finding in checked if not waivers.cover(finding)]
     wanted: dict[str, list[Finding]] = {
         role: [finding for check, finding in counted if check.role == role and finding.status is Status.DRIFT]
@@ -41,6 +40,9 @@ def judge_by(all_checks: Iterable[Check], desired: Desired, host: Host, changing
         # A reboot is part of a role's work, so one that --tags left out asks for none.
         ours = [finding for check, finding in counted if check.needs is None or check.needs in wanted]
         wanted[REBOOT] = [finding for finding in ours if finding.status is Status.PENDING]
+    for role in (role for role in changing if wanted[role]):
+        # A role that runs repairs its waived drift too, so the guards have to know of that.
+        wanted[role] = [f for check, f in checked if check.role == role and f.status is Status.DRIFT]
     for guard in checks:
         if guard.is_guard and any(due and _stops(guard, change, due) for change, due in wanted.items()):
             checked += [(guard, finding) for finding in guard.run(desired, host)]
@@ -66,27 +68,29 @@ def _stops(check: Check, change: str, due: list[Finding]) -> bool:
     return any(name in check.stops for name in (EVERYTHING, change, *(finding.id for finding in due)))
 
 
-def _discount_consequences(checked: Checked) -> Checked:
-    unsettled = {check.needs for check, finding in checked if finding.status in OPEN}
+def _discount_consequences(checked: Checked, waivers: Waivers) -> Checked:
+    causes = [
+        (check, finding) for check, finding in checked if finding.is_open and not waivers.cover(finding)
+    ]
 
     def discounted(check: Check, finding: Finding) -> Finding:
-        if finding.status is not Status.BLOCKED or not check.follows or check.follows not in unsettled:
+        ids = [cause.id for cause, __ in causes if cause.id in check.follows or cause.needs in check.follows]
+        if finding.status is not Status.BLOCKED or not ids:
             return finding
-        why = f"it can't be judged until {check.follows} has no findings"
-        return replace(finding, status=Status.UNKNOWN, why=why, remedy="")
+        why = f"It may follow from {', '.join(dict.fromkeys(ids))}. Fix that first."
+        return replace(finding, status=Status.UNKNOWN, why=why, remedy="", command=(), kind=Kind.CONSEQUENCE)
 
-    return [(check, discounted(check, finding)) for check, finding in checked]
+    return [(check, discounted(check, finding) if check.follows else finding) for check, finding in checked]
 
 
-def verdict_of(ids_and_statuses: Iterable[tuple[str, str]]) -> str:
+def verdict_of(findings: Sequence[Finding]) -> str:
     """`conforms` needs every check passed, so what nobody could observe needs a person: `blocked`."""
-    seen = set(ids_and_statuses)
-    statuses = {status for __, status in seen}
-    if Status.BLOCKED in statuses:
+    statuses = {finding.status for finding in findings}
+    if Status.BLOCKED in statuses or any(finding.is_doubt for finding in findings):
         return "blocked"
     if statuses & {Status.DRIFT, Status.PENDING}:
         return "drifted"
-    if ("proof.breakpoint", Status.OK) in seen:
+    if any((finding.id, finding.status) == ("proof.breakpoint", Status.OK) for finding in findings):
         return "proven"
-    unseen = any(status == Status.UNKNOWN and not id.startswith("proof.") for id, status in seen)
+    unseen = any(f.status is Status.UNKNOWN and not f.id.startswith("proof.") for f in findings)
     return "blocked" if unseen else "conforms"

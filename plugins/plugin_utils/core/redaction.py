@@ -1,17 +1,59 @@
 """Keep secrets out of what is shown or stored."""
 
+import json
 import re
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Iterator
 from typing import Any
+from urllib.parse import quote, unquote
 
+_OF_A_SECRET = (
+    r"passw(?:or)?d|passphrase|secret|token|credential|(?:api|access|private|product|license)_?key|pidkey"
+)
+# A variable with such a name holds a secret, unless the name says that it holds a place or a switch.
+_SECRET_NAME = re.compile(
+    rf"(?i)(?:.*(?:{_OF_A_SECRET}|_pass$|_pwd?$|_key$)|vault_)(?!.*(?:file|path|dir|prompt)$)"
+)
+_MIN_SECRET_LENGTH = 4
 # The user and password of a URL, the token of a conda channel, and a signed URL's query.
 _IN_URL = re.compile(r"(?<=://)[^/\s\"]+(?=@)|(?<=/t/)[\w-]{16,}(?=/)")
 _QUERY = re.compile(r"(https?://[^\s\"?]+\?)[^\s\"\\]+")
-# As installers log their command lines and properties.
+# As programs log their command lines, properties and headers.
 _ASSIGNED = re.compile(
-    r"""(?i)((?:passw(?:or)?d|secret|token|product_?key|pidkey)["']?[ \t]*[=:][ \t]*|--productkey[ \t]+)"""
+    rf"""(?i)((?:{_OF_A_SECRET})\w{{0,30}}["']?[ \t]*[=:][ \t]*|--(?:{_OF_A_SECRET})[ \t]+|Authorization: \w+ )"""
     r"""(?:"[^"\n]*"|'[^'\n]*'|\S+)"""
 )
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.match(name))
+
+
+def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
+    """In JSON data: all under a key that names a secret, and the secret parts of URLs."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from secrets_in(item, is_secret or is_secret_name(str(key)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from secrets_in(item, is_secret)
+    elif is_secret and value is not None and not isinstance(value, bool):
+        yield str(value)
+    elif isinstance(value, str) and "://" in value:
+        yield from (unquote(login.rpartition(":")[2]) for login in _IN_URL.findall(value))
+
+
+def _spellings(secret: str) -> set[str]:
+    """As a shell, JSON, Python or a URL quotes it, and each line of a key."""
+    quoted = (
+        shlex.quote(secret).strip("'"),
+        json.dumps(secret)[1:-1],
+        repr(secret)[1:-1],
+        quote(secret, safe=""),
+    )
+    return {
+        text for text in (secret, *quoted, *secret.splitlines()) if len(text.strip()) >= _MIN_SECRET_LENGTH
+    }
 
 
 def without_login(url: str) -> str:
@@ -24,13 +66,18 @@ def redact(text: str) -> str:
 
 
 def scrub(data: Any, secrets: Collection[str] = ()) -> Any:
-    """For what is to be handed to others: JSON data, less these secrets and all that looks like one."""
-    if isinstance(data, dict):
-        return {key: scrub(value, secrets) for key, value in data.items()}
-    if isinstance(data, list):
-        return [scrub(item, secrets) for item in data]
-    if not isinstance(data, str):
-        return data
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        data = data.replace(secret, "***")
-    return _ASSIGNED.sub(r"\1***", redact(data))
+    """JSON data, less these secrets and all that looks like one."""
+    longest_first = sorted({text for secret in secrets for text in _spellings(secret)}, key=len, reverse=True)
+
+    def clean(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: clean(value) for key, value in part.items()}
+        if isinstance(part, list):
+            return [clean(item) for item in part]
+        if not isinstance(part, str):
+            return part
+        for secret in longest_first:
+            part = part.replace(secret, "***")
+        return _ASSIGNED.sub(r"\1***", redact(part))
+
+    return clean(data)

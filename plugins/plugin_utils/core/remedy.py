@@ -1,17 +1,23 @@
-"""Remedies that are commands, and the host that one is aimed at."""
+"""Remedies that are commands."""
 
 import shlex
+from collections.abc import Sequence
 
 
-def is_command(remedy: str) -> bool:
-    return remedy.startswith("ansible-playbook ")
+class Command(str):
+    """A remedy that runs one of our playbooks. A report adds the run's options and the hosts to it."""
+
+    __slots__ = ()
 
 
-def aimed_at(command: str, host: str) -> str:
-    return f"{command} --limit {shlex.quote(host)}"
+def playbook(*arguments: str) -> Command:
+    return Command(shlex.join(["ansible-playbook", *arguments]))
 
 
-def split_limit(remedy: str) -> tuple[str, bool]:
-    """A remedy without the host that it is aimed at, and whether it is such a command."""
-    command, limit, __ = remedy.partition(" --limit ")
-    return (command, True) if limit and is_command(remedy) else (remedy, False)
+def aimed_at(command: Sequence[str], hosts: str) -> str:
+    return shlex.join([*command, "--limit", hosts])
+
+
+def gpu_option(indexes: Sequence[str] = ()) -> str:
+    """nvidia-smi's, for use in a remedy. A finding about GPUs fills in their indexes."""
+    return f"-i {','.join(indexes) or 'INDEX'}"

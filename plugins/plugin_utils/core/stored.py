@@ -13,15 +13,15 @@ from .shapes import departure
 FORMAT = 1
 
 
-def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """All or nothing. A link stays a link, and a file that is there keeps its mode."""
+def replace_file(path: Path, data: bytes, mode: int = 0o666, is_private: bool = False) -> None:
+    """All or nothing. A link stays a link, and a file that is there keeps its mode unless it is to be private."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(6)}.draft")
     try:
-        draft.touch(mode)
+        draft.touch(0o600 if is_private else mode)
         with draft.open("wb") as file:
-            if path.exists():
+            if path.exists() and not is_private:
                 shutil.copymode(path, draft)
             file.write(data)
         draft.replace(path)
@@ -29,8 +29,8 @@ def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    replace_file(path, text.encode(errors="backslashreplace"))
+def write_text(path: Path, text: str, is_private: bool = False) -> None:
+    replace_file(path, text.encode(errors="backslashreplace"), is_private=is_private)
 
 
 def write_files(folder: Path, files: Mapping[str, str]) -> None:

@@ -37,6 +37,8 @@ class Subject:
     probes_when: Condition = always
     # By system: arguments for the survey module. Lists from several subjects are joined.
     survey: Mapping[str, Callable[[Desired], Variables]] = field(default_factory=dict)
+    # By probe: reduces its answer to what the checks read, before anything is stored.
+    condense: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
 
     # By system: the arguments of the role's tasks. The role does nothing on any other system.
     plans: Mapping[str, Callable[[Desired, Host], Variables]] = field(default_factory=dict)

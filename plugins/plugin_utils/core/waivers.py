@@ -1,7 +1,4 @@
-"""Which findings a waiver covers.
-
-A finding about GPUs begins with their indexes, as in "GPU 0, 1: x8 of x16", or names their bus addresses.
-"""
+"""Which findings a waiver covers."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,12 +13,12 @@ from .host import Host
 
 Waiver = Mapping[str, Any]
 
+# A waiver's `found` is a list of faults, separated by semicolons. It may begin with GPUs: "GPU 0, 1: x8 of x16".
 _ON_GPUS = re.compile(r"GPU (\d+(?:, \d+)*): (.*)", re.DOTALL)
-_BUS_ADDRESS = re.compile(r"\b([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})(\.[0-7])?\b", re.IGNORECASE)
 
 
-def split_gpus(found: str) -> tuple[list[str], str]:
-    """The indexes that a finding begins with, and what was found on each of them."""
+def read_found(found: str) -> tuple[list[str], str]:
+    """The GPUs that a waiver's `found` begins with, and the rest of it."""
     match = _ON_GPUS.fullmatch(found)
     return (match[1].split(", "), match[2]) if match else ([], found)
 
@@ -30,9 +27,8 @@ def has_expired(waiver: Waiver, today: date) -> bool:
     return date.fromisoformat(waiver["until"]) < today
 
 
-def _values(found: str) -> set[str]:
-    """A finding may list several faults. One that is fixed does not end the waiver of the others."""
-    return {" ".join(value.lower().split()) for value in split_gpus(found)[1].split(";")}
+def _items(*texts: str) -> set[str]:
+    return {" ".join(item.lower().split()) for text in texts for item in read_found(text)[1].split(";")}
 
 
 @dataclass(frozen=True)
@@ -47,37 +43,30 @@ class Waivers:
 
     def cover(self, finding: Finding) -> bool:
         """Whether nothing of the finding is left."""
-        return bool(self.waivers) and all(waiver for __, waiver in self.divide(finding.id, finding.found))
+        return bool(self.waivers) and all(waiver for __, waiver in self.divide(finding))
 
-    def divide(self, id: str, found: str) -> list[tuple[str, Waiver | None]]:
-        """The parts of what was found, each with its waiver. Only a finding about several GPUs has several."""
-        # Of two that apply, the later one in the inventory counts.
-        fitting = [
-            waiver
-            for waiver in reversed(self.waivers)
-            if waiver["check"] == id
-            and (not waiver.get("found") or _values(found) <= _values(waiver["found"]))
-        ]
-        indexes, value = split_gpus(found)
-        if not indexes:
-            # The kernel's log leaves the function out of an address.
-            named = [address + (function or ".0") for address, function in _BUS_ADDRESS.findall(found)]
-            of_each = [self._for_gpu(fitting, address) for address in named or [None]]
-            return [(found, of_each[0] if all(of_each) else None)]
-        parts: dict[int | None, list[str]] = {}
-        for index in indexes:
-            waiver = self._for_gpu(fitting, index)
-            parts.setdefault(fitting.index(waiver) if waiver else None, []).append(index)
+    def divide(self, finding: Finding) -> list[tuple[Finding, Waiver | None]]:
+        """The parts of a finding, each with its waiver. Only a finding about several GPUs has several."""
+        if not finding.indexes:
+            of_each = [self._waiver_of(finding, address) for address in finding.gpus or [None]]
+            return [(finding, of_each[0] if all(of_each) else None)]
+        by_index = {index: self._waiver_of(finding, index) for index in finding.indexes}
+        distinct = {id(waiver): waiver for waiver in by_index.values()}.values()
         return [
-            (f"GPU {', '.join(alike)}: {value}", None if number is None else fitting[number])
-            for number, alike in parts.items()
+            (finding.on_gpus([index for index, own in by_index.items() if own is waiver]), waiver)
+            for waiver in distinct
         ]
 
-    def _for_gpu(self, waivers: Iterable[Waiver], place: str | None) -> Waiver | None:
+    def _waiver_of(self, finding: Finding, place: str | None) -> Waiver | None:
+        """Several waivers may cover a finding together. Of two that apply, the later one in the inventory counts."""
+        fitting = [w for w in reversed(self.waivers) if w["check"] == finding.id and self._is_for(w, place)]
+        named = _items(*(waiver["found"] for waiver in fitting if waiver.get("found")))
+        # A `found` that was copied from a report has today's words.
+        forms: Iterable[set[str]] = filter(None, (_items(*finding.faults), _items(finding.found)))
+        covered = next((faults for faults in forms if faults <= named), set())
+        return next((w for w in fitting if not w.get("found") or covered & _items(w["found"])), None)
+
+    def _is_for(self, waiver: Waiver, place: str | None) -> bool:
+        chosen = [waiver["gpu"]] if waiver.get("gpu") else read_found(waiver.get("found") or "")[0]
         gpu = next((gpu for gpu in self.gpus if place and gpu.matches(place)), None)
-        for waiver in waivers:
-            # A `found` that was copied from a report may begin with its GPUs.
-            chosen = [waiver["gpu"]] if waiver.get("gpu") else split_gpus(waiver.get("found") or "")[0]
-            if not chosen or (gpu and any(map(gpu.matches, chosen))):
-                return waiver
-        return None
+        return not chosen or bool(gpu and any(map(gpu.matches, chosen)))

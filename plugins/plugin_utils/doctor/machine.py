@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,6 @@ from pathlib import Path
 from ..core.desired import Desired
 from ..core.finding import Finding, Status
 from ..core.host import Host, Unobserved
-from ..core.remedy import aimed_at, is_command
 from ..subjects.conda.request import tools_asked_for
 from ..subjects.registry import judge, survey_request
 from ..subjects.versions.evidence import CondaFolder
@@ -70,7 +69,9 @@ def as_installed(host: Host) -> Desired:
     return adopting()
 
 
-def examine_host(desired: Desired, host: Host, name: str | None = None) -> Examination:
+def examine_host(
+    desired: Desired, host: Host, with_command: Callable[[Finding], Finding] = lambda finding: finding
+) -> Examination:
     """That no proof has run is advice here, not a fault: the doctor runs nothing on a GPU."""
     examination = Examination()
     findings = judge(desired, host).findings
@@ -85,17 +86,15 @@ def examine_host(desired: Desired, host: Host, name: str | None = None) -> Exami
         examination.details["cuda"] = str(toolkit.version.release) if toolkit and toolkit.version else None
     for finding in findings:
         if not (finding.id.startswith("proof.") and finding.status is Status.UNKNOWN):
-            examination.diagnoses.append(Diagnosis(_for_one_machine(finding, desired, name)))
+            examination.diagnoses.append(Diagnosis(with_command(_for_one_machine(finding, desired))))
         elif finding.id == "proof.breakpoint":
             examination.notes.append(f"{finding.found}. {finding.remedy}")
     return examination
 
 
-def _for_one_machine(finding: Finding, desired: Desired, name: str | None) -> Finding:
+def _for_one_machine(finding: Finding, desired: Desired) -> Finding:
     # Remedies that name an inventory's variables are of no use to someone who has none.
     lacks_tool = finding.id in ("toolkit.installed", "nsight.tools") and finding.status is not Status.OK
     if lacks_tool and desired.is_controller:
-        return replace(finding, remedy="ansible-playbook debuglab.cuda.provision")
-    if name and is_command(finding.remedy):
-        return replace(finding, remedy=aimed_at(finding.remedy, name))
+        return replace(finding, remedy="ansible-playbook debuglab.cuda.provision", command=())
     return finding

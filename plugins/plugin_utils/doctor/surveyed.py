@@ -1,10 +1,13 @@
 """A surveyed host as the doctor's target."""
 
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 
 from ..core.host import Host, Unobserved
 from ..platform.windows.programs import VisualStudios
+from ..report.text import age_in_words
 from .architectures import number_of
+from .diagnosis import Examination
 from .target import Target, TargetGpu
 
 
@@ -21,3 +24,16 @@ def surveyed_target(name: str, host: Host) -> Target:
     with suppress(Unobserved):
         target.toolsets = [toolset for one in host.read(VisualStudios).instances for toolset in one.toolsets]
     return target
+
+
+def note_age(examination: Examination, name: str, host: Host) -> None:
+    age = max(datetime.now(UTC) - host.time, timedelta())
+    examination.details |= {
+        "surveyed_at": host.time.isoformat(),
+        "survey_age_seconds": int(age.total_seconds()),
+    }
+    address = host.survey.get("link", {}).get("address", name)
+    examination.notes.append(
+        f"This is {name}{f' ({address})' * (address != name)} as surveyed {age_in_words(age)} ago, at "
+        f"{host.time:%Y-%m-%d %H:%M} UTC. To see it as it is now, run audit.yml on it first."
+    )

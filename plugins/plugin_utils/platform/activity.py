@@ -181,9 +181,9 @@ def _gpu_containers(desired: Desired, host: Host) -> list[str]:
     return [f"a container has a GPU: {container.first}" for container in busy]
 
 
-def containers_in_the_way(desired: Desired, host: Host) -> str:
+def containers_in_the_way(desired: Desired, host: Host) -> list[str]:
     """For a change that takes the GPUs from a container even while it computes nothing."""
-    return "" if desired["debuglab_interrupt_jobs"] else "; ".join(_gpu_containers(desired, host))
+    return [] if desired["debuglab_interrupt_jobs"] else _gpu_containers(desired, host)
 
 
 def other_users(desired: Desired, host: Host) -> list[str]:

@@ -17,6 +17,7 @@ from ..core.shapes import Each
 from ..core.stored import read_json
 from .closing import needs_attention
 from .files import load_report
+from .migrations import upgraded_survey
 from .store import file_name, kept_failures
 
 _FAILURE = {"logs?": Each(str), "survey_before?": dict}
@@ -30,14 +31,23 @@ def _versions(ours: str) -> dict[str, str]:
     return versions
 
 
+def _upgraded(saved: dict[str, Any]) -> dict[str, Any]:
+    """A survey of an earlier release holds whole files."""
+    return (
+        {**saved, "survey": upgraded_survey(saved["survey"])}
+        if isinstance(saved.get("survey"), dict)
+        else saved
+    )
+
+
 def _of_host(reports: Path, name: str, failure_file: Path | None) -> Iterator[tuple[str, Any]]:
     file = file_name(name)
     if (reports / "surveys" / file).exists():
-        yield f"surveys/{file}", read_json(reports / "surveys" / file)
+        yield f"surveys/{file}", _upgraded(read_json(reports / "surveys" / file))
     if failure_file:
         failure = read_json(failure_file, _FAILURE, "a kept failure")
         if before := failure.pop("survey_before", None):
-            yield f"before/surveys/{file}", before
+            yield f"before/surveys/{file}", _upgraded(before)
         for number, (path, text) in enumerate(failure.pop("logs", {}).items(), 1):
             log = re.sub(r"[^\w.-]", "_", re.split(r"[\\/]", path)[-1])
             yield f"logs/{file.removesuffix('.json')}.{number}.{log}", text

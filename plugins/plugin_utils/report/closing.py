@@ -1,56 +1,81 @@
 """From the entries that a run's hosts left to the run's report."""
 
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..core.check import blocked, unknown
-from ..core.remedy import aimed_at, is_command
 from ..core.stored import write_files
 from ..subjects.run.checks import FAILED, REACHABLE
+from .commands import Rerun
 from .entry import Entry, bare_entry, open_findings
-from .files import Report, json_file, new_report, renderings, terminal_files
-from .history import add_context
-from .last_states import LastStates
+from .files import METRICS, Report, json_file, new_report, renderings, terminal_files
+from .history import add_context, as_left_out
+from .last_states import AddressOf, LastStates
 from .store import FAILING, UNDER_WAY, Run
 
+# A nightly audit is this old at most.
+_A_NIGHT = timedelta(hours=25)
 
-def write_reports(run: Run, settings: Mapping[str, Any], hosts: Iterable[str], final: bool = False) -> Report:
-    """The run's folder gets the report of its hosts, which is returned. The report folder gets the fleet's."""
+
+def _time(entry: Entry) -> datetime:
+    return datetime.fromisoformat(entry["time"])
+
+
+def _is_what_if(settings: Mapping[str, Any], pasts: Iterable[Sequence[Entry]]) -> bool:
+    """Some sites always give their variables with -e. Such a run is an experiment only beside runs that don't."""
+    if settings["purpose"] in ("check", "provision"):
+        return bool(settings["purpose"] == "check")
+    given = set(settings["overrides"])
+    recent = (past[0] for past in pasts if datetime.now(UTC) - _time(past[0]) < _A_NIGHT)
+    return bool(given) and any(not given <= set(entry.get("overrides", given)) for entry in recent)
+
+
+def _entries_of(
+    run: Run, settings: Mapping[str, Any], hosts: Iterable[str], address_of: AddressOf
+) -> dict[str, Entry]:
     entries = run.entries()
     silence = REACHABLE.complete(unknown("an answer", "its survey broke off; see Ansible's output"))
-    entries |= {name: bare_entry("unreachable", [silence]) for name in hosts if name not in entries}
+    for name in set(hosts) - entries.keys():
+        entries[name] = bare_entry("unreachable", [silence]) | {"address": address_of(name)}
     for name in run.marked(UNDER_WAY):
         lost = FAILED.complete(blocked("a run to its end", "the connection was lost during a change"))
         entries[name]["findings"].append(lost.to_json())
+    return {name: {**entry, "overrides": settings["overrides"]} for name, entry in entries.items()}
+
+
+def write_reports(
+    run: Run, settings: Mapping[str, Any], hosts: Iterable[str], address_of: AddressOf, final: bool = False
+) -> Report:
+    """The run's folder gets the report of its hosts, which is returned. The report folder gets the fleet's."""
+    entries = _entries_of(run, settings, hosts, address_of)
     with run.alone():
-        last, fleet = LastStates.read(run), set(run.inventory_hosts())
-        others = {
-            name: {**entry, "from_earlier_run": True} for name, entry in last.of(fleet - entries.keys())
-        }
-        add_context(entries, last.pasts, others)
+        last, fleet = LastStates.read(run, settings["inventory"]), set(run.inventory_hosts())
+        pasts = last.pasts(entries)
+        is_what_if = _is_what_if(settings, pasts.values())
+        # Another run has seen these hosts since this one did.
+        overtaken = {name for name, past in pasts.items() if _time(past[0]) > _time(entries[name])}
+        overtaken = overtaken if run.began_before(last.path) else set()
+        left_out = {name: last.last_of(name, address_of) for name in fleet - entries.keys()}
+        others = {name: as_left_out(entry) for name, entry in left_out.items() if entry}
+        newer = {name: as_left_out(pasts.pop(name)[0]) for name in overtaken}
+        add_context(entries, pasts, others, settings["purpose"] == "provision")
         for name, entry in entries.items():
-            aim_commands(name, entry, settings["inventory"])
-        report = new_report(settings["purpose"], entries, final)
+            Rerun(**settings["rerun"]).aim_commands(name, entry)
+            if is_what_if:
+                entry["mended"] = []
+        report = new_report(settings["purpose"], entries, final) | ({"what_if": True} if is_what_if else {})
         write_files(run.path, terminal_files(report, run.path) | json_file(report))
-        whole = {**report, "hosts": dict(sorted((entries | others).items()))}
+        whole = {**report, "hosts": dict(sorted((entries | others | newer).items()))}
         files = renderings(whole, run.path) | json_file(whole)
         # Lists of hosts go with the run, so that they are thrown away with it.
         write_files(run.path, {name: files.pop(name) for name in list(files) if "/" in name})
+        if is_what_if and (run.reports / METRICS).exists():
+            del files[METRICS]
         write_files(run.reports, files)
-        if final:
-            last.save(entries, settings["inventory"], fleet)
+        if final and not is_what_if:
+            last.save({name: entry for name, entry in entries.items() if name not in overtaken}, fleet)
     return report
-
-
-def aim_commands(name: str, entry: Entry, inventory_options: str) -> None:
-    """Make each remedy that is a command one that can be pasted as it is."""
-    for finding in entry["findings"]:
-        if is_command(finding["remedy"]):
-            command = finding["remedy"]
-            if not Path("provision.yml").exists():
-                command = command.replace(" provision.yml", " debuglab.cuda.provision")
-            finding["remedy"] = aimed_at(command + inventory_options, name)
 
 
 def needs_attention(entry: Entry) -> bool:

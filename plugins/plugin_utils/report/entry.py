@@ -1,21 +1,27 @@
 """One host's entry in report.json."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...module_utils.checksums import digest
 from ...module_utils.gpu_modes import Identity
-from ..core.desired import Desired
-from ..core.finding import OPEN, Finding, Status
+from ..core.desired import Desired, describes_state
+from ..core.finding import OPEN, Finding, Kind, Status
 from ..core.host import Host, Unobserved
 from ..core.judge import verdict_of
+from ..core.redaction import redact
 from ..core.shapes import TIME, Each, one_of
 from ..core.waivers import Waivers, has_expired
 from ..subjects.fleet import compared_modes, pinned_modes
 from ..subjects.proof.validity import valid_breakpoints
+from ..subjects.registry import all_options
 from ..subjects.versions.evidence import CondaFolder
 from ..subjects.versions.selection import best_toolkit, toolkit_in_use
+from .migrations import upgraded_finding
+from .reasons import reason_of
 
 Entry = dict[str, Any]
 _PINNED_BY = {
@@ -35,6 +41,10 @@ _WAIVER = {"reason": str, "until": str, "gpu?": str, "found?": str}
 _FINDING = {
     **dict.fromkeys(("id", "expected", "found", "why", "remedy"), str),
     "status": one_of(list(Status)),
+    "kind?": one_of(list(Kind)),
+    **{key: [str] for key in ("faults?", "gpus?", "command?")},
+    "role?": str,
+    "doubt?": bool,
     "since?": TIME,
     "new?": bool,
     "waiver?": _WAIVER,
@@ -44,10 +54,13 @@ ENTRY = {
     "findings": [_FINDING],
     "time?": TIME,
     "proven_at?": (TIME, None),
+    "compared_with?": TIME,
+    "last_known?": {"time": TIME, "driver": (str, None), "toolkit": (str, None), "gpus": [_GPU]},
+    **dict.fromkeys(("reason?", "address?", "machine?", "asked?"), (str, None)),
     **dict.fromkeys(
         ("family?", "system?", "driver?", "toolkit?", "toolkit_path?", "shell_file?"), (str, None)
     ),
-    **{key: [str] for key in ("groups?", "pinned?", "changes?")},
+    **{key: [str] for key in ("groups?", "pinned?", "changes?", "overrides?")},
     "gpus?": ([_GPU], None),
     "gone_gpus?": [_GPU],
     "mended?": [{"id": str, "found": str}],
@@ -70,6 +83,7 @@ def bare_entry(verdict: str, findings: Iterable[Finding], time: datetime | None 
     """For a host of which nothing is known."""
     return {
         "verdict": verdict,
+        "reason": None,
         "time": (time or datetime.now(UTC)).isoformat(timespec="seconds"),
         "family": None,
         "system": None,
@@ -89,12 +103,28 @@ def bare_entry(verdict: str, findings: Iterable[Finding], time: datetime | None 
 
 def whole_entry(stored: Entry, time: datetime | None = None) -> Entry:
     """Keys that it lacks get their defaults."""
-    return {**bare_entry("", (), time), **stored}
+    entry = {
+        **bare_entry("", (), time),
+        **stored,
+        "findings": list(map(upgraded_finding, stored["findings"])),
+    }
+    return {**entry, "reason": entry["reason"] or reason_of(entry)}
+
+
+def _digest_of(desired: Desired) -> str:
+    """Two entries with the same one were judged against the same desired state."""
+    given = {
+        name: value
+        for name, value in desired.values.items()
+        if describes_state(name) and value != all_options().get(name, {}).get("default")
+    }
+    return digest(redact(json.dumps(given, sort_keys=True, default=str)))[:12]
 
 
 def entry_of(desired: Desired, host: Host, findings: Sequence[Finding]) -> Entry:
     entry = bare_entry("", findings, host.time)
     entry["family"], entry["groups"] = host.family, list(desired.groups)
+    entry["asked"] = _digest_of(desired)
     entry["pinned"] = [key for key, variable in _PINNED_BY.items() if desired[variable] is not None]
     entry["pinned"] += pinned_modes(desired, host)
     entry["waivers"] = [
@@ -102,6 +132,7 @@ def entry_of(desired: Desired, host: Host, findings: Sequence[Finding]) -> Entry
     ]
     with suppress(Unobserved):
         entry["system"] = f"{host.system.distribution} {host.system.version or ''}".strip()
+        entry["machine"] = host.system.machine_id or None
     with suppress(Unobserved):
         entry["gpus"] = [
             {"name": gpu.name, "uuid": gpu.uuid, "bus_id": gpu.bus_id, "vbios": gpu.vbios}
@@ -132,7 +163,8 @@ def settle(entry: Entry) -> None:
     )
     entry["findings"] = [part for finding in entry["findings"] for part in _marked(finding, waivers)]
     if entry["verdict"] != "unreachable":
-        entry["verdict"] = verdict_of((f["id"], f["status"]) for f in entry["findings"] if "waiver" not in f)
+        entry["verdict"] = verdict_of([Finding.from_json(f) for f in entry["findings"] if "waiver" not in f])
+    entry["reason"] = reason_of(entry)
 
 
 def _marked(finding: dict[str, Any], waivers: Waivers) -> Iterator[dict[str, Any]]:
@@ -140,8 +172,8 @@ def _marked(finding: dict[str, Any], waivers: Waivers) -> Iterator[dict[str, Any
     if finding["status"] == Status.OK:
         yield finding
         return
-    for found, waiver in waivers.divide(finding["id"], finding["found"]):
-        yield {**finding, "found": found, **({"waiver": _terms(waiver)} if waiver else {})}
+    for part, waiver in waivers.divide(Finding.from_json(finding)):
+        yield {**finding, **part.to_json(), **({"waiver": _terms(waiver)} if waiver else {})}
 
 
 def _terms(waiver: Mapping[str, Any]) -> dict[str, str]:
@@ -149,11 +181,18 @@ def _terms(waiver: Mapping[str, Any]) -> dict[str, str]:
 
 
 def open_findings(entry: Entry) -> list[dict[str, Any]]:
-    return [finding for finding in entry["findings"] if finding["status"] in OPEN and "waiver" not in finding]
+    return [f for f in entry["findings"] if (f["status"] in OPEN or f.get("doubt")) and "waiver" not in f]
 
 
-def waiver_notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
-    """For each waiver whose check has a finding: what became of it, what it is for, and its terms."""
+class WaiverNote(NamedTuple):
+    state: str  # waived, expired or unused
+    subject: str
+    terms: str
+    check: str
+
+
+def waiver_notes(entry: Entry) -> Iterator[WaiverNote]:
+    """For each waiver whose check has a finding."""
     for waiver in entry["waivers"]:
         at_issue = [f for f in entry["findings"] if f["id"] == waiver["check"] and f["status"] != Status.OK]
         scope = [f"GPU {waiver['gpu']}"] if waiver.get("gpu") else []
@@ -161,6 +200,7 @@ def waiver_notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
         what = waiver["check"] + (f" ({', '.join(scope)})" if scope else "")
         terms = f"until {waiver['until']}: {waiver['reason']}"
         if any(f.get("waiver") == _terms(waiver) for f in at_issue):
-            yield "waived", what, terms
+            yield WaiverNote("waived", what, terms, waiver["check"])
         elif any("waiver" not in f for f in at_issue):
-            yield "expired" if waiver["expired"] else "unused", f"the waiver of {what}", terms
+            state = "expired" if waiver["expired"] else "unused"
+            yield WaiverNote(state, f"the waiver of {what}", terms, waiver["check"])

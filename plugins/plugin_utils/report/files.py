@@ -19,8 +19,9 @@ from .terminal import render_terminal
 
 Report = dict[str, Any]
 
+METRICS = "debuglab.prom"
 LARGEST_REPORT_MIB = 512
-_REPORT = {"hosts": Each(ENTRY), "time?": TIME, "purpose?": str, "finished?": bool}
+_REPORT = {"hosts": Each(ENTRY), "time?": TIME, "purpose?": str, "finished?": bool, "what_if?": bool}
 
 
 def new_report(purpose: str, hosts: Mapping[str, Entry], finished: bool = True) -> Report:
@@ -44,7 +45,7 @@ def renderings(report: Report, folder: Path) -> dict[str, str]:
         **terminal_files(report, folder),
         "report.html": render_html(report),
         "junit.xml": render_junit(report),
-        "debuglab.prom": render_prometheus(report),
+        METRICS: render_prometheus(report),
     }
 
 

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import shlex
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
@@ -10,12 +11,14 @@ from typing import Any
 
 from jinja2 import Environment
 
-from ..core.remedy import split_limit
 from .entry import Entry, waiver_notes
+from .history import as_left_out
+from .reasons import rank_of
 from .terminal import gpu_summary
+from .text import age_in_words
 
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("model.js", "cards.js", "grid.js", "view.js")
+_SCRIPTS = ("model.js", "search.js", "cards.js", "grid.js", "view.js")
 _LOGS = {"build_log": "The new driver's build log", "kernel_log": "The kernel's log under the new driver"}
 
 
@@ -27,17 +30,7 @@ def _age(entry: Entry, now: str) -> str:
     """Of a state that an earlier run left."""
     if not entry.get("from_earlier_run"):
         return ""
-    minutes = (
-        max(int((datetime.fromisoformat(now) - datetime.fromisoformat(entry["time"])).total_seconds()), 0)
-        // 60
-    )
-    return (
-        f"{minutes // 1440} days"
-        if minutes >= 2880
-        else f"{minutes // 60} h"
-        if minutes >= 120
-        else f"{minutes} min"
-    )
+    return age_in_words(datetime.fromisoformat(now) - datetime.fromisoformat(entry["time"]))
 
 
 def _notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
@@ -60,32 +53,40 @@ def _notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
             yield "untested", f"no kernel was run on {device}: {tested['detail']}", ""
     yield from (("fixed", id, id) for id in dict.fromkeys(finding["id"] for finding in entry["mended"]))
     yield from (("changed", change, "") for change in entry["changes"])
-    for kind, what, terms in waiver_notes(entry):
-        if kind != "waived":  # its finding says so
-            yield kind, f"{what}, {terms}", what.removeprefix("the waiver of ").split()[0]
+    for note in waiver_notes(entry):
+        if note.state != "waived":  # its finding says so
+            yield note.state, f"{note.subject}, {note.terms}", note.check
 
 
 def _page_data(report: Mapping[str, Any]) -> dict[str, Any]:
     """Most findings are the same on most hosts, so each is stored once and hosts hold its number."""
     numbers: dict[tuple[Any, ...], int] = {}
     hosts = []
-    for name, entry in report["hosts"].items():
+    for name, stored in report["hosts"].items():
+        entry = as_left_out(stored) if stored.get("from_earlier_run") else stored
+        known = entry.get("last_known", entry)
         own = []
         for finding in entry["findings"]:
             waiver = finding.get("waiver")
             shared = (
                 *(finding[key] for key in ("id", "status", "expected", "found", "why")),
-                *split_limit(finding["remedy"]),
+                shlex.join(finding.get("command", ())) or finding["remedy"],
+                "command" in finding,
                 f"{waiver['reason']} (until {waiver['until']})" if waiver else "",
                 _minute(finding.get("since", "")),
                 finding.get("new", False),
+                rank_of(finding) if "kind" in finding else 0,
+                finding.get("doubt", False),
             )
             own.append(numbers.setdefault(shared, len(numbers)))
         hosts.append(
             {
-                **{key: entry[key] for key in ("verdict", "system", "driver", "toolkit", "groups")},
+                **{key: entry[key] for key in ("verdict", "reason", "system", "groups")},
+                **{key: known[key] for key in ("driver", "toolkit")},
                 "name": name,
-                "gpus": gpu_summary(entry),
+                "gpus": gpu_summary(known, counts_one=True),
+                "lastKnown": _minute(known["time"]) if known is not entry else "",
+                "before": "" if entry.get("from_earlier_run") else _minute(entry.get("compared_with", "")),
                 "time": _minute(entry["time"]),
                 "age": _age(entry, report["time"]),
                 "notes": [{"kind": kind, "text": text, "check": id} for kind, text, id in _notes(entry)],

@@ -22,7 +22,8 @@ def _outcome(finding: Mapping[str, Any]) -> str:
         return "passed"
     if finding["id"] == REACHABLE.id:
         return "error"
-    return "skipped" if finding["status"] == Status.UNKNOWN or "waiver" in finding else "failure"
+    is_unseen = finding["status"] == Status.UNKNOWN and not finding.get("doubt")
+    return "skipped" if is_unseen or "waiver" in finding else "failure"
 
 
 def _suite(name: str, entry: Entry) -> str:

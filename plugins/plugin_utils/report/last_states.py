@@ -1,9 +1,12 @@
-"""history.json: each host's last state, kept until the host leaves its inventory."""
+"""history.json: each host's last state, kept until the host leaves its inventory.
+
+Several inventories may share a report folder, and two of them may give one name to different hosts.
+"""
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,42 +18,86 @@ from .files import earlier_reports
 from .history import worth_keeping
 from .store import Run
 
-_SHAPE = {"hosts": Each({"inventory": (str, None), "entries": [ENTRY]})}
+_RECORD = {"inventory": (str, None), "entries": [ENTRY]}
+_SHAPE = {"hosts": Each({**_RECORD, "namesakes?": [_RECORD]})}
+
+AddressOf = Callable[[str], str | None]
+
+
+@dataclass(eq=False)
+class Record:
+    inventory: str | None  # that the host was last seen in; None if that is not known
+    entries: list[Entry]  # newest first
+
+    def may_be(self, entry: Entry) -> bool:
+        """Whether a host of another inventory is this one. An entry of an earlier release has only GPUs to go by."""
+        last = self.entries[0]
+        if "address" not in last:
+            theirs = {gpu["uuid"] for old in self.entries for gpu in old["gpus"] or ()}
+            ours = {gpu["uuid"] for gpu in entry.get("gpus") or ()}
+            return not (theirs and ours) or bool(theirs & ours)
+        machines = {old.get("machine") for old in (entry, last)} - {None}
+        is_at_the_same_place = last["address"] == entry.get("address") and (
+            last["address"] or not self.inventory
+        )
+        return bool(is_at_the_same_place) and len(machines) <= 1
 
 
 @dataclass
 class LastStates:
     path: Path
-    pasts: dict[str, list[Entry]]  # newest first
-    inventories: dict[str, str | None]  # that each host was last seen in; None if that is not known
+    inventory: str
+    records: dict[str, list[Record]] = field(
+        default_factory=dict
+    )  # by the hosts' names, the last one seen first
 
     @classmethod
-    def read(cls, run: Run) -> Self:
+    def read(cls, run: Run, inventory: str) -> Self:
         """Where the file is missing or damaged, the kept runs stand in for it."""
-        path = run.reports / "history.json"
+        states = cls(run.reports / "history.json", inventory)
         with suppress(UserError, OSError):
-            hosts = read_json(path, _SHAPE, "a debuglab history")["hosts"]
-            pasts = {name: list(map(whole_entry, host["entries"])) for name, host in hosts.items()}
-            return cls(path, pasts, {name: host["inventory"] for name, host in hosts.items()})
-        pasts = {}
+            for name, host in read_json(states.path, _SHAPE, "a debuglab history")["hosts"].items():
+                rows = (row for row in (host, *host.get("namesakes", ())) if row["entries"])
+                states.records[name] = [
+                    Record(r["inventory"], list(map(whole_entry, r["entries"]))) for r in rows
+                ]
+            return states
         for report in earlier_reports(run):
-            for name, entry in report["hosts"].items():
-                pasts[name] = worth_keeping([*pasts.get(name, ()), entry])
-        return cls(path, pasts, dict.fromkeys(pasts))
+            for name, entry in report["hosts"].items() if not report.get("what_if") else ():
+                alike = states.records.setdefault(name, [])
+                if record := next((record for record in alike if record.may_be(entry)), None):
+                    record.entries = worth_keeping([*record.entries, entry])
+                else:
+                    alike.append(Record(None, [entry]))
+        return states
 
-    def of(self, names: Collection[str]) -> Iterator[tuple[str, Entry]]:
-        return ((name, self.pasts[name][0]) for name in names if self.pasts.get(name))
+    def record_of(self, name: str, entry: Callable[[], Entry]) -> Record | None:
+        """`entry` says who the host is. It is asked only if the inventory does not."""
+        alike = self.records.get(name, ())
+        own = next((record for record in alike if record.inventory == self.inventory), None)
+        return own or next((record for record in alike if record.may_be(entry())), None)
 
-    def save(self, entries: Mapping[str, Entry], inventory: str, its_hosts: Collection[str]) -> None:
-        """Several inventories may share a report folder, so one forgets only hosts of its own."""
-        hosts: dict[str, Any] = {
-            name: {"inventory": inventory if name in its_hosts else self.inventories[name], "entries": past}
-            for name, past in self.pasts.items()
-            if name in its_hosts or self.inventories[name] != inventory
-        }
+    def pasts(self, entries: Mapping[str, Entry]) -> dict[str, list[Entry]]:
+        records = {name: self.record_of(name, entry.copy) for name, entry in entries.items()}
+        return {name: record.entries for name, record in records.items() if record}
+
+    def last_of(self, name: str, address_of: AddressOf) -> Entry | None:
+        record = self.record_of(name, lambda: {"address": address_of(name)})
+        return record.entries[0] if record else None
+
+    def save(self, entries: Mapping[str, Entry], its_hosts: Collection[str]) -> None:
+        """An inventory forgets only hosts of its own."""
         for name, entry in entries.items():
-            hosts[name] = {
-                "inventory": inventory,
-                "entries": worth_keeping([entry, *self.pasts.get(name, ())]),
-            }
+            old = self.record_of(name, entry.copy)
+            new = Record(self.inventory, worth_keeping([entry, *(old.entries if old else ())]))
+            self.records[name] = [
+                new,
+                *(record for record in self.records.get(name, ()) if record is not old),
+            ]
+        hosts: dict[str, Any] = {}
+        for name, records in self.records.items():
+            is_there = name in its_hosts or name in entries
+            rows = [vars(record) for record in records if is_there or record.inventory != self.inventory]
+            if rows:
+                hosts[name] = {**rows[0], "namesakes": rows[1:]} if rows[1:] else rows[0]
         write_text(self.path, json.dumps({"format": FORMAT, "hosts": hosts}) + "\n")

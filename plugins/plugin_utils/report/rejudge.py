@@ -6,15 +6,14 @@ from pathlib import Path
 
 from ..core.errors import UserError
 from ..subjects.registry import judge
-from .closing import aim_commands
 from .entry import Entry, entry_of
 from .files import Report, new_report
 from .history import compare_with_peers
-from .store import load_survey, surveyed_hosts
+from .store import load_survey_with_rerun, surveyed_hosts
 
 
 def judge_saved_survey(reports: Path, name: str) -> Entry:
-    desired, host = load_survey(reports, name)
+    desired, host, rerun = load_survey_with_rerun(reports, name)
     try:
         entry = entry_of(desired, host, judge(desired, host).findings)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -22,7 +21,7 @@ def judge_saved_survey(reports: Path, name: str) -> Entry:
         raise UserError(
             f"The saved survey of {name} in {reports} is damaged. Audit that host again."
         ) from error
-    aim_commands(name, entry, "")
+    rerun.aim_commands(name, entry)
     return entry
 
 

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +21,8 @@ from ..core.shapes import TIME, one_of
 from ..core.specs import shape_of
 from ..core.stored import FORMAT, read_json, write_text
 from ..subjects.registry import all_options
+from .commands import Rerun
+from .migrations import upgraded_survey
 
 # Marks that a host can carry during a run.
 UNDER_WAY = "under_way"  # it is being changed; left behind if the connection is lost
@@ -29,24 +32,40 @@ _SURVEY = {
     "time": TIME,
     "is_controller": bool,
     "groups": [str],
+    "rerun?": {"options": [str], "withheld": [str]},
     "survey": {"family": one_of(("linux", "windows"))},
 }
 
 
-def _write_json(path: Path, data: Mapping[str, Any]) -> None:
-    write_text(path, redact(json.dumps({"format": FORMAT, **data})) + "\n")
+def _write_private(path: Path, data: Mapping[str, Any]) -> None:
+    write_text(path, redact(json.dumps({"format": FORMAT, **data})) + "\n", is_private=True)
 
 
 def file_name(host: str) -> str:
     return f"{quote(host, safe='')}.json"
 
 
-def save_survey(reports: Path, name: str, desired: Desired, host: Host) -> None:
+def _without_comments(survey: Mapping[str, Any]) -> dict[str, Any]:
+    """A run needs them only to write a file back that we share with others, such as dnf's list of locks."""
+    files = {
+        path: {**row, "text": re.sub(r"(?m)^[ \t]*#(?!.*debuglab).*", "#", row["text"])}
+        for path, row in survey.get("files", {}).items()
+        if path.endswith((".list", ".nft")) and "text" in row
+    }
+    return {**survey, "files": {**survey["files"], **files}} if files else dict(survey)
+
+
+def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: Rerun | None = None) -> None:
+    """The file gets the survey's time, by which a slow run sees that it would replace a newer one."""
+    path, time = reports / "surveys" / file_name(name), host.time.timestamp()
+    if path.exists() and time < path.stat().st_mtime <= datetime.now(UTC).timestamp():
+        return
     secret = {name for name, option in all_options().items() if option.get("no_log")}
     values = {name: "***" if value and name in secret else value for name, value in desired.values.items()}
     saved = {"time": host.time.isoformat(), "is_controller": desired.is_controller, "desired": values}
-    saved["groups"] = desired.groups
-    _write_json(reports / "surveys" / file_name(name), {**saved, "survey": host.survey})
+    saved |= {"groups": desired.groups, "rerun": asdict(rerun or Rerun())}
+    _write_private(path, {**saved, "survey": _without_comments(host.survey)})
+    os.utime(path, (time, time))
 
 
 def has_survey(reports: Path, name: str) -> bool:
@@ -55,14 +74,23 @@ def has_survey(reports: Path, name: str) -> bool:
 
 def load_survey(reports: Path, name: str) -> tuple[Desired, Host]:
     """A host's last survey, and what was wanted of it then."""
+    return load_survey_with_rerun(reports, name)[:2]
+
+
+def load_survey_with_rerun(reports: Path, name: str) -> tuple[Desired, Host, Rerun]:
     path = reports / "surveys" / file_name(name)
     if not path.exists():
         raise UserError(f"{reports} has no survey of {name}. Run audit.yml on that host first.")
+    if not os.access(path, os.R_OK):
+        raise UserError(
+            f"{path} is private to the user who ran the audit. Run audit.yml yourself, or ask for a copy."
+        )
     saved = read_json(path, {**_SURVEY, "desired": shape_of(all_options())}, "a whole survey")
     # Variables that are newer than the survey take their defaults.
     values = {name: option.get("default") for name, option in all_options().items()} | saved["desired"]
     desired = Desired(values, saved["is_controller"], tuple(saved["groups"]))
-    return desired, Host(saved["survey"], datetime.fromisoformat(saved["time"]))
+    host = Host(upgraded_survey(saved["survey"]), datetime.fromisoformat(saved["time"]))
+    return desired, host, Rerun(*(saved.get("rerun", {}).get(key, ()) for key in ("options", "withheld")))
 
 
 def surveyed_hosts(reports: Path) -> list[str]:
@@ -86,7 +114,15 @@ class Run:
         run = cls(reports / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(2)}")
         (run.path / "hosts").mkdir(parents=True)
         write_text(run.path / "hosts/inventory", json.dumps(list(inventory_hosts)))
+        # Earlier releases left these open to all.
+        for path in (*reports.glob("surveys/*.json"), *reports.glob("runs/*/failures/*.json")):
+            with suppress(OSError):
+                path.chmod(path.stat().st_mode & 0o700)
         return run
+
+    def began_before(self, path: Path) -> bool:
+        """Whether that file was written while this run was going."""
+        return path.exists() and (self.path / "hosts/inventory").stat().st_mtime_ns < path.stat().st_mtime_ns
 
     def inventory_hosts(self) -> list[str]:
         """Those that --limit left out too."""
@@ -106,7 +142,7 @@ class Run:
         return self.path.parents[1]
 
     def save_entry(self, host: str, entry: Mapping[str, Any]) -> None:
-        _write_json(self.path / "hosts" / file_name(host), {"entry": entry})
+        _write_private(self.path / "hosts" / file_name(host), {"entry": entry})
 
     def entries(self) -> dict[str, dict[str, Any]]:
         return {unquote(p.stem): read_json(p)["entry"] for p in sorted(self.path.glob("hosts/*.json"))}
@@ -114,8 +150,8 @@ class Run:
     def keep_failure(self, host: str, parts: Mapping[str, Any]) -> None:
         """What is kept first stays: a later failure on the host is likely to follow from it."""
         path, survey = self.path / "failures" / file_name(host), self.reports / "surveys" / file_name(host)
-        before = {"survey_before": read_json(survey)} if survey.exists() else {}
-        _write_json(path, {**parts, **before, **(read_json(path) if path.exists() else {})})
+        before = {"survey_before": read_json(survey)} if os.access(survey, os.R_OK) else {}
+        _write_private(path, {**parts, **before, **(read_json(path) if path.exists() else {})})
 
     def mark(self, mark: str, host: str, is_set: bool = True) -> None:
         path = self.path / "hosts" / mark / file_name(host)

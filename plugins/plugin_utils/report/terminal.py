@@ -1,21 +1,29 @@
 """The closing table: hosts that are alike share a row, and equal findings are said once."""
 
 import shlex
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..core.finding import Finding, Status
-from ..core.remedy import aimed_at, split_limit
-from .entry import Entry, waiver_notes
+from ..core.finding import Finding, Kind, Status
+from ..core.remedy import aimed_at
+from ..subjects.run.checks import REACHABLE
+from .entry import Entry, WaiverNote, waiver_notes
 from .plan import SAID_IN_PLAN, is_planned, plan_blocks
-from .text import columns, describe, labelled, names_in_short, plain
+from .reasons import cause_among, rank_of
+from .text import WIDTH, columns, describe, labelled, names_in_short, plain
 
 VERDICTS = ("unreachable", "blocked", "drifted", "conforms", "proven")
 _STATUSES = (Status.BLOCKED, Status.DRIFT, Status.PENDING, Status.UNKNOWN)
-_MOST_ROWS = 20
-_MOST_VARIANTS = 3
+# After one of these in a change, what is left to do on the host is no news.
+_STOPPING = (Kind.INVENTORY, Kind.FAILED, Kind.REFUSED, Kind.HALTED)
+_MAX_ROWS = 20
+_MAX_VARIANTS = 3
+_WHAT_IF = (
+    "With other variables than the last run had, this one leaves history.json and debuglab.prom as they are."
+)
 
 Sighting = tuple[str, Mapping[str, Any]]  # a host's name, and one of its findings
 Limit = Callable[[Sequence[str]], str]  # from hosts to the --limit that chooses them
@@ -24,14 +32,18 @@ Limit = Callable[[Sequence[str]], str]  # from hosts to the --limit that chooses
 def render_terminal(report: Mapping[str, Any], limit: Limit = ",".join) -> str:
     hosts = report["hosts"]
     is_plan = any(is_planned(entry) for entry in hosts.values())
+    shown, later = {}, {}
+    for name, entry in hosts.items():
+        shown[name], later[name] = _divide(entry, report["purpose"], is_plan)
     blocks = [
         [] if is_plan else _table(hosts),
-        # The plan says what the drift comes to.
-        *_findings(hosts, limit, is_plan),
+        *_findings(hosts, shown, limit),
+        _later(later),
         *(plan_blocks(hosts) if is_plan else ()),
         _changes(hosts),
         _waivers(hosts),
         _shell_hint(hosts),
+        [_WHAT_IF] if report.get("what_if") and report["purpose"] != "check" else [],
         [tally(hosts)],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
@@ -45,72 +57,119 @@ def tally(hosts: Mapping[str, Entry]) -> str:
     return f"{len(hosts)} host{'' if len(hosts) == 1 else 's'}: {parts}.{aged}"
 
 
-def gpu_summary(entry: Entry) -> str:
+def gpu_summary(entry: Entry, counts_one: bool = False) -> str:
     if entry.get("gpus") is None:
         return "?"
     counts = Counter(gpu["name"].removeprefix("NVIDIA ") for gpu in entry["gpus"])
-    return ", ".join(name if count == 1 else f"{count} x {name}" for name, count in counts.items()) or "none"
+    return (
+        ", ".join(f"{count} x {name}" if count > 1 or counts_one else name for name, count in counts.items())
+        or "none"
+    )
 
 
 def _table(hosts: Mapping[str, Entry]) -> list[str]:
+    def place(name: str) -> tuple[int, int]:
+        cause = cause_among(hosts[name]["findings"]) if hosts[name]["reason"] else None
+        return VERDICTS.index(hosts[name]["verdict"]), rank_of(cause) if cause else 0
+
     alike: dict[tuple[str, ...], list[str]] = {}
-    for name, entry in hosts.items():
-        row = (gpu_summary(entry), entry.get("driver") or "-", entry.get("toolkit") or "-", entry["verdict"])
-        alike.setdefault(row if len(hosts) > _MOST_ROWS else (name, *row), []).append(name)
-    rows = sorted(
-        ([names_in_short(names, 1), *row[-4:]] for row, names in alike.items()),
-        key=lambda r: VERDICTS.index(r[4]),
+    for name in sorted(hosts, key=place):
+        entry = hosts[name]
+        row = (
+            gpu_summary(entry),
+            entry["driver"] or "-",
+            entry["toolkit"] or "-",
+            entry["verdict"],
+            entry["reason"] or "",
+        )
+        alike.setdefault(row if len(hosts) > _MAX_ROWS else (name, *row), []).append(name)
+    rows = [[names_in_short(names, 1), *row[-5:]] for row, names in alike.items()]
+    titles = [
+        "HOST",
+        "GPUS",
+        "DRIVER",
+        "TOOLKIT",
+        "VERDICT",
+        "REASON" if any(row[-1] for row in rows) else "",
+    ]
+    more = [f"... and {len(rows) - _MAX_ROWS} more rows"] if len(rows) > _MAX_ROWS else []
+    return columns([titles, *rows[:_MAX_ROWS]]) + more
+
+
+def _divide(entry: Entry, purpose: str, is_plan: bool) -> tuple[list[dict[str, Any]], list[str]]:
+    """The findings to show, and the ids of those that can wait until these are fixed."""
+    findings = [f for f in entry["findings"] if f["status"] != Status.OK and "waiver" not in f]
+    blocking = [
+        finding for finding in findings if finding["status"] == Status.BLOCKED or finding.get("doubt")
+    ]
+    if is_plan and is_planned(entry):
+        # The plan says what the drift comes to.
+        return [finding for finding in blocking if finding["id"] not in SAID_IN_PLAN], []
+    if purpose == "provision" and any(finding["kind"] in _STOPPING for finding in blocking):
+        shown = blocking + [finding for finding in findings if finding["id"] == REACHABLE.id]
+    else:
+        shown = [finding for finding in findings if finding["kind"] != Kind.CONSEQUENCE]
+    return shown, [finding["id"] for finding in findings if finding not in shown]
+
+
+def _later(ids_by_host: Mapping[str, Sequence[str]]) -> list[str]:
+    names = [name for name, ids in ids_by_host.items() if ids]
+    ids = sorted({id for each in ids_by_host.values() for id in each})
+    if not ids:
+        return []
+    text = (
+        f"on {names_in_short(names, 4)}, once the above is fixed: {names_in_short(ids, 12)}. See report.html."
     )
-    more = [f"... and {len(rows) - _MOST_ROWS} more rows"] if len(rows) > _MOST_ROWS else []
-    return columns([["HOST", "GPUS", "DRIVER", "TOOLKIT", "VERDICT"], *rows[:_MOST_ROWS]]) + more
+    return textwrap.wrap(plain(text), WIDTH, initial_indent="later    ", subsequent_indent=" " * 9)
 
 
-def _findings(hosts: Mapping[str, Entry], limit: Limit, in_plan: bool) -> list[list[str]]:
-    groups: dict[tuple[Status, str], dict[tuple[str, str], list[Sighting]]] = {}
-    for name, entry in hosts.items():
-        shown = [f for f in entry["findings"] if f["status"] != Status.OK and "waiver" not in f]
-        if in_plan and is_planned(entry):
-            shown = [f for f in shown if f["status"] == Status.BLOCKED and f["id"] not in SAID_IN_PLAN]
-        for finding in _without_consequences(shown):
-            variants = groups.setdefault((Status(finding["status"]), finding["id"]), {})
-            variants.setdefault((finding["expected"], finding["found"]), []).append((name, finding))
+def _findings(
+    hosts: Mapping[str, Entry], shown: Mapping[str, Sequence[Mapping[str, Any]]], limit: Limit
+) -> list[list[str]]:
+    groups: dict[tuple[bool, int, int, str], dict[tuple[str, str, str], list[Sighting]]] = {}
+    for name, findings in shown.items():
+        for finding in _merge_unobserved(findings):
+            status = Status.BLOCKED if finding.get("doubt") else Status(finding["status"])
+            place = (finding["id"] != REACHABLE.id, _STATUSES.index(status), rank_of(finding), finding["id"])
+            # Hosts share a command only if each of them was given that command.
+            variant = (finding["expected"], finding["found"], shlex.join(finding.get("command", ())))
+            groups.setdefault(place, {}).setdefault(variant, []).append((name, finding))
     # In a first run everything dates from now, which says nothing.
     dated = any(
         f.get("since", entry["time"]) < entry["time"] for entry in hosts.values() for f in entry["findings"]
     )
     blocks = []
-    for status, id in sorted(
-        groups, key=lambda key: (key[1] != "host.reachable", _STATUSES.index(key[0]), key[1])
-    ):
-        commonest = sorted(groups[status, id].values(), key=len, reverse=True)
+    for place in sorted(groups):
+        commonest = sorted(groups[place].values(), key=len, reverse=True)
         blocks += [
-            _describe(sightings, len(hosts) > 1, dated, limit) for sightings in commonest[:_MOST_VARIANTS]
+            _describe(sightings, len(hosts) > 1, dated, limit) for sightings in commonest[:_MAX_VARIANTS]
         ]
-        if rest := [name for sightings in commonest[_MOST_VARIANTS:] for name, __ in sightings]:
+        if rest := [name for sightings in commonest[_MAX_VARIANTS:] for name, __ in sightings]:
             blocks[-1] += labelled(
                 "also on", f"{names_in_short(list(dict.fromkeys(rest)))}, with other values"
             )
     return blocks
 
 
-def _without_consequences(findings: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+def _merge_unobserved(findings: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     """Checks that one failed probe left blind are said in one finding."""
     blind: dict[str, list[str]] = {}
     for finding in findings:
-        if finding["found"] == "not observed":
+        if finding["kind"] == Kind.UNOBSERVED:
             blind.setdefault(finding["why"], []).append(finding["id"])
     merged = [
-        Finding(names_in_short(ids, 3), Status.UNKNOWN, "", f"not observed: {why}").to_json()
+        Finding(
+            names_in_short(ids, 3), Status.UNKNOWN, "", f"not observed: {why}", kind=Kind.UNOBSERVED
+        ).to_json()
         for why, ids in blind.items()
     ]
-    return [*(finding for finding in findings if finding["found"] != "not observed"), *merged]
+    return [*(finding for finding in findings if finding["kind"] != Kind.UNOBSERVED), *merged]
 
 
 def _describe(sightings: Sequence[Sighting], name_hosts: bool, dated: bool, limit: Limit) -> list[str]:
     names, finding = [name for name, __ in sightings], Finding.from_json(sightings[0][1])
-    command, is_aimed = split_limit(finding.remedy)
-    if is_aimed:
-        finding = replace(finding, remedy=aimed_at(command, limit(names)))
+    if finding.command:
+        finding = replace(finding, remedy=aimed_at(finding.command, limit(names)))
     lines = describe(finding, names_in_short(names) if name_hosts else "")
     new = sum(bool(sighting.get("new")) for __, sighting in sightings)
     since = min(sighting.get("since", "") for __, sighting in sightings)[:16].replace("T", " ")
@@ -131,16 +190,16 @@ def _changes(hosts: Mapping[str, Entry]) -> list[str]:
 
 
 def _waivers(hosts: Mapping[str, Entry]) -> list[str]:
-    notes: dict[tuple[str, str, str], list[str]] = {}
+    notes: dict[WaiverNote, list[str]] = {}
     for name, entry in hosts.items():
         for note in waiver_notes(entry):
             notes.setdefault(note, []).append(name)
     return [
         plain(f"{kind:<8} {what} on {names_in_short(names)}, {terms}")
-        for (kind, what, terms), names in sorted(notes.items(), reverse=True)
+        for (kind, what, terms, __), names in sorted(notes.items(), reverse=True)
     ]
 
 
 def _shell_hint(hosts: Mapping[str, Entry]) -> list[str]:
     files = sorted({entry["shell_file"] for entry in hosts.values() if entry.get("shell_file")})
-    return [plain(f"To use the tools: . {shlex.quote(file)}") for file in files[:_MOST_VARIANTS]]
+    return [plain(f"To use the tools: . {shlex.quote(file)}") for file in files[:_MAX_VARIANTS]]

@@ -3,10 +3,12 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from datetime import timedelta
 
 from ..core.finding import Finding, Status
 
 WIDTH = 110
+_MAX_FAULTS = 6
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
@@ -18,6 +20,13 @@ def plain(text: str) -> str:
 def names_in_short(names: Sequence[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def age_in_words(age: timedelta) -> str:
+    minutes = max(int(age.total_seconds()), 0) // 60
+    if minutes >= 2 * 24 * 60:
+        return f"{age.days} days"
+    return f"{minutes // 60} h" if minutes >= 120 else f"{minutes} min"
 
 
 def columns(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -38,6 +47,12 @@ def labelled(label: str, text: str) -> list[str]:
     )
 
 
+def _found_in_short(finding: Finding) -> str:
+    if len(finding.faults) <= _MAX_FAULTS or finding.gpus:
+        return finding.found
+    return f"{'; '.join(finding.faults[:_MAX_FAULTS])}; and {len(finding.faults) - _MAX_FAULTS} more in report.json"
+
+
 def describe(finding: Finding, where: str = "") -> list[str]:
     if finding.status is Status.OK:
         return [plain(f"ok       {finding.id}: {finding.found}" + (f" ({where})" if where else ""))]
@@ -45,7 +60,7 @@ def describe(finding: Finding, where: str = "") -> list[str]:
         plain(f"{finding.status:<8} {finding.id}"),
         *labelled("on", where),
         *labelled("expected", finding.expected),
-        *labelled("found", finding.found),
+        *labelled("found", _found_in_short(finding)),
         *labelled("why", finding.why),
         # Never wrapped: it is often a command to paste.
         *([f"    remedy    {plain(finding.remedy)}"] if finding.remedy else []),

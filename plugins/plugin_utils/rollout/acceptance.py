@@ -6,7 +6,7 @@ from ..core.desired import Desired
 from ..core.host import Host, PciBus, Unobserved
 from ..platform.activity import jobs_on
 from ..platform.linux.systems import is_machine
-from ..subjects.driver.linux_use_checks import CudaInit
+from ..subjects.cuda import CudaInit
 from ..subjects.gpu_mode import asked_of, mig_devices
 from .baseline import Baseline
 

@@ -11,6 +11,7 @@ from ..core.finding import Finding, Status
 from ..core.host import Host, Unobserved
 from ..core.waivers import Waivers
 from ..platform.activity import activity_of
+from ..subjects.cuda import cuda_starts
 from ..subjects.gpu_mode import returns, state_of
 from ..subjects.registry import all_checks
 
@@ -34,6 +35,7 @@ class Baseline:
     @classmethod
     def of(cls, desired: Desired, host: Host, findings: Iterable[Finding]) -> Self:
         statuses = {(finding.id, finding.status) for finding in findings}
+        statuses |= {(CUDA_STARTS, Status.OK)} if cuda_starts(host) else set()
         found = cls(
             ok=tuple(sorted(id for id, status in statuses if status is Status.OK)),
             blocked=tuple(sorted(id for id, status in statuses if status is Status.BLOCKED)),

@@ -288,7 +288,7 @@ class _Decision:
         now, state = self.now, self.state
         is_interrupted = now.driver_awaits_reboot and not (state.has_failed or state.has_done(Act.REBOOT))
         if state.has_failed:
-            why = f"{state.findings[-1].expected.removesuffix(' to succeed')} failed"
+            why = "; ".join(state.findings[-1].faults)
         elif is_interrupted:
             why = f"the reboot had to wait ({'; '.join(now.obstacles or state.node.jobs) or 'the rollout stopped'})"
         else:

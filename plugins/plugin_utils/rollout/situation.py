@@ -9,13 +9,14 @@ from typing import Any
 
 from ..core.check import REBOOT, blocked
 from ..core.desired import Desired
-from ..core.finding import Finding, Status
+from ..core.finding import Finding, Kind, Status
 from ..core.host import Host, SmiRun, Unobserved
 from ..core.judge import Judgement
 from ..core.subject import roles_needing_root
 from ..core.waivers import Waivers
 from ..platform.activity import activity_of, gpu_jobs, idle_holders, other_users
 from ..platform.linux.packages import Packages
+from ..subjects.cuda import cuda_starts
 from ..subjects.idle.changes import END_IN_REBOOT
 from ..subjects.proof.validity import proof_is_due
 from ..subjects.registry import ROLES, judge
@@ -27,7 +28,6 @@ from .claim import Change
 from .steps import DRIVER
 
 _WAIT_WITH_A_SCHEDULER = 3600
-_OF_THE_HEALTH = ("health.", "gpu.visible", "gpu.count")
 
 
 def overridden(desired: Desired, **values: Any) -> Desired:
@@ -43,8 +43,8 @@ def during(desired: Desired, change: Change | None) -> Desired:
 
 
 def _said(findings: Collection[Finding]) -> list[str]:
-    texts = (f.why if f.status is Status.UNKNOWN else f.found.removeprefix("deferred: ") for f in findings)
-    return list(dict.fromkeys(part for text in texts for part in text.split("; ")))
+    reasons = ((f.why,) if f.kind is Kind.UNOBSERVED else f.faults for f in findings)
+    return list(dict.fromkeys(reason for each in reasons for reason in each))
 
 
 class Situation:
@@ -217,9 +217,9 @@ class Situation:
     @property
     def cuda_fault(self) -> str | None:
         """None only if CUDA was seen to start. A waiver makes no difference."""
-        found = next((finding for finding in self.now.findings if finding.id == CUDA_STARTS), None)
-        if found and found.status is Status.OK:
+        if cuda_starts(self.host):
             return None
+        found = next((finding for finding in self.now.findings if finding.id == CUDA_STARTS), None)
         return found.found if found else "CUDA was not seen to start"
 
     @cached_property
@@ -239,9 +239,7 @@ class Situation:
         return [
             f"{finding.id}: {finding.found}"
             for finding in self.now.findings
-            if finding.status is Status.BLOCKED
-            and finding.id.startswith(_OF_THE_HEALTH)
-            and not waivers.cover(finding)
+            if finding.status is Status.BLOCKED and finding.kind is Kind.GPU and not waivers.cover(finding)
         ]
 
     @cached_property

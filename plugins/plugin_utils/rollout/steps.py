@@ -101,7 +101,7 @@ class Step:
 
 def keys_of(findings: Iterable[Finding]) -> set[str]:
     """By these a repair is known again, so that one that does not help is not made for ever."""
-    return {f"{finding.id}: {finding.found}" for finding in findings}
+    return {repr((finding.id, finding.gpus, finding.faults)) for finding in findings}
 
 
 def repair_keys(repairs: dict[str, list[Finding]]) -> set[str]:

@@ -1,7 +1,9 @@
 """What our action plugins share: the host's desired state, its survey, and how errors are shown."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -10,14 +12,13 @@ from ansible.errors import AnsibleError
 from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.host import Host, Unobserved
-from ..core.redaction import redact
-from ..core.smi import condense
+from ..core.redaction import is_secret_name, scrub, secrets_in
 from ..core.tables import generations, load_all_tables
 from ..rebuild.lock import build_for, follow, lock_to_follow, read_lock
 from ..report.text import plain
-from ..subjects.registry import all_checks, all_options, survey_request
+from ..subjects.registry import all_checks, all_options, condensed, survey_request
 from ..subjects.versions import toolkit_releases
-from .ansible_api import AnsibleAction
+from .ansible_api import AnsibleAction, is_from_a_vault
 from .clients import client_networks
 from .variables import resolve
 
@@ -25,6 +26,14 @@ from .variables import resolve
 for _load in (all_checks, all_options, generations, toolkit_releases, load_all_tables):
     _load()
 
+_NOT_SET_BY_USERS = {
+    "hostvars",
+    "vars",
+    "groups",
+    "ansible_facts",
+    "ansible_failed_task",
+    "ansible_failed_result",
+}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -62,7 +71,7 @@ class Action(AnsibleAction):
         except (UserError, Unobserved, OSError) as error:
             return {
                 "failed": True,
-                "msg": redact(str(error)),
+                "msg": self.clean(str(error)),
                 "deferred": isinstance(error, Deferred) and error.role,
             }
         finally:
@@ -82,6 +91,22 @@ class Action(AnsibleAction):
             return json.loads(json.dumps(self.templated(self.task_vars[name]), default=str))
         except AnsibleError as error:
             raise UserError(f"{name} can't be worked out: {error.message}") from error
+
+    def clean(self, data: Any) -> Any:
+        """The one way from what a failed task said to a finding, a message or a file. Call it before shortening."""
+        secrets = [*self.prompted_passwords, *secrets_in(dict(os.environ))]
+        for name in sorted(self.task_vars.keys() - _NOT_SET_BY_USERS):
+            raw = self.task_vars[name]
+            is_secret = (
+                is_secret_name(name) or is_from_a_vault(raw) or all_options().get(name, {}).get("no_log")
+            )
+            # Only these are templated: any other variable's lookup may be slow, or do something.
+            if is_secret or name in all_options():
+                with suppress(UserError):
+                    secrets += secrets_in(self.variable(name), bool(is_secret))
+            else:
+                secrets += secrets_in(raw)
+        return scrub(data, secrets)
 
     def desired(self, managing: str | None = None) -> Desired:
         """`managing` names a role that was called for by name, whatever the profile says."""
@@ -110,14 +135,16 @@ class Action(AnsibleAction):
         result = self.run_module(f"debuglab.cuda.{module}", arguments)
         self._discovered.update(result.pop("ansible_facts", {}))
         if result.get("failed"):
-            detail = (result.get("module_stderr") or result.get("module_stdout") or "").strip()[-500:]
-            raise ModuleFailed(f"{result.get('msg', '')} {detail}".strip(), result)
+            said = [
+                str(result.get("msg", "")),
+                result.get("module_stderr") or result.get("module_stdout") or "",
+            ]
+            message, detail = self.clean(said)
+            raise ModuleFailed(f"{message} {detail.strip()[-500:]}".strip(), result)
         return result
 
     def survey(self, desired: Desired) -> Host:
-        survey = self.call(*survey_request(desired, self.family))["survey"]
-        if survey.get("nvidia_smi", {}).get("output"):
-            survey["nvidia_smi"]["output"] = condense(survey["nvidia_smi"]["output"])
+        survey = condensed(self.call(*survey_request(desired, self.family))["survey"])
         return Host({**survey, "family": self.family, "link": self._link(survey)})
 
     def _link(self, survey: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import yaml
 from ansible import constants, context
+from ansible._internal._datatag._tags import SourceWasEncrypted
 from ansible.errors import AnsibleConnectionFailure
+from ansible.parsing.splitter import parse_kv
+from ansible.parsing.vault import EncryptedString
 from ansible.plugins.action import ActionBase, reboot
 from ansible.plugins.callback import default
 
@@ -25,6 +29,15 @@ _REBOOT_COMMAND = (
 
 def command_line_option(name: str) -> Any:
     return context.CLIARGS.get(name)
+
+
+def is_from_a_vault(value: Any) -> bool:
+    return isinstance(value, EncryptedString) or bool(SourceWasEncrypted.is_tagged_on(value))
+
+
+def variables_in_option(text: str) -> dict[str, Any]:
+    """Those of one -e that names no file, read as Ansible reads it."""
+    return dict(yaml.safe_load(text) if text[:1] in ("{", "[") else parse_kv(text))
 
 
 def default_inventory() -> list[str]:
@@ -95,6 +108,16 @@ class AnsibleAction(ActionBase):
             "user": play.remote_user,
             "key_file": play.private_key_file,
         }
+
+    @property
+    def prompted_passwords(self) -> list[str]:
+        """From --ask-pass and --ask-become-pass, and from their files."""
+        return [str(text) for text in (self._play_context.password, self._play_context.become_pass) if text]
+
+    @property
+    def variables_of_the_play(self) -> dict[str, Any]:
+        """With those of the import_playbook that brought it in."""
+        return dict(self._task.get_play().vars)
 
     def show(self, text: str) -> None:
         self._display.display(text)

@@ -1,32 +1,21 @@
 """What a run keeps of a failed task, for `debuglab report --bug`."""
 
-import re
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import UserError
-from ..core.redaction import scrub
 from ..report.store import Run
-from ..subjects.registry import all_options
 from .action import Action
 
-_SECRET = re.compile(r"ansible_\w*pass(word|phrase)?")
 _OF_A_RESULT = ("msg", "rc", "stdout", "stderr", "module_stdout", "module_stderr", "exit_code")
 
 
-def _keep(action: Action, parts: Mapping[str, Any]) -> None:
+def _keep(action: Action, parts: dict[str, Any]) -> None:
     """A role in a playbook of the user's own has no run, and so no place for it."""
-    if "__debuglab_run" not in action.task_vars:
-        return
-    secrets = []
-    for name in action.task_vars:
-        if _SECRET.fullmatch(name) or all_options().get(name, {}).get("no_log"):
-            with suppress(UserError):
-                secrets.append(str(action.variable(name) or ""))
-    run = Run(Path(action.variable("__debuglab_run")["path"]))
-    run.keep_failure(action.host_name, scrub(dict(parts), secrets))
+    if "__debuglab_run" in action.task_vars:
+        Run(Path(action.variable("__debuglab_run")["path"])).keep_failure(
+            action.host_name, action.clean(parts)
+        )
 
 
 def keep_failure(action: Action, failure: Mapping[str, Any]) -> None:

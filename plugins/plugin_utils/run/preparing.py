@@ -35,7 +35,7 @@ class PreparingAction(ReportingAction, PackageAction):
             if desired.build:
                 require_files(desired, roles, self.memory.folder / "whole_bundles", self.say)
         except UserError as error:
-            return Failed(FILES.complete(blocked("every file of the lock", str(error))))
+            return Failed(FILES.complete(blocked("every file of the lock", self.clean(str(error)))))
         try:
             transactions = self.choose_packages(desired, host, roles)
             with_driver = preparation.with_driver_of(desired, transactions.values())
@@ -47,9 +47,11 @@ class PreparingAction(ReportingAction, PackageAction):
             self.prepare_packages(desired, host, transactions, leaving, way_back)
         except UserError as error:
             self.has_no_way_back = isinstance(error, ModuleFailed) and bool(error.result.get("no_way_back"))
-            return Failed(
-                FAILED.complete(blocked("the preparation to succeed", in_short(str(error)), why=_REFUSED))
+            said = in_short(self.clean(str(error)))
+            refusal = blocked(
+                "the preparation to succeed", "the preparation failed", why=_REFUSED, found=said
             )
+            return Failed(FAILED.complete(refusal))
         return WasPrepared(Prepared(tuple(roles), now.packages, transactions, self.signing_key))
 
     def _fetch_conda(self, desired: Desired, request: dict[str, Any]) -> None:

@@ -1,7 +1,7 @@
 """What the actions of our own playbooks share: a survey that ends in the host's entry, whatever happens."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -13,6 +13,7 @@ from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.finding import OPEN, Finding, Status, in_short
 from ..core.host import Host
+from ..report.commands import Rerun
 from ..report.entry import Entry, open_findings
 from ..report.store import FAILING, Run, save_survey
 from ..rollout.claim import Identity
@@ -32,10 +33,6 @@ class Unreachable(Exception):
         cause = find_cause(str(self))
         advice = (cause.remedy, cause.meaning) if cause else ()
         return REACHABLE.complete(unknown("an answer", in_short(str(self)), *advice))
-
-
-def failure_of(task: str, said: str) -> Finding:
-    return FAILED.complete(blocked(f"the task '{task}' to succeed", in_short(said)))
 
 
 def has_failed(entry: Entry, now: Situation, settings: Mapping[str, Any]) -> bool:
@@ -61,7 +58,7 @@ class ReportingAction(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         self.settings = arguments["run"]
         self.memory, self.run_folder = Memory.of(self.settings), Run(Path(self.settings["path"]))
-        self.identity = Identity(**self.settings["identity"])
+        self.identity, self.rerun = Identity(**self.settings["identity"]), Rerun(**self.settings["rerun"])
         return self.act_in_run(arguments)
 
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -85,13 +82,18 @@ class ReportingAction(Action):
             f"debuglab_hooks: there is no file {name} in the current folder or beside the inventory."
         )
 
+    def failure_of(self, task: str, said: str) -> Finding:
+        task, said = self.clean([task, said])
+        fault = f"the task '{task}' failed"
+        return FAILED.complete(blocked(f"the task '{task}' to succeed", fault, found=in_short(said)))
+
     def look(self, desired: Desired) -> tuple[Desired, Host]:
         seconds = desired["verify_host_timeout"]
         try:
             with time_limit(seconds, f"its survey did not end in {seconds} s (verify_host_timeout)"):
                 host = self.survey(desired)
         except (AnsibleError, ModuleFailed, OutOfTime) as error:
-            raise Unreachable(str(error)) from error
+            raise Unreachable(self.clean(str(error))) from error
         return for_host(desired, host), host
 
     @contextmanager
@@ -109,11 +111,23 @@ class ReportingAction(Action):
 
     def keep_survey(self, desired: Desired, host: Host) -> None:
         with self.writing_reports():
-            save_survey(self.run_folder.reports, self.host_name, desired, host)
+            save_survey(self.run_folder.reports, self.host_name, desired, host, self.rerun)
 
     def save(self, entry: Entry, is_failing: bool) -> None:
-        self.run_folder.save_entry(self.host_name, {**entry, "groups": self.groups})
+        self.run_folder.save_entry(
+            self.host_name, {**entry, "groups": self.groups, "address": self.address()}
+        )
         self.run_folder.mark(FAILING, self.host_name, is_failing)
+
+    def address(self, host: str | None = None) -> str | None:
+        """Where the inventory looks for a host, by default this one. None for the controller."""
+        variables = self.task_vars["hostvars"][host] if host else self.task_vars
+        with suppress(AnsibleError):
+            names = ("ansible_connection", "ansible_host", "ansible_port")
+            connection, address, port = (self.templated(variables.get(name)) for name in names)
+            if not str(connection).endswith("local"):
+                return f"{address or host or self.host_name}{f':{port}' if port else ''}"
+        return None
 
     def add_finding(self, finding: Finding) -> None:
         """To the entry that an earlier task saved."""

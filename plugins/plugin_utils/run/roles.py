@@ -37,7 +37,7 @@ class RoleAction(Action):
             if not self.is_in_rollout:
                 raise
             # As a failure it ends the round, and the rollout then waits for the host.
-            return {"failed": True, "msg": error.message, "connection_lost": True}
+            return {"failed": True, "msg": self.clean(error.message), "connection_lost": True}
 
     def look(self, role: str) -> tuple[Desired, Host]:
         desired = self.desired(managing=role)

@@ -1,7 +1,7 @@
 """Every subject, and what follows from them all together."""
 
 import importlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,15 @@ def survey_request(desired: Desired, family: str) -> tuple[str, Variables]:
         needed = {probe for subject in SUBJECTS if subject.needs_probes(desired) for probe in subject.probes}
         arguments["skip"] = sorted({probe for subject in SUBJECTS for probe in subject.probes} - needed)
     return _SURVEY_MODULES[family], arguments
+
+
+def condensed(survey: Mapping[str, Any]) -> dict[str, Any]:
+    """A survey as it arrives, less what no check reads."""
+    steps = {probe: step for subject in SUBJECTS for probe, step in subject.condense.items()}
+    return {
+        probe: steps[probe](answer) if probe in steps and "error" not in answer else answer
+        for probe, answer in survey.items()
+    }
 
 
 def judge(desired: Desired, host: Host, changing: Collection[str] = ()) -> Judgement:

@@ -3,6 +3,7 @@
 import graphlib
 import lzma
 import math
+import os
 import re
 import shutil
 import subprocess
@@ -52,6 +53,9 @@ def in_namespace(state):
     if images := _output("sh", "-c", "ls -v /boot/vmlinuz-*").split():
         (SYSCTL / "osrelease").write_text(images[-1].partition("vmlinuz-")[2] + "\n")
     configuration = _output("modprobe", "--showconfig").partition("# End of configuration")[0]
+    grub = Path("/etc/default/grub")
+    for module in re.findall(r"module_blacklist=(\w+)", grub.read_text() if grub.exists() else ""):
+        configuration = f"install {module} /bin/false\n{configuration}"
     is_banned = "blacklist nouveau\n" in configuration or _is_forbidden("nouveau", configuration)
     nouveau = bool(state["gpus"]) and not is_banned
     is_loadable = state["gpus"] and not nouveau and not _is_forbidden("nvidia", configuration)
@@ -88,6 +92,18 @@ def _installed_module():
     return None
 
 
+def _parameters(loaded, configuration):
+    """As /proc/driver/nvidia/params shows them: every number in decimal."""
+    name = loaded["file"].replace("-", "_")
+    options = " ".join(re.findall(rf"^options {name} (.*)", configuration, re.MULTILINE))
+    params = {"RmProfilingAdminOnly": 1, "EnableGpuFirmware": 18, "EnableMSI": 1}
+    params |= {"DeviceFileUID": 0, "DeviceFileGID": 0, "DeviceFileMode": 0o666}
+    for option, text in re.findall(r"NVreg_(\w+)=(\S+)", options):
+        value = int(text, 8 if text.startswith("0") else 10) if text.isdigit() else text
+        params["RmProfilingAdminOnly" if option == "RestrictProfilingToAdminUsers" else option] = value
+    return params
+
+
 def _write_driver_files(loaded, configuration):
     shutil.rmtree("/dev/nvidia-caps", ignore_errors=True)
     for folder in (KERNEL / "driver/nvidia", KERNEL / "sys/module/nvidia"):
@@ -107,10 +123,10 @@ def _write_driver_files(loaded, configuration):
             gone_with_it = "test -e /usr/bin/nvidia-smi || rm -f /usr/local/bin/nvidia-smi"
             Path("/etc/apt/apt.conf.d/standin").write_text(f'DPkg::Post-Invoke {{ "{gone_with_it}"; }};\n')
     # These two stand for /dev/nvidiactl, and for a module nvidia-uvm that may not load.
+    params = _parameters(loaded, configuration)
     (KERNEL / "driver/nvidia/control").touch()
-    (KERNEL / "driver/nvidia/control").chmod(
-        int("".join(re.findall(r"DeviceFileMode=(\d+)", configuration)[-1:]) or "666", 8)
-    )
+    (KERNEL / "driver/nvidia/control").chmod(params["DeviceFileMode"])
+    os.chown(KERNEL / "driver/nvidia/control", params["DeviceFileUID"], params["DeviceFileGID"])
     if _is_forbidden("nvidia_uvm", configuration):
         (KERNEL / "driver/nvidia/no-uvm").touch()
     kind = "Open Kernel Module for x86_64" if loaded["open"] else "x86_64 Kernel Module"
@@ -121,11 +137,6 @@ def _write_driver_files(loaded, configuration):
         (KERNEL / "driver/nvidia/capabilities/profiler-device").write_text(
             "DeviceFileMinor: 4324\nDeviceFileMode: 256\nDeviceFileModify: 1\n"
         )
-    name = loaded["file"].replace("-", "_")
-    options = " ".join(re.findall(rf"^options {name} (.*)", configuration, re.MULTILINE))
-    params = {"RmProfilingAdminOnly": "1", "EnableGpuFirmware": "18", "EnableMSI": "1"}
-    for option, value in re.findall(r"NVreg_(\w+)=(\S+)", options):
-        params["RmProfilingAdminOnly" if option == "RestrictProfilingToAdminUsers" else option] = value
     (KERNEL / "driver/nvidia/params").write_text(
         "".join(f"{key}: {value}\n" for key, value in params.items())
     )
@@ -153,7 +164,9 @@ def _start_units():
         unit.name: "\n".join(
             file.read_text() for file in (unit, *sorted(UNITS.glob(f"{unit.name}.d/*.conf")))
         )
-        for unit in sorted([*WANTED_UNITS.glob("debuglab-*"), *WANTED_UNITS.glob("nvidia-*")])
+        for unit in sorted(
+            unit for start in ("debuglab", "nvidia", "local") for unit in WANTED_UNITS.glob(f"{start}-*")
+        )
         if unit.exists() and (UNITS / unit.name).resolve() != Path("/dev/null")
     }
     after = {name: " ".join(re.findall(r"(?m)^After=(.*)", text)).split() for name, text in texts.items()}

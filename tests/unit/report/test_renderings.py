@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.fleets import audited, entry, problems
-from tests.hosts import desired, host, smi
+from tests.hosts import desired, host, smi, toolkit
 from tests.playbooks import ROOT
 
 ECC = ("<dram_uncorrectable>0", "<dram_uncorrectable>1")
@@ -29,7 +29,8 @@ FAULTY = entry(ECC)
 
 @pytest.fixture
 def reports(tmp_path):
-    audited(tmp_path, {"a": entry(), "b": entry(ECC), "c d": entry(), "dead": entry()})
+    sound = entry(probes={"toolkits": [toolkit("12.9")]}, **WRONG_TOOLKIT)
+    audited(tmp_path, {"a": sound, "b": entry(ECC), "c d": sound, "dead": entry()})
     drifted = {name: entry(day=2, **WRONG_TOOLKIT) for name in ("a", "c d")}
     audited(tmp_path, {**drifted, "b": entry(day=2), "dead": None})
     return tmp_path

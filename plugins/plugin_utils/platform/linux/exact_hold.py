@@ -72,7 +72,7 @@ class ExactHold:
         if other := holds.held_by_others(host, packages):
             return ok(expected, f"held by {other}")
         if faults or lacks_lock_plugin(host):
-            return drift(expected, "; ".join(faults) or f"no {LOCK_PLUGIN}")
+            return drift(expected, faults or f"no {LOCK_PLUGIN}")
         if reason := holds.overridden(host, packages):
             return blocked(expected, reason, f"Change that file, or set {variable}: false.")
         return ok(expected, "held")

@@ -22,8 +22,8 @@ def record_text(content: Mapping[str, Any]) -> str:
 
 
 def differing(wanted: Wanted, host: Host) -> Wanted:
-    found = host.read(Files).contents
-    return {path: content for path, content in wanted.items() if found.get(path) != content}
+    found = host.read(Files)
+    return {path: content for path, content in wanted.items() if not found.has(path, content)}
 
 
 def faults(wanted: Wanted, host: Host) -> list[str]:

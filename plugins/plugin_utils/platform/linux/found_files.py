@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from ....module_utils.checksums import digest
 from ...core.shapes import departure
 
 
@@ -16,19 +17,26 @@ class Symlink:
 @dataclass(frozen=True)
 class Files:
     PROBE: ClassVar[str] = "files"
-    contents: Mapping[str, str | Symlink]
+    contents: Mapping[str, str | Symlink]  # of a file, the digest of its text
+    texts: Mapping[str, str]  # of those that are parsed
     written: Mapping[str, float]
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
         return cls(
-            {path: Symlink(row["link"]) if "link" in row else row["text"] for path, row in raw.items()},
+            {
+                path: Symlink(row["link"]) if "link" in row else row.get("sha256") or digest(row["text"])
+                for path, row in raw.items()
+            },
+            {path: row["text"] for path, row in raw.items() if "text" in row},
             {path: row["written"] for path, row in raw.items() if "written" in row},
         )
 
+    def has(self, path: str, content: str | Symlink | None) -> bool:
+        return self.contents.get(path) == (digest(content) if isinstance(content, str) else content)
+
     def text(self, path: str) -> str:
-        content = self.contents.get(path)
-        return content if isinstance(content, str) else ""
+        return self.texts.get(path, "")
 
     def record(self, path: str, shape: Any = dict) -> dict[str, Any]:
         """For a file of ours that can be written anew. Empty if it is missing or damaged."""

@@ -2,13 +2,23 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from ...core.version import Version
 
 # Debian renames the module's file, and modprobe matches options by the file's name.
 MODULE_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open")
+# What CUDA needs, as modprobe spells it.
+NEEDED_MODULES = ("nvidia", "nvidia_uvm", "nvidia_current", "nvidia_current_uvm", "nvidia_current_open")
+
+
+def option_value(text: str) -> int | str:
+    """As the kernel reads a module's option: 0660 and 432 are the same."""
+    text = text.strip('"')
+    if re.fullmatch(r"0[0-7]+", text):
+        return int(text, 8)
+    return int(text, 0) if re.fullmatch(r"0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]+", text) else text
 
 
 def natural_order(text: str) -> list[int]:
@@ -24,6 +34,10 @@ class Kernel:
     missing_compiler: str | None = None  # the one that built it, if the host lacks that
     has_nova: bool = False
     is_unvouched_realtime: bool = False  # PREEMPT_RT, and nobody has told the module's build to ignore that
+    # Of the modules that this boot has not loaded, by file. Empty for one that is gone, or is no module.
+    module_versions: Mapping[str, str] = field(default_factory=dict, compare=False)
+    has_uvm: bool = False
+    lacks_nouveau: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,16 @@ class Kernels:
             raw["initramfs_tool"],
         )
 
+    def module_faults(self, driver: Version | None) -> list[str]:
+        """Why the next kernel's modules would not serve the libraries of this driver."""
+        faults = [
+            f"{file} is of driver {version}" if version else f"{file} is missing or damaged"
+            for file, version in self.next.module_versions.items()
+            if not version or (driver and Version.find(version) != driver)
+        ]
+        lacks_uvm = self.next.module_written and self.running.has_uvm and not self.next.has_uvm
+        return faults + [f"{self.next.release} has no nvidia-uvm"] * bool(lacks_uvm)
+
     def since_boot(self, *times: float | None) -> bool:
         """Whether one of these is too recent to have had its effect."""
         return any(time is not None and time >= self.boot_time for time in times)
@@ -62,6 +86,9 @@ class ModprobeLine:
     file: str
     written: float | None  # None for the kernel's command line
     words: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.file} has `{' '.join(self.words)}`"
 
 
 @dataclass(frozen=True)
@@ -119,6 +146,15 @@ class DriverFiles:
                 if module in line.words[0].replace("-", "_").partition("module_blacklist=")[2].split(",")
             ),
         ]
+
+    @property
+    def forbidding_the_driver(self) -> list[ModprobeLine]:
+        return [line for module in NEEDED_MODULES for line in self.forbidding(module)]
+
+    def is_loaded_with(self, option: str, value: str) -> bool | None:
+        """None if the loaded module does not show that option."""
+        shown = self.params.get(option.removeprefix("NVreg_"))
+        return None if shown is None else option_value(shown) == option_value(value)
 
     @property
     def options(self) -> list[tuple[ModprobeLine, str, str]]:

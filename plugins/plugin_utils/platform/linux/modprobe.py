@@ -30,8 +30,8 @@ class ModprobeSetting(Setting[V]):
 class ModuleOptions(ModprobeSetting[Options]):
     """Options of NVIDIA's kernel module."""
 
-    # The name in /proc/driver/nvidia/params of each option whose value is known to be shown there as it is given.
-    # Any other option counts as in effect once the host has booted with it.
+    # The name in /proc/driver/nvidia/params of each option that has another name there. An option that is not
+    # shown at all counts as in effect once the host has booted with it.
     reported_as: Mapping[str, str] = field(default_factory=dict)
 
     def _last_lines(self, host: Host, without_ours: bool = False) -> dict[str, tuple[ModprobeLine, str]]:
@@ -77,9 +77,11 @@ class ModuleOptions(ModprobeSetting[Options]):
         return host.read(Kernels).since_boot(*(last[name][0].written for name in names if name in last))
 
     def is_in_effect(self, wanted: Options, host: Host) -> bool:
-        return super().is_in_effect(wanted, host) or not (
-            self.reported_as or self._was_set_since_boot(host, wanted)
-        )
+        if self.reported_as:
+            return super().is_in_effect(wanted, host)
+        loaded = {name: host.read(DriverFiles).is_loaded_with(name, value) for name, value in wanted.items()}
+        unshown = [name for name, is_so in loaded.items() if is_so is None]
+        return False not in loaded.values() and not self._was_set_since_boot(host, unshown)
 
     def boot_would_help(self, wanted: Options, host: Host) -> bool:
         kernels = host.read(Kernels)

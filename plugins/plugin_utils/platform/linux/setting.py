@@ -91,7 +91,7 @@ class Setting(ABC, Generic[V]):
         elif self.live_change(desired, host) is not None:
             yield drift(expected, found)
         elif faults := self.faults(desired, host):
-            yield drift(expected, "; ".join(faults))
+            yield drift(expected, faults)
         elif wanted is None:
             return
         elif self.is_in_effect(wanted, host):

@@ -1,6 +1,5 @@
 """A systemd unit that starts at boot."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,21 +12,15 @@ from . import files
 from .found_files import Files, Symlink
 from .setting import Setting
 
-_DISABLING = re.compile(r"(?m)^\s*(ExecStart\s*=\s*$|(Condition|Assert)\w+\s*=|ExecCondition\s*=)")
-
 
 @dataclass(frozen=True)
 class UnitState:
     enabled: str  # as `systemctl is-enabled` says it
     active: bool | None  # None where systemd does not run
-    drop_ins: Mapping[str, str]  # each one's text, by its path
-    text: str = ""
-
-    @property
-    def command(self) -> str:
-        """The last ExecStart, which is the only one unless the unit is of the type oneshot."""
-        texts = "\n".join([self.text, *self.drop_ins.values()]).replace("\\\n", " ")
-        return "".join(re.findall(r"(?m)^[ \t]*ExecStart[ \t]*=(.*)", texts)[-1:]).strip()
+    exists: bool = False
+    has_command: bool = False
+    options: Sequence[str] = ()  # of its command; only those that unit_text.py looks for
+    disabled_by: Sequence[str] = ()  # the drop-ins that take its commands away, or make its start conditional
 
 
 @dataclass(frozen=True)
@@ -91,8 +84,7 @@ class Unit(Setting[bool]):
         state = self.state(host)
         if state and state.enabled.startswith("masked"):
             return f"{'/run/systemd/system' if 'runtime' in state.enabled else files.UNITS}/{self.name}"
-        drop_ins = state.drop_ins.items() if state and self.text else ()
-        return next((path for path, text in drop_ins if _DISABLING.search(text)), None)
+        return next(iter(state.disabled_by), None) if state and self.text else None
 
     def own_files(self, value: bool | None) -> files.Wanted:
         """The links are those of `systemctl enable`, which can't be used in check mode for a unit that is to come."""

@@ -52,32 +52,37 @@ function prose(text, asCode = (code) => element("code", "", code)) {
   return text && element("span", "", ...text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? asCode(part) : part)));
 }
 
-function hostLinks(names, check) {
+function hostLinks(names, check, noteOn = () => "") {
   return element("span", "names", ...inParts(names, NAMES_AT_ONCE, (name) => {
     const link = element("a", "", name);
     link.href = addressOf({ ...view, host: name, finding: check });
-    return link;
+    return element("span", "name", link, noteOn(name));
   }));
 }
 
 function card(sightings, nameHosts) {
   const { finding } = sightings[0];
-  const names = [...new Set(sightings.map(({ host }) => host.name))];
-  const newCount = sightings.filter((sighting) => sighting.finding.isNew).length;
-  const since = sightings.map((sighting) => sighting.finding.since).sort()[0];
+  const own = new Map(sightings.map((sighting) => [sighting.host.name, sighting.finding]));
+  const names = [...own.keys()].sort(naturally);
+  const newCount = names.filter((name) => own.get(name).isNew).length;
+  const times = [...new Set(sightings.map((sighting) => sighting.finding.since))].sort();
+  const since = times.length > 1 ? `${times[0]} to ${times.at(-1)}` : times[0];
+  const dateOf = (name) => times.length > 1
+    && (own.get(name).isNew ? tag("new") : element("span", "quiet", own.get(name).since.slice(0, 10)));
+  const newFirst = [...names].sort((a, b) => own.get(b).isNew - own.get(a).isNew);
   const rows = {
-    on: nameHosts && hostLinks(names, finding.id),
+    on: nameHosts && hostLinks(newFirst, finding.id, dateOf),
     expected: prose(finding.expected),
     found: prose(finding.found),
     why: prose(finding.why),
     waived: prose(finding.waiver),
     remedy: finding.isCommand
-      ? copyable(`${finding.remedy} --limit ${shellQuote(names.join(","))}`, "command")
+      ? copyable(`${finding.remedy} --limit ${shellQuote(names.join(","))}`, `command${names.length > 20 ? " long" : ""}`)
       : prose(finding.remedy, (code) => copyable(code, "inline")),
   };
   const node = element("article", `finding ${finding.status}`,
     element("h3", "", tag(finding.status), finding.id,
-      newCount && element("span", "tag new", newCount === sightings.length ? "new" : `new on ${newCount}`),
+      newCount && element("span", "tag new", newCount === names.length ? "new" : `new on ${newCount}`),
       since && element("span", "quiet", `since ${since} UTC`)),
     element("dl", "", ...Object.entries(rows).filter(([, value]) => value)
       .flatMap(([label, value]) => [element("dt", "", label), element("dd", "", value)])));

@@ -11,20 +11,31 @@ function checkCell(host, chosen, check) {
   return node;
 }
 
+const FACTS = { gpus: "GPUs", driver: "Driver", toolkit: "Toolkit" };
+const usual = Object.fromEntries(Object.keys(FACTS).map((key) => [key, usualValue(key)]));
+
+function factCell(host, key) {
+  const value = host[key], isOdd = value && value !== "?" && usual[key] && value !== usual[key];
+  const node = element("td", `fact${host.lastKnown ? " stale" : ""}`, isOdd ? element("mark", "", value) : value ?? "–");
+  if (isOdd) node.title = `Most hosts have ${usual[key]}`;
+  if (host.lastKnown) node.title = `Last known, as of ${host.lastKnown} UTC`;
+  return node;
+}
+
 function drawGrid(shown, rowCount) {
   const checks = [...new Set(shown.flatMap((row) => row.findings.map(({ id }) => id)))].sort();
   const withAge = shown.some(({ host }) => host.age);
   const head = element("tr", "",
     ...["Host", "Verdict", withAge && "Age"].filter(Boolean).map((title) => element("th", "", title)),
     ...checks.map((check) => element("th", "check", element("span", "", check))),
-    ...["GPUs", "Driver", "Toolkit"].map((title) => element("th", "fact", title)));
+    ...Object.values(FACTS).map((title) => element("th", "fact", title)));
   const rows = shown.slice(0, rowCount).map(({ host, findings: chosen }) => {
     const name = element("th", "", element("span", "", host.name));
     Object.assign(name, { scope: "row", title: host.name });
-    const row = element("tr", "", name, element("td", "", tag(host.verdict)),
+    const row = element("tr", "", name, element("td", "", tag(host.verdict), host.reason && element("small", "reason", host.reason)),
       withAge && element("td", "quiet", host.age),
       ...checks.map((check) => checkCell(host, chosen, check)),
-      ...[host.gpus, host.driver, host.toolkit].map((fact) => element("td", "fact", fact ?? "–")));
+      ...Object.keys(FACTS).map((key) => factCell(host, key)));
     row.dataset.host = host.name;
     return row;
   });

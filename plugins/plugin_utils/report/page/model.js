@@ -6,19 +6,28 @@ const MARKS = { blocked: "✕", drift: "≠", pending: "↻", unknown: "?", waiv
 const STATUSES = Object.keys(MARKS);
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const findings = data.findings.map(([id, status, expected, found, why, remedy, isCommand, waiver, since, isNew]) => ({
-  id, expected, found, why, remedy, isCommand, waiver, since, isNew,
-  status: waiver ? "waived" : status,
-  rank: id === "host.reachable" ? -1 : STATUSES.indexOf(waiver ? "waived" : status),
-  text: `${id} ${found}`.toLowerCase(),
-  // Findings with one key share a card, and so a command.
-  key: JSON.stringify([id, status, expected, found, why, remedy, waiver]),
-}));
+const findings = data.findings.map(([id, status, expected, found, why, remedy, isCommand, waiver, since, isNew, kind, isDoubt]) => {
+  const shown = waiver ? "waived" : status;
+  return {
+    id, expected, found, why, remedy, isCommand, waiver, since, isNew,
+    status: shown,
+    // By status, and then the likeliest cause first. A doubt fails an audit, as a `blocked` does.
+    rank: id === "host.reachable" ? -1 : 100 * STATUSES.indexOf(isDoubt && !waiver ? "blocked" : shown) + kind,
+    text: [id, shown, expected, found, why, remedy, waiver].join("\n").replaceAll("`", "").toLowerCase(),
+    // Findings with one key share a card, and so a command.
+    key: JSON.stringify([id, status, expected, found, why, remedy, waiver]),
+  };
+});
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+const factsOf = (host) => [host.system, host.gpus !== "?" && host.gpus, host.driver && `driver ${host.driver}`,
+  host.toolkit && `CUDA ${host.toolkit}`, ...host.groups].filter(Boolean);
+const worstRank = (host) => host.findings[0]?.rank ?? 100 * STATUSES.length;
 const hosts = data.hosts.map((host) => ({
   ...host,
   findings: host.findings.map((number) => findings[number]).sort((a, b) => a.rank - b.rank),
-  text: [host.name, host.gpus, host.driver, host.toolkit, host.system].join(" ").toLowerCase(),
-})).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
+  text: [host.name, host.verdict, host.reason, ...factsOf(host)].join("\n").toLowerCase(),
+})).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) || worstRank(a) - worstRank(b)
+  || naturally(a.name, b.name));
 
 function gather(pairs) {
   const groups = new Map();
@@ -26,22 +35,29 @@ function gather(pairs) {
   return groups;
 }
 
+// What more than half of the hosts that have such a value have, if there is that.
+function usualValue(key) {
+  const values = hosts.map((host) => host[key]).filter((value) => value && value !== "?");
+  return [...gather(values.map((value) => [value, value])).values()].find((alike) => 2 * alike.length > values.length)?.[0];
+}
+
 // Each host that the view shows, with its findings and notes. One finding has to meet every filter at once.
 function select(view) {
-  const words = view.search.toLowerCase().split(/\s+/);
+  const { named, terms } = readSearch(view.search);
   const withPassing = view.passing || view.status === "ok";
   return hosts.flatMap((host) => {
     if ((view.verdict && host.verdict !== view.verdict) || (view.group && !host.groups.includes(view.group))) return [];
-    const sought = words.filter((word) => !host.text.includes(word));
+    if (named.size && !named.has(host)) return [];
+    const sought = terms.filter((term) => !term.test(host.text));
     const own = host.findings.filter((finding) => (withPassing || finding.status !== "ok")
       && (!view.check || finding.id === view.check)
       && (!view.status || finding.status === view.status)
       && (!view.changed || finding.isNew)
-      && sought.every((word) => finding.text.includes(word)));
+      && sought.every((term) => term.test(finding.text)));
     const notes = host.notes.filter(({ kind, text, check }) => !view.status
       && (!view.check || check === view.check)
       && (!view.changed || ["fixed", "changed", "rollback"].includes(kind))
-      && sought.every((word) => text.toLowerCase().includes(word)));
+      && sought.every((term) => term.test(`${kind} ${text}`.toLowerCase())));
     const isNarrowed = view.check || view.status || view.changed || sought.length;
     return !isNarrowed || own.length || notes.length ? [{ host, findings: own, notes }] : [];
   });

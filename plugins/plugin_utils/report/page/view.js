@@ -38,6 +38,20 @@ function drawControls() {
   byId("clear").ariaDisabled = !FILTERS.some((key) => view[key]);
 }
 
+function whyNoFindings() {
+  if (!FILTERS.some((key) => view[key])) return element("p", "quiet", "None.");
+  const passing = select({ ...view, passing: "yes" }).filter((row) => row.findings.length).length;
+  const show = passing && button("", "Show passing checks", () => go({ passing: "yes" }));
+  const hint = `${view.check ? `${view.check} passes` : "Passing checks meet them"} on ${plural(passing)}. `;
+  return element("p", "quiet", "None that meets these filters. ", passing && hint, show);
+}
+
+function whyNoFinding(host) {
+  const statuses = host.findings.filter(({ id }) => id === view.finding).map(({ status }) => status);
+  if (!view.finding || statuses.some((status) => status !== "ok")) return "";
+  return element("p", "note gone", `This host has no finding of ${view.finding} in this report${statuses.length ? ": the check passes" : ""}.`);
+}
+
 function drawLists() {
   shown = select(view);
   byId("count").textContent = shown.length === hosts.length ? plural(hosts.length) : `${shown.length} of ${plural(hosts.length)}`;
@@ -46,9 +60,8 @@ function drawLists() {
     (alike) => noteLine(alike[0].note, alike.map(({ name }) => name))));
   const groups = gather(shown.flatMap(({ host, findings: own }) => own.map((finding) => [finding.key, { host, finding }])));
   const sorted = [...groups.values()].sort((a, b) => a[0].finding.rank - b[0].finding.rank || b.length - a.length);
-  const none = FILTERS.some((key) => view[key]) ? "None that meets these filters." : "None.";
   byId("findings").replaceChildren(...inParts(sorted, CARDS_AT_ONCE, (group) => card(group, true), 100),
-    sorted.length ? "" : element("p", "quiet", none));
+    sorted.length ? "" : whyNoFindings());
   drawRows(ROWS_AT_ONCE);
 }
 
@@ -61,12 +74,14 @@ function drawRows(count) {
 function drawHost() {
   const dialog = byId("host"), host = hosts.find(({ name }) => name === view.host);
   if (!view.host) return dialog.close();
-  byId("host-title").replaceChildren(`${view.host} `, host ? tag(host.verdict) : "");
-  const facts = host && [host.system, host.gpus, host.driver && `driver ${host.driver}`, host.toolkit && `CUDA ${host.toolkit}`,
-    ...host.groups, `as of ${host.time} UTC`];
+  byId("host-title").replaceChildren(`${view.host} `, host ? tag(host.verdict) : "",
+    host?.reason ? element("small", "reason", host.reason) : "");
+  const facts = host && [...factsOf(host), host.lastKnown && `versions as last known, on ${host.lastKnown} UTC`,
+    `as of ${host.time} UTC`, host.before && `the run before: ${host.before} UTC`];
   const cards = host?.findings.map((finding) => card([{ host, finding }], false)) ?? [];
   byId("host-body").replaceChildren(
     element("p", "quiet", host ? facts.filter(Boolean).join(" · ") : "This report has no such host."),
+    host ? whyNoFinding(host) : "",
     ...host?.notes.map((note) => noteLine(note)) ?? [],
     ...host?.logs.map(([title, log]) => element("details", "", element("summary", "", title), element("pre", "", log))) ?? [],
     ...cards);
@@ -74,11 +89,13 @@ function drawHost() {
   dialog.scrollTop = 0;
   const chosen = cards.filter((node) => node.dataset.check === view.finding);
   for (const node of chosen) Object.assign(node, { tabIndex: -1, ariaCurrent: "true" });
-  chosen[0]?.focus();
+  if (!dialog.querySelector(".gone")) chosen[0]?.focus();
 }
 
 for (const [verdict, alike] of gather(hosts.map((host) => [host.verdict, host]))) {
-  const node = button(verdict, `${alike.length} ${verdict}`, () => go({ verdict: view.verdict === verdict ? "" : verdict }));
+  const waiting = alike.filter((host) => verdict === "drifted" && !host.findings.some(({ status }) => status === "drift"));
+  const label = `${alike.length} ${verdict}${waiting.length ? ` (${waiting.length} only pending a reboot)` : ""}`;
+  const node = button(verdict, label, () => go({ verdict: view.verdict === verdict ? "" : verdict }));
   node.value = verdict;
   byId("verdicts").append(node);
 }
@@ -87,6 +104,8 @@ for (const [id, values] of Object.entries({
   check: findings.map((finding) => finding.id).sort(),
   status: STATUSES,
 })) byId(id).append(...[...new Set(values)].map((value) => new Option(value, value)));
+const runsBefore = [...new Set(hosts.map((host) => host.before).filter(Boolean))].sort();
+if (runsBefore.length) byId("before").textContent = `(${[...new Set([runsBefore[0], runsBefore.at(-1)])].join(" to ")} UTC)`;
 byId("legend").append(...STATUSES.map((status) => element("span", "", element("b", `tag ${status}`, MARKS[status]), ` ${status}`)));
 
 byId("filters").addEventListener("input", ({ target }) => {

@@ -1,6 +1,6 @@
 """Profiling rights for one group. A service of ours grants them at every boot, as the driver of that boot allows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -50,6 +50,7 @@ class GroupRights:
     # Why the kernel refuses a member, and somebody else. Empty if it does not, and None if that was not tried.
     member: str | None = None
     other: str | None = None
+    also_open_to: Sequence[str] = ()  # those outside the group whom an access list lets in
 
     @classmethod
     def parse(cls, raw: Any) -> Self:

@@ -1,6 +1,6 @@
 """Whether the members of debug_access_group can profile, and nobody else."""
 
-from ....module_utils.profiling_rights import FIRST_BRANCH_WITH_PERFMON, LAUNCHER
+from ....module_utils.profiling_rights import FIRST_BRANCH_WITH_PERFMON, HELPER, LAUNCHER
 from ...core.check import LINUX, WINDOWS, Findings, blocked, check, drift, ok, pending, unknown
 from ...core.desired import Desired
 from ...core.host import Host
@@ -69,7 +69,7 @@ def no_group_on_windows(desired: Desired, host: Host) -> Findings:
 def group_counters(desired: Desired, host: Host) -> Findings:
     if not (name := group.profiling_group(desired)):
         if faults := group.faults(desired, host):
-            yield drift("no rights for a group", "; ".join(faults))
+            yield drift("no rights for a group", faults)
         return
     rights, expected = group.rights_of(desired, host), f"members of {name} may profile"
     if rights.gid in (None, 0, _NOGROUP):
@@ -85,7 +85,7 @@ def group_counters(desired: Desired, host: Host) -> Findings:
         found = "the driver's device for profiling is missing, and so is nvidia-modprobe, which makes it"
         yield blocked(expected, found, f"Install the package nvidia-modprobe, or {_FOR_ALL}.")
     elif faults := group.faults(desired, host):
-        yield drift(expected, "; ".join(faults))
+        yield drift(expected, faults)
     elif rights.means in _NO_MEANS:
         yield blocked(expected, *_NO_MEANS[rights.means])
     elif not rights.can_be_granted:
@@ -123,6 +123,10 @@ def others_refused(desired: Desired, host: Host) -> Findings:
     elif rights.other == "":
         what = "open the profiler's device node" if rights.means == "device" else f"use {LAUNCHER}"
         yield drift(expected, f"every user can {what}")
+    elif rights.also_open_to:
+        file = "the profiler's device node" if rights.means == "device" else str(HELPER)
+        faults = [f"the access list of {file} lets in {who}" for who in rights.also_open_to]
+        yield blocked(expected, faults, "Take that entry out with `setfacl -x`, and find what adds it.")
     elif linux.COUNTERS.now(host) == linux.OPEN_COUNTERS:
         yield pending(expected, "every user may until the next reboot")
     elif linux.COUNTERS.now(host) is None:

@@ -65,7 +65,7 @@ def temp_folder(desired: Desired, host: Host) -> Findings:
         yield blocked(expected, "it is a link or a file", "See who made it, then delete it.")
     elif not is_on:
         if faults := files.faults(linux.temp_folder_files(desired), host):
-            yield drift(expected, "; ".join(faults))
+            yield drift(expected, faults)
     elif rule := folder.strict_at_boot():
         found = f"{rule['file']} gives it a strict mode at every boot"
         if rule["type"] in "zZ" or basename(rule["file"]) < basename(linux.TMPFILES):
@@ -187,7 +187,7 @@ def restored(desired: Desired, host: Host) -> Findings:
     expected = f"every setting {_AS_FOUND}"
     wanted = {**linux.wanted_files(desired, host), linux.RECORD: None}
     if faults := files.faults(wanted, host) + group.faults(desired, host):
-        yield drift(expected, "; ".join(faults))
+        yield drift(expected, faults)
     elif _counters_wait_to_close(host):
         yield pending(expected, "the counters are open until the next reboot")
     else:

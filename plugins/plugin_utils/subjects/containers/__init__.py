@@ -5,6 +5,7 @@ from ...core.subject import Subject
 from ...platform.linux import setting
 from . import cdi, engines, plan, toolkit
 from .engines import proof_container, wanted_engines
+from .spec_parsing import with_parsed_specs
 
 SUBJECT = Subject(
     role="gpu_containers",
@@ -32,6 +33,7 @@ SUBJECT = Subject(
             )
         )
     },
+    condense={"container_toolkit": with_parsed_specs},
     plans={"linux": plan.plan},
     packages=toolkit.request,
     undo=plan.undo,

@@ -12,13 +12,13 @@ from ...platform.linux.found_files import Files
 from ...platform.linux.unit import Unit
 from ..gpu_mode import asks_for_mig, mig_devices
 from .engines import ROLE, Podman, wanted_engines
-from .toolkit import ContainerToolkit, Spec
+from .toolkit import ContainerToolkit, Spec, installed_version
 
 # NVIDIA's own service writes the same file, so that there are never two.
 SPEC = "/var/run/cdi/nvidia.yaml"
 # From toolkit 1.19 a spec would be of version 0.7, which Podman reads only from 5.1. Older toolkits ignore this.
 _FOR_OLD_ENGINES = "NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes"
-_SPEC_WITH_GIDS, _PODMAN_WITH_GIDS = Version.parse("0.7"), Version.parse("5.1")
+_SPEC_WITH_GIDS, _PODMAN_WITH_GIDS, _TOOLKIT_WITH_GIDS = map(Version.parse, ("0.7", "5.1", "1.19"))
 # Only devices that exist get into the spec, and nvidia-uvm's are made on demand.
 RENEW = [
     "/bin/sh",
@@ -52,9 +52,25 @@ def _devices(host: Host) -> set[str]:
     }
 
 
+def _old_podman(desired: Desired, host: Host) -> Version | None:
+    podman = Version.find(host.read(Podman).version) if "podman" in wanted_engines(desired) else None
+    return podman if podman and podman < _PODMAN_WITH_GIDS else None
+
+
+def _nvidias_spec_serves(desired: Desired, host: Host) -> bool:
+    """The spec that is there now may be ours, and so says nothing of the one that NVIDIA's service will write."""
+    toolkit = installed_version(host)
+    has_gids = (
+        not (toolkit and toolkit < _TOOLKIT_WITH_GIDS) and not host.read(ContainerToolkit).refresh_omits_gids
+    )
+    return not (has_gids and _old_podman(desired, host))
+
+
 def _fault_of(spec: Spec, desired: Desired, host: Host) -> str | None:
     names, devices = set(spec.names) - {"all"}, _devices(host)
     uuids = {name for name in names if name.startswith(("GPU-", "MIG-"))}
+    if spec.damage:
+        return f"is damaged: {spec.damage}"
     if spec.driver and Version.parse(spec.driver) != host.smi.driver_version:
         return f"is for driver {spec.driver}"
     if spec.missing:
@@ -65,8 +81,8 @@ def _fault_of(spec: Spec, desired: Desired, host: Host) -> str | None:
         return "names other GPUs or MIG instances than the host has"
     if "podman" not in wanted_engines(desired):
         return None
-    podman, version = Version.find(host.read(Podman).version), Version.find(spec.version)
-    if podman and version and podman < _PODMAN_WITH_GIDS and version >= _SPEC_WITH_GIDS:
+    podman, version = _old_podman(desired, host), Version.find(spec.version)
+    if podman and version and version >= _SPEC_WITH_GIDS:
         return f"is of version {spec.version}, which Podman {podman} can't read"
     return None if spec.is_public else "can't be read by ordinary users"
 
@@ -112,7 +128,7 @@ def kept_by_others(desired: Desired, host: Host) -> str | None:
     if not (spec and can_be_judged(host)) or is_due(desired, host) or asks_for_mig(desired):
         return None
     if NVIDIAS_SERVICE.after_boot(host) and not NVIDIAS_SERVICE.overruled_by(True, host):
-        return NVIDIAS_SERVICE.name
+        return NVIDIAS_SERVICE.name if _nvidias_spec_serves(desired, host) else None
     return spec.file if spec.file.startswith("/etc/") else None
 
 

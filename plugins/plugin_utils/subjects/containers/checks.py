@@ -13,10 +13,13 @@ from ...core.check import (
     drift,
     drift_if,
     guard,
+    is_reported,
+    left_to_a_person,
     leftovers,
     ok,
 )
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host
 from ...platform.activity import containers_in_the_way
 from ...platform.linux import files, unit_order
@@ -32,6 +35,7 @@ def _has_toolkit(desired: Desired, host: Host) -> bool:
 
 @check(
     "containers.proof_image",
+    kind=Kind.INVENTORY,
     needs=ROLE,
     systems=LINUX,
     stops=(EVERYTHING,),
@@ -48,6 +52,7 @@ def proof_image(desired: Desired, host: Host) -> Findings:
 
 @check(
     "containers.engines",
+    kind=Kind.REFUSED,
     needs=ROLE,
     systems=LINUX,
     stops=(ROLE,),
@@ -69,7 +74,7 @@ def usable_engines(desired: Desired, host: Host) -> Findings:
     why="NVIDIA's container toolkit brings the GPUs and the driver's libraries into a container.",
 )
 def packages(desired: Desired, host: Host) -> Findings:
-    if toolkit.applies(desired, host) and not toolkit.fault(desired, host):
+    if toolkit.applies(desired, host) and not is_reported(desired, host, "containers.version"):
         lacking = toolkit.lacking_programs(desired, host)
         yield drift_if([f"no {', '.join(lacking)}"] if lacking else [], "the container toolkit", "installed")
 
@@ -91,6 +96,7 @@ def version(desired: Desired, host: Host) -> Findings:
 
 @guard(
     "containers.unused",
+    kind=Kind.BUSY,
     needs=ROLE,
     systems=LINUX,
     states=PRESENT + ABSENT,
@@ -110,9 +116,11 @@ def unused(desired: Desired, host: Host) -> Findings:
     why="An unattended upgrade of the container toolkit can take the GPUs from running containers.",
 )
 def hold(desired: Desired, host: Host) -> Findings:
-    if _has_toolkit(desired, host) and toolkit.installed(host) and not toolkit.fault(desired, host):
+    is_settled = not is_reported(desired, host, "containers.packages", "containers.version")
+    if toolkit.applies(desired, host) and toolkit.installed(host) and is_settled:
         expected = f"the container toolkit held at {toolkit.installed_version(host)}"
-        yield toolkit.HOLD.finding(host, toolkit.to_hold(desired, host), expected, "gpu_containers_hold")
+        finding = toolkit.HOLD.finding(host, toolkit.to_hold(desired, host), expected, "gpu_containers_hold")
+        yield left_to_a_person(finding, "containers.version") if toolkit.fault(desired, host) else finding
 
 
 def _runtime_check(name: str) -> CheckFunction:
@@ -175,12 +183,15 @@ def spec(desired: Desired, host: Host) -> Findings:
 
 @check(
     "containers.cdi_at_boot",
+    kind=Kind.BOOT,
     role=ROLE,
     systems=LINUX,
     why="A boot empties /var/run/cdi and makes MIG instances anew, so a service has to write the spec again.",
 )
 def spec_at_boot(desired: Desired, host: Host) -> Findings:
-    if not (_has_toolkit(desired, host) and cdi.is_ours_to_renew(host)) or cdi.is_due(desired, host):
+    if not (_has_toolkit(desired, host) and cdi.is_ours_to_renew(host)):
+        return
+    if cdi.is_due(desired, host) and is_reported(desired, host, "containers.cdi"):
         return
     expected, wanted = "a right CDI spec after a boot", cdi.boot_files(desired, host)
     if not wanted:

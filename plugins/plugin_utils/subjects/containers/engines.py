@@ -1,6 +1,5 @@
 """Docker, containerd and Podman: whether each can give a container the GPUs."""
 
-import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -60,18 +59,18 @@ def proof_container(desired: Desired) -> dict[str, str] | None:
     return {"engine": engine, "image": image} if engine and image else None
 
 
-def _docker_flags(host: Host) -> str:
+def _docker_flags(host: Host) -> list[str]:
     state = DOCKER_SERVICE.state(host)
-    return state.command if state else ""
+    return [option for option in state.options if option.startswith(("--add", "--config"))] if state else []
 
 
 def is_configured(name: str, host: Host) -> bool:
     engine = host.read(ENGINES[name])
     if name != "docker":
         return engine.configured
-    if "--config-file" in _docker_flags(host).replace("--config-file=/etc/docker/daemon.json", ""):
+    if "--config-file" in _docker_flags(host):
         return bool(engine.loaded)
-    return engine.configured or bool(re.search(r"--add-runtime[ =]\W?nvidia=", _docker_flags(host)))
+    return engine.configured or "--add-runtime=nvidia" in _docker_flags(host)
 
 
 def objection(name: str, host: Host) -> str | None:
@@ -83,12 +82,10 @@ def objection(name: str, host: Host) -> str | None:
         version = Version.find(engine.version)
         is_old = version and version < _FIRST_PODMAN_WITH_CDI
         return f"it is {version}, and reads CDI specs only from {_FIRST_PODMAN_WITH_CDI}" if is_old else None
-    flags = (
-        _docker_flags(host).replace("--config-file=/etc/docker/daemon.json", "") if name == "docker" else ""
-    )
+    flags = _docker_flags(host) if name == "docker" else []
     # dockerd does not start with one setting both in a flag and in its file.
-    if (flag := re.search(r"--add-runtime|--config-file", flags)) and not is_configured(name, host):
-        return f"its unit has {flag[0]}, so daemon.json is not the place for the runtime"
+    if flags and not is_configured(name, host):
+        return f"its unit has {flags[0].partition('=')[0]}, so daemon.json is not the place for the runtime"
     return engine.fault or None
 
 

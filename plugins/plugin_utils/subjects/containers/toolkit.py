@@ -34,11 +34,12 @@ _PROGRAMS_FOR = {
 class Spec:
     file: str
     is_public: bool
-    version: str
-    names: Sequence[str]
-    driver: str
-    missing: Sequence[str]
-    renumbered: Sequence[str]
+    version: str = ""
+    names: Sequence[str] = ()
+    driver: str = ""
+    missing: Sequence[str] = ()
+    renumbered: Sequence[str] = ()
+    damage: str = ""  # why an engine can't use it at all
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,13 @@ class ContainerToolkit:
     PROBE: ClassVar[str] = "container_toolkit"
     programs: Sequence[str]
     specs: Sequence[Spec]  # the last one wins
+    refresh_omits_gids: bool  # whether NVIDIA's service is set up to write a spec for old engines
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        return cls(raw["programs"], [Spec(**row) for row in raw["specs"]])
+        return cls(
+            raw["programs"], [Spec(**row) for row in raw["specs"]], raw.get("refresh_omits_gids", False)
+        )
 
 
 def applies(desired: Desired, host: Host) -> bool:

@@ -4,16 +4,23 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import NoDriver
+from ...core.smi import condense
 from ...core.subject import Subject
 from ...platform.linux import setting
 from . import driver_change, linux_plan, server_services, snapshot, windows_plan
-from .driver_settings import FABRIC, SETTINGS
+from .driver_set import has_akmod
+from .driver_settings import FABRIC, NOUVEAU, SETTINGS
 from .kernel_hold import holds_kernel
+from .linux_package_checks import is_judged_by_role
 
 
 def _survey(desired: Desired) -> dict[str, Any]:
     daemons = [daemon.unit for daemon in server_services.wanted_daemons(desired)]
     return {**setting.survey_arguments([*SETTINGS, FABRIC, *daemons]), "kernel_pins": holds_kernel(desired)}
+
+
+def _condense_smi(probe: dict[str, Any]) -> dict[str, Any]:
+    return {**probe, "output": condense(probe["output"])} if probe.get("output") else probe
 
 
 SERVICES = Subject(probes=("services",), probes_when=server_services.is_any_asked)
@@ -34,6 +41,7 @@ SUBJECT = Subject(
         "holds",
     ),
     survey={"linux": _survey},
+    condense={"nvidia_smi": _condense_smi},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=driver_change.request,
     undo=linux_plan.undo,

@@ -3,14 +3,16 @@
 from ....module_utils.causes import find_cause
 from ...core.check import EVERYTHING, Findings, blocked, check, ok, unknown
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host, PciBus, SmiRun
 
 
 @check(
     "driver.present",
+    kind=Kind.CUDA,
     why="Without NVIDIA's driver no CUDA program can use the GPU.",
     remedy="Install the driver: set debuglab_profile: debug_host, or nvidia_driver_managed: true.",
-    follows="nvidia_driver",
+    follows=("nvidia_driver",),
 )
 def driver_present(desired: Desired, host: Host) -> Findings:
     expected = "nvidia-smi on a machine with an NVIDIA GPU"
@@ -29,10 +31,11 @@ def driver_present(desired: Desired, host: Host) -> Findings:
 
 @check(
     "driver.responds",
+    kind=Kind.CUDA,
     why="A driver that does not answer nvidia-smi can't run a CUDA program either.",
     remedy="Run nvidia-smi on the host, and read the kernel's log for NVRM lines.",
     stops=(EVERYTHING,),
-    follows="nvidia_driver",
+    follows=("nvidia_driver",),
 )
 def driver_responds(desired: Desired, host: Host) -> Findings:
     run, expected = host.read(SmiRun), "an answer from nvidia-smi"

@@ -77,7 +77,7 @@ def damaged_packages(host: Host) -> dict[str, str]:
 
 def _next_kernel_needs_packages(host: Host) -> bool:
     kernel = host.read(Kernels).next
-    if kernel.module_written:
+    if driver_set.has_next_module(host):
         return False
     if driver_set.is_prebuilt(host):
         return driver_prebuilt.has_signed_modules(host)

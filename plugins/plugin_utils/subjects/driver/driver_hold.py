@@ -49,7 +49,7 @@ def _apt_hold(desired: Desired, host: Host, version: Version) -> str:
     text = files.HEADER + "\n".join(stanzas)
     # The pin of release 0.1.0 binds the native architecture alone, which is enough for most hosts.
     native = text.replace(":any", "")
-    is_enough = host.read(Files).text(PIN_FILE) == native and not any(":" in package.name for package in own)
+    is_enough = host.read(Files).has(PIN_FILE, native) and not any(":" in package.name for package in own)
     return native if is_enough else text
 
 

@@ -9,7 +9,7 @@ from ...core.desired import Desired
 from ...core.host import Host, PciBus, remembered
 from ...core.tables import Generation, generation_of, load_table
 from ...core.version import Version
-from ...platform.linux.kernel import DriverFiles
+from ...platform.linux.kernel import DriverFiles, Kernels
 from ...platform.linux.packages import Packages, core_packages
 from ...platform.linux.systems import platform_of
 from ..repositories import driver_source
@@ -141,19 +141,29 @@ def version_fault(desired: Desired, host: Host) -> str | None:
 @remembered
 def set_fault(desired: Desired, host: Host, version: Version) -> str | None:
     """What keeps the installed packages from being one whole driver of the wanted kind."""
-    core, have = core_packages(host), host.read(Packages).names
-    module = wanted_module(desired, host, version.major)
+    core, module = core_packages(host), wanted_module(desired, host, version.major)
     if odd := [f"{package.name} {package.driver}" for package in core if package.driver != version]:
         return f"a mixed set: {version}, but {', '.join(odd)}"
     if installed_module(host) not in (module, None):
         return f"driver {version} with the {installed_module(host)} module"
     if unfinished := [package.name for package in core if package.unfinished]:
         return f"half installed: {', '.join(unfinished)}"
+    lacking = lacking_packages(desired, host, version)
+    return f"driver {version} without {', '.join(lacking)}" if lacking else None
+
+
+def lacking_packages(desired: Desired, host: Host, version: Version) -> list[str]:
+    module, have = wanted_module(desired, host, version.major), host.read(Packages).names
     if is_prebuilt(host):
         have |= {recipe.module[module] for recipe in recipes_for(desired, host, version.major)}
     lacking = [
         [name for name in recipe.required(module, desired["nvidia_driver_desktop"]) if name not in have]
         for recipe in recipes_for(desired, host, version.major)
     ]
-    least = min(lacking, key=len, default=[])
-    return f"driver {version} without {', '.join(least)}" if least else None
+    return min(lacking, key=len, default=[])
+
+
+def has_next_module(host: Host) -> bool:
+    """Whether the kernel that boots next has whole modules of the installed driver."""
+    kernels = host.read(Kernels)
+    return bool(kernels.next.module_written) and not kernels.module_faults(installed_version(host))

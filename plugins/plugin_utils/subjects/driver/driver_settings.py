@@ -9,7 +9,7 @@ from ...platform.linux.found_files import Files
 from ...platform.linux.kernel import DriverFiles, Kernels
 from ...platform.linux.modprobe import Blacklist, ModuleOptions, Options
 from ...platform.linux.unit import Unit
-from .driver_set import installed_version, is_prebuilt
+from .driver_set import has_next_module, installed_version, is_prebuilt
 
 MODULE_OPTION = re.compile(r"\w+=[\w.,:;=/+-]+", re.ASCII)
 
@@ -54,7 +54,7 @@ def dkms_command(host: Host) -> list[str] | None:
     """Builds the module for the kernel that boots next, where that has none."""
     kernel, version = host.read(Kernels).next, installed_version(host)
     sources = [name for name in host.read(DriverFiles).dkms_sources if name.endswith(f"-{version}")]
-    if kernel.module_written or not kernel.headers or not sources or is_prebuilt(host):
+    if has_next_module(host) or not kernel.headers or not sources or is_prebuilt(host):
         return None
     module = sources[0].removesuffix(f"-{version}")
     return ["dkms", "install", "--force", "-m", module, "-v", str(version), "-k", kernel.release]

@@ -3,6 +3,7 @@
 from ....module_utils.gpu_modes import bus_address
 from ...core.check import LINUX, Findings, blocked, check, drift, guard, ok, pending, unknown
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host, PciBus, SmiRun
 from ...core.version import Version
 from ...platform.linux.kernel import DriverFiles, Kernels, SecureBoot
@@ -26,7 +27,7 @@ def nouveau(desired: Desired, host: Host, version: Version) -> Findings:
     for rival in (rival for rival in RIVALS if rival.can_be_set(host)):
         expected, bans = f"{rival.name} blacklisted", rival.lines(host)
         if faults := rival.faults(desired, host):
-            yield drift(expected, "; ".join(faults) if bans else "nothing blacklists it")
+            yield drift(expected, faults if bans else "nothing blacklists it")
         else:
             yield ok(expected, f"by {bans[0].file}")
 
@@ -44,6 +45,7 @@ def module_options(desired: Desired, host: Host, version: Version) -> Findings:
 
 @check(
     "driver.next_kernel",
+    kind=Kind.BOOT,
     role="nvidia_driver",
     systems=LINUX,
     why="A kernel that was installed without its headers gets no module, and the GPUs are gone after the next boot.",
@@ -52,8 +54,12 @@ def module_options(desired: Desired, host: Host, version: Version) -> Findings:
 def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
     kernel = host.read(Kernels).next
     expected = f"a module for {kernel.release}, which boots next"
-    if kernel.module_written:
+    if driver_set.has_next_module(host):
         yield ok(expected, "there")
+    elif kernel.module_written:
+        faults = host.read(Kernels).module_faults(version)
+        remedy = f"Build or install NVIDIA's modules of driver {version} for {kernel.release}."
+        yield drift(expected, faults) if dkms_command(host) else blocked(expected, faults, remedy)
     elif has_signed_modules(host):
         yield drift(expected, "none: its prebuilt module is not installed")
     elif driver_set.has_akmod(host) and kernel.headers:
@@ -71,6 +77,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
 
 @check(
     "driver.loaded",
+    kind=Kind.CUDA,
     needs="nvidia_driver",
     systems=LINUX,
     why="Libraries work only with the kernel module of their own version; otherwise: Driver/library version mismatch.",
@@ -87,7 +94,11 @@ def loaded(desired: Desired, host: Host, version: Version) -> Findings:
         yield ok(expected, "loaded")
         return
     # A reboot can help only once these two are settled.
-    if not gpus or not kernels.next.module_written or not all(rival.after_boot(host) for rival in rivals):
+    if (
+        not gpus
+        or not driver_set.has_next_module(host)
+        or not all(rival.after_boot(host) for rival in rivals)
+    ):
         return
     state = (
         f"{taken} has the GPUs"
@@ -120,6 +131,7 @@ def _enrolment(secure_boot: SecureBoot) -> str:
 
 @guard(
     "driver.secure_boot",
+    kind=Kind.REFUSED,
     needs="nvidia_driver",
     systems=LINUX,
     stops=("driver.version", "driver.packages", "driver.next_kernel", "driver.fabric_manager"),
@@ -139,8 +151,9 @@ def secure_boot_guard(desired: Desired, host: Host) -> Findings:
 
 @check(
     "gpu.visible",
+    kind=Kind.GPU,
     systems=LINUX,
-    follows="nvidia_driver",
+    follows=("nvidia_driver",),
     why="A GPU that is on the PCI bus and not in nvidia-smi has failed, or the loaded module does not serve it.",
     remedy="Read the NVRM lines in the kernel's log, and power-cycle the host.",
 )
@@ -156,10 +169,13 @@ def gpu_visible(desired: Desired, host: Host) -> Findings:
         for device in host.read(PciBus).gpus
         if device.driver in ("nvidia", None) or any(rival.is_named(device.driver) for rival in RIVALS)
     ]
-    missing = [
-        f"{device.bus_id} (10de:{device.device_id:04x})"
+    missing = {
+        device.bus_id: f"{device.bus_id} (10de:{device.device_id:04x})"
         for device in on_bus
         if bus_address(device.bus_id) not in listed
-    ]
+    }
     expected = "every GPU of the PCI bus in nvidia-smi"
-    yield blocked(expected, f"it lacks {', '.join(missing)}") if missing else ok(expected, str(len(on_bus)))
+    if missing:
+        yield blocked(expected, f"it lacks {', '.join(missing.values())}", gpus=missing)
+    else:
+        yield ok(expected, str(len(on_bus)))

@@ -13,11 +13,14 @@ from ...core.check import (
     check,
     drift,
     drift_if,
+    is_reported,
+    left_to_a_person,
     leftovers,
     ok,
     unknown,
 )
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host, PciBus
 from ...core.tables import load_table
 from ...core.version import Version
@@ -33,21 +36,34 @@ from .driver_hold import held_set, hold_files, lacks_lock_plugin
 from .driver_settings import FABRIC, MODULE_OPTION, SETTINGS
 from .kernel_hold import KERNEL_HOLD
 
+_OF_THE_SET = ("driver.version", "driver.packages")
+
 
 def _is_ours_to_manage(host: Host) -> bool:
     return is_machine(host) and find_platform(host) is not None
 
 
 def on_whole_driver(function: Callable[[Desired, Host, Version], Findings]) -> CheckFunction:
-    """For a check that means something only once the right packages are installed."""
+    """For a check that can wait until the right packages are installed, unless the wrong ones are waived."""
 
     @wraps(function)
     def guarded(desired: Desired, host: Host) -> Findings:
         version = driver_set.installed_version(host) if _is_ours_to_manage(host) else None
         if version and _is_to_stay(desired, host):
             yield from function(desired, host, version)
+        elif version and not is_reported(desired, host, *_OF_THE_SET):
+            yield from (left_to_a_person(found, *_OF_THE_SET) for found in function(desired, host, version))
 
     return guarded
+
+
+def is_judged_by_role(desired: Desired, host: Host) -> bool:
+    """Whether the role's own checks know this driver. They don't know one from a runfile, for example."""
+    return (
+        desired.wants("nvidia_driver")
+        and _is_ours_to_manage(host)
+        and bool(driver_set.installed_version(host))
+    )
 
 
 def _is_to_stay(desired: Desired, host: Host) -> bool:
@@ -104,6 +120,7 @@ def driver_compatible(desired: Desired, host: Host) -> Findings:
 
 @check(
     "driver.source",
+    kind=Kind.REFUSED,
     needs="nvidia_driver",
     systems=LINUX,
     stops=("nvidia_driver",),
@@ -124,7 +141,7 @@ def driver_source(desired: Desired, host: Host) -> Findings:
     elif found.library and not packages.core_packages(host):
         yield blocked(expected, f"driver {found.library}, which no package owns", f"Remove it, {leave_it}.")
     elif foreign:
-        listing = "; ".join(f"{origin}: {', '.join(names)}" for origin, names in sorted(origins.items()))
+        listing = [f"{origin}: {', '.join(names)}" for origin, names in sorted(origins.items())]
         yield blocked(expected, listing, f"Run `{_removal(host, foreign)}`, or change nvidia_driver_source.")
     else:
         yield ok(expected, source if origins else "nothing in the way")
@@ -183,10 +200,15 @@ def driver_version(desired: Desired, host: Host) -> Findings:
 )
 def driver_packages(desired: Desired, host: Host) -> Findings:
     version = driver_set.installed_version(host) if _is_ours_to_manage(host) else None
-    if version and not driver_set.version_fault(desired, host):
+    if version and not is_reported(desired, host, "driver.version"):
         expected = f"all of driver {version}, with the {driver_set.wanted_module(desired, host, version.major)} module"
         fault = driver_set.set_fault(desired, host, version)
-        yield drift(expected, fault) if fault else ok(expected, "installed")
+        finding = drift(expected, fault) if fault else ok(expected, "installed")
+        yield (
+            left_to_a_person(finding, "driver.version")
+            if driver_set.version_fault(desired, host)
+            else finding
+        )
 
 
 @check(
@@ -198,7 +220,10 @@ def driver_packages(desired: Desired, host: Host) -> Findings:
 @on_whole_driver
 def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
     # A fabric manager of another version has a finding of its own, whose repair renews the hold.
-    if driver_services.wants_fabric(desired, host) and driver_services.fabric_faults(host, version):
+    has_odd_fabric = driver_services.wants_fabric(desired, host) and driver_services.fabric_faults(
+        host, version
+    )
+    if has_odd_fabric and is_reported(desired, host, "driver.fabric_manager"):
         return
     expected = f"every package held at {version}" if desired["nvidia_driver_hold"] else "no hold of ours"
     faults = (
@@ -210,7 +235,7 @@ def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
         yield drift_if(faults, expected, "none")
     elif faults and (other := holds.held_by_others(host, held_set(host))):
         yield ok(expected, f"held by {other}")
-    elif not faults and (reason := holds.overridden(host, held_set(host))):
+    elif not (faults or has_odd_fabric) and (reason := holds.overridden(host, held_set(host))):
         yield blocked(expected, reason, "Change that file, or set nvidia_driver_hold: false.")
     else:
         yield drift_if(faults, expected, "held")
@@ -224,12 +249,16 @@ def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
 )
 @on_whole_driver
 def debugger_library(desired: Desired, host: Host, version: Version) -> Findings:
-    is_there = has_debugger_library(host, version)
-    yield (ok if is_there else drift)("libcudadebugger.so.1", "there" if is_there else "missing")
+    if has_debugger_library(host, version):
+        yield ok("libcudadebugger.so.1", "there")
+    # If its package is missing, that is the same fault as driver.packages names.
+    elif not any("debugger" in name for name in driver_set.lacking_packages(desired, host, version)):
+        yield drift("libcudadebugger.so.1", "missing")
 
 
 @check(
     "driver.fabric_manager",
+    kind=Kind.CUDA,
     role="nvidia_driver",
     systems=LINUX,
     why="With NVSwitches, CUDA fails with error 802 unless fabric manager runs, at the driver's exact version.",
@@ -242,7 +271,7 @@ def fabric_manager(desired: Desired, host: Host, version: Version) -> Findings:
     if not driver_services.source_has_fabric_manager(desired, host):
         yield blocked(expected, "this system's archive has none", "Set nvidia_driver_source: nvidia.")
     elif faults := driver_services.fabric_faults(host, version):
-        yield drift(expected, "; ".join(faults))
+        yield drift(expected, faults)
     elif FABRIC.overruled_by(True, host):
         yield blocked(expected, "its service is masked", f"Run `systemctl unmask {FABRIC.name}`.")
     elif not FABRIC.after_boot(host):

@@ -56,7 +56,7 @@ class Daemon:
 
     def is_installed(self, host: Host) -> bool:
         state = self.unit.state(host)
-        return bool(state and (state.text or self.unit.overruled_by(True, host)))
+        return bool(state and (state.exists or self.unit.overruled_by(True, host)))
 
     def lacks_configuration(self, host: Host) -> bool:
         return self is IMEX and not host.read(Services).has_imex_nodes

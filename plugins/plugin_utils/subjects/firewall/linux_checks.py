@@ -14,6 +14,7 @@ from ...core.check import (
     unknown,
 )
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host
 from ...platform.linux import unit_order
 from ...platform.linux.transaction import recorded_packages
@@ -21,20 +22,15 @@ from . import linux, linux_outcome
 from .linux_evidence import Listeners, PacketFilter
 
 _FIRST_UNPRIVILEGED_PORT = 1024
-_MOST_NAMED = 3
 
 
 def _listed(ports: tuple[int, ...]) -> str:
     return ", ".join(map(str, ports))
 
 
-def _some(faults: list[str]) -> str:
-    more = len(faults) - _MOST_NAMED
-    return "; ".join(faults[:_MOST_NAMED]) + (f"; and {more} more" if more > 0 else "")
-
-
 @check(
     "firewall.ports",
+    kind=Kind.INVENTORY,
     needs="debug_firewall",
     systems=LINUX,
     stops=(EVERYTHING,),
@@ -76,24 +72,23 @@ def rules(desired: Desired, host: Host) -> Findings:
     expected = f"{', '.join(clients) or 'no client'} let in by {found.manager}"
     faults = linux_outcome.client_faults(desired, host)
     if faults.repairable:
-        yield drift(expected, _some(faults.repairable))
+        yield drift(expected, faults.repairable)
     elif found.manager == "ufw" and not found.ufw_ipv6 and any(":" in client for client in clients):
         yield blocked(expected, "ufw has IPv6 turned off", "Set IPV6=yes in /etc/default/ufw.")
     elif faults.others:
         remedy = (
             "Let the clients in there. debuglab does not overrule that rule, and does not change iptables."
         )
-        yield blocked(expected, _some(faults.others), remedy)
+        yield blocked(expected, faults.others, remedy)
     elif faults.doubts:
-        yield unknown(
-            expected, _some(faults.doubts), "Connect from a client. If that works, waive this check."
-        )
+        yield unknown(expected, faults.doubts, "Connect from a client. If that works, waive this check.")
     else:
         yield ok(expected, "the rules let them in")
 
 
 @check(
     "firewall.exposed",
+    kind=Kind.EXPOSED,
     systems=LINUX,
     why="cuda-gdbserver listens on every address and asks for no password: whoever reaches it runs code as its user.",
     remedy="Add the port to debug_firewall_ports with debug_firewall_managed: true, or end the server.",
@@ -124,7 +119,7 @@ def exposed(desired: Desired, host: Host) -> Findings:
         else:
             yield ok(
                 expected,
-                f"{server} is for {_some(list(map(linux_outcome.who, ranges))) or 'this host alone'}",
+                f"{server} is for {', '.join(map(linux_outcome.who, ranges)) or 'this host alone'}",
             )
 
 

@@ -2,6 +2,7 @@
 
 from ...core.check import ABSENT, PRESENT, Findings, blocked, drift_if, ok
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host
 from ...platform.windows.checks import windows_check
 from ..versions import monitor_program
@@ -84,6 +85,7 @@ def override(desired: Desired, host: Host) -> Findings:
 
 @windows_check(
     "firewall.exposed",
+    kind=Kind.EXPOSED,
     why="The Monitor starts programs for whoever connects. Windows makes such a rule when its question is accepted.",
     remedy="Remove or narrow that rule: Set-NetFirewallRule -DisplayName NAME -RemoteAddress CLIENTS",
 )

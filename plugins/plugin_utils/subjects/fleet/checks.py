@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ...core.check import Check, blocked, declare, ok
-from ...core.finding import Finding
+from ...core.finding import Finding, Kind
 
 Entry = Mapping[str, Any]  # a host in report.json
 
@@ -15,6 +15,7 @@ _ODD = "Hosts of one group are meant to be alike, and the odd one is where a job
 
 GPU_GONE = declare(
     "gpu.gone",
+    kind=Kind.GPU,
     why="An earlier run saw a GPU that is no longer there.",
     remedy="Power-cycle the host and check the card. If it was taken out on purpose, set verify_gpu_count.",
 )
@@ -52,29 +53,49 @@ def _gpu_counts(entry: Entry) -> dict[str, str]:
 
 TRAITS = (
     Trait(
-        declare("fleet.driver", why=_ODD, remedy="Give the group, or this host, a nvidia_driver_version."),
+        declare(
+            "fleet.driver",
+            kind=Kind.PEERS,
+            why=_ODD,
+            remedy="Give the group, or this host, a nvidia_driver_version.",
+        ),
         _unless_pinned("driver"),
     ),
     Trait(
-        declare("fleet.toolkit", why=_ODD, remedy="Give the group, or this host, a cuda_toolkit_version."),
+        declare(
+            "fleet.toolkit",
+            kind=Kind.PEERS,
+            why=_ODD,
+            remedy="Give the group, or this host, a cuda_toolkit_version.",
+        ),
         _unless_pinned("toolkit"),
     ),
     Trait(
-        declare("fleet.vbios", why=_ODD, remedy="Ask the server's maker for the same firmware."),
+        declare(
+            "fleet.vbios", kind=Kind.PEERS, why=_ODD, remedy="Ask the server's maker for the same firmware."
+        ),
         _of_each_model("vbios", "VBIOS"),
     ),
     Trait(
-        declare("fleet.mig", why=_ODD, remedy="Give the group, or this host, a gpu_mode_mig."),
+        declare(
+            "fleet.mig", kind=Kind.PEERS, why=_ODD, remedy="Give the group, or this host, a gpu_mode_mig."
+        ),
         _of_each_model("mig", "MIG"),
     ),
     Trait(
         declare(
-            "fleet.power_limit", why=_ODD, remedy="Give the group, or this host, a gpu_mode_power_limit."
+            "fleet.power_limit",
+            kind=Kind.PEERS,
+            why=_ODD,
+            remedy="Give the group, or this host, a gpu_mode_power_limit.",
         ),
         _of_each_model("power_limit", "power limit"),
     ),
     Trait(
-        declare("fleet.gpu_count", why=_ODD, remedy="Check the cards, or set verify_gpu_count."), _gpu_counts
+        declare(
+            "fleet.gpu_count", kind=Kind.PEERS, why=_ODD, remedy="Check the cards, or set verify_gpu_count."
+        ),
+        _gpu_counts,
     ),
 )
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 
 from ...core.check import Findings, blocked, check, ok, unknown
 from ...core.desired import Desired
-from ...core.finding import Finding, Status
+from ...core.finding import Finding, Kind, Status
 from ...core.host import Host, PciBus, SmiRun
+from ...core.remedy import playbook
 from ...core.smi import Gpu
 
 
@@ -16,8 +17,7 @@ def for_each_gpu(gpus: Iterable[Gpu], judge_one: Callable[[Gpu], Finding | None]
         if finding := judge_one(gpu):
             alike.setdefault(finding, []).append(str(gpu.index))
     for finding, indexes in alike.items():
-        found = f"GPU {', '.join(indexes)}: {finding.found}"
-        yield Finding(finding.id, finding.status, finding.expected, found, finding.why, finding.remedy)
+        yield finding.on_gpus(indexes)
 
 
 def debugging_wanted(desired: Desired) -> bool:
@@ -26,6 +26,7 @@ def debugging_wanted(desired: Desired) -> bool:
 
 @check(
     "gpu.present",
+    kind=Kind.REFUSED,
     why="This profile is for machines with an NVIDIA GPU. One that has none, and is given no profile, is left alone.",
     remedy="Fit a GPU or pass one through, or give this host debuglab_profile: local.",
 )
@@ -73,7 +74,7 @@ def debuggable(gpu: Gpu) -> Finding:
         return unknown(
             expected,
             f"{gpu.name} is not in the table of generations",
-            "ansible-playbook debuglab.cuda.prove",
+            playbook("debuglab.cuda.prove"),
             "Its generation decides which toolkits serve it.",
         )
     where = ", one MIG instance at a time" if gpu.mig.current else ""

@@ -1,7 +1,5 @@
 """Linux forgets every mode but ECC at every boot, so a service of ours sets them again."""
 
-import hashlib
-import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -64,7 +62,7 @@ def _daemon_keeps_persistence(host: Host) -> bool:
     if not (state and state.active and state.enabled in ("enabled", "static")):
         return False
     # A variable could hold that option.
-    return bool(state.command) and not re.search(r"--no-pers|\$", state.command)
+    return state.has_command and {"--no-pers", "$"}.isdisjoint(state.options)
 
 
 def _without_service(host: Host, gpu: Gpu) -> dict[str, Value | None]:
@@ -111,7 +109,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
         return dict.fromkeys(wanted)
     if found.contents.keys().isdisjoint(wanted) and _gives_the_asked_modes(desired, host, []):
         return {}
-    is_released = hashlib.sha256(found.text(_PROGRAM).encode()).hexdigest() in _RELEASED_PROGRAMS
+    is_released = found.contents.get(_PROGRAM) in _RELEASED_PROGRAMS
     if is_released and not any(is_asked(desired, "linux", mode) for mode in _LATER_MODES):
         del wanted[_PROGRAM]
     if _stored_rules_serve(desired, host):

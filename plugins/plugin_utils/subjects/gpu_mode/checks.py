@@ -20,7 +20,7 @@ from ...core.check import (
     pending,
 )
 from ...core.desired import Desired
-from ...core.finding import Finding
+from ...core.finding import Finding, Kind
 from ...core.host import Host, SmiRun
 from ...core.smi import Gpu
 from ...platform.activity import containers_in_the_way
@@ -90,6 +90,7 @@ def modes_possible(desired: Desired, host: Host) -> Findings:
 
 @check(
     "gpu.mig_owner",
+    kind=Kind.REFUSED,
     needs="gpu_mode",
     systems=LINUX,
     stops=("gpu_mode",),
@@ -118,6 +119,7 @@ def mig_owner(desired: Desired, host: Host) -> Findings:
 
 @guard(
     "gpu.mig_unused",
+    kind=Kind.BUSY,
     needs="gpu_mode",
     systems=LINUX,
     states=PRESENT + ABSENT,
@@ -133,6 +135,7 @@ def mig_unused(desired: Desired, host: Host) -> Findings:
 
 @check(
     "gpu.chosen",
+    kind=Kind.INVENTORY,
     needs="gpu_mode",
     stops=("gpu_mode",),
     why="An index, a UUID or a bus id in gpu_mode_gpus names one particular GPU.",
@@ -145,11 +148,12 @@ def gpus_chosen(desired: Desired, host: Host) -> Findings:
             r"(?i)[0-9]{1,2}|[0-9]+\.[0-9]|gpu-.*", selector
         )
         if gpus and is_particular and not any(gpu.identity.matches(selector) for gpu in gpus):
-            yield blocked(f"a GPU {selector}", "; ".join(f"{gpu.label} at {gpu.bus_id}" for gpu in gpus))
+            yield blocked(f"a GPU {selector}", [f"{gpu.label} at {gpu.bus_id}" for gpu in gpus])
 
 
 @check(
     "gpu.modes_at_boot",
+    kind=Kind.BOOT,
     role="gpu_mode",
     systems=LINUX,
     why="The driver forgets every mode but ECC at every boot, so a service has to set them again.",
@@ -194,9 +198,7 @@ def restored_on_linux(desired: Desired, host: Host) -> Findings:
 def restored_on_windows(desired: Desired, host: Host) -> Findings:
     expected = "the modes that were found"
     if rows := given_up(desired, host):
-        yield drift(
-            expected, "; ".join(f"{row['mode']} of {row['uuid']} was {shown(row['value'])}" for row in rows)
-        )
+        yield drift(expected, [f"{row['mode']} of {row['uuid']} was {shown(row['value'])}" for row in rows])
     elif awaits_reboot(host, "gpu.restored"):
         yield pending(expected, "put back, from the next boot")
 

@@ -3,13 +3,14 @@
 from ....module_utils.causes import find_cause
 from ...core.check import LINUX, Findings, blocked, check, ok, unknown
 from ...core.desired import Desired
-from ...core.finding import Finding
+from ...core.finding import Finding, Kind
 from ...core.host import Host, SmiRun
+from ...core.remedy import gpu_option
 from ...core.smi import Gpu
 from ..gpu import debugging_wanted, for_each_gpu
 from .linux_evidence import KernelLog
 
-_RESET = "Drain the host, then reset the GPU (`nvidia-smi --gpu-reset -i N`) or reboot."
+_RESET = f"Drain the host, then reset the GPU (`nvidia-smi --gpu-reset {gpu_option()}`) or reboot."
 # By the action that NVIDIA's catalogue (docs.nvidia.com/deploy/xid-errors) gives. Any other Xid is a fault.
 _HARMLESS_XIDS = frozenset(
     {8, 11, 13, 25, 31, 32, 39, 40, 41, 68, 69, 80, 94}  # restart the program
@@ -26,6 +27,7 @@ def _is_administered(desired: Desired) -> bool:
 
 @check(
     "health.ecc_errors",
+    kind=Kind.GPU,
     why="An uncorrectable memory error has damaged a job's data, and may be the first of many.",
     remedy=f"{_RESET} If the errors come back, have the card replaced.",
 )
@@ -41,6 +43,7 @@ def ecc_errors(desired: Desired, host: Host) -> Findings:
 
 @check(
     "health.memory_repair",
+    kind=Kind.GPU,
     why="A GPU sets faulty memory aside by remapping rows or retiring pages, which takes effect at a reset.",
     remedy=_RESET,
 )
@@ -62,6 +65,7 @@ def memory_repair(desired: Desired, host: Host) -> Findings:
 
 @check(
     "health.recovery",
+    kind=Kind.GPU,
     why="The driver itself says that the GPU needs this before it is fit for work.",
     remedy=_RESET,
 )
@@ -77,9 +81,10 @@ def recovery(desired: Desired, host: Host) -> Findings:
 
 @check(
     "health.fabric",
+    kind=Kind.GPU,
     why="A GPU that has not joined its NVLink fabric fails every CUDA program with error 802.",
     remedy="Read the fabric manager's log (`journalctl -u nvidia-fabricmanager`), and reset the GPUs or reboot.",
-    follows="nvidia_driver",
+    follows=("nvidia_driver",),
 )
 def fabric(desired: Desired, host: Host) -> Findings:
     def judge(gpu: Gpu) -> Finding | None:
@@ -101,6 +106,7 @@ def fabric(desired: Desired, host: Host) -> Findings:
 
 @check(
     "health.pcie_width",
+    kind=Kind.GPU,
     why="A link that trained to fewer lanes slows every copy, and often means a badly seated card or riser.",
     remedy="Reseat the card, or move it to a wider slot. If the slot is narrow by design, waive this.",
 )
@@ -126,6 +132,7 @@ def pcie_width(desired: Desired, host: Host) -> Findings:
 
 @check(
     "health.xid",
+    kind=Kind.GPU,
     systems=LINUX,
     why="The driver logs an Xid when a GPU fails. Those that need no action on the GPU are not counted.",
     remedy="Look the number up at https://docs.nvidia.com/deploy/xid-errors/, and run nvidia-bug-report.sh.",
@@ -134,21 +141,22 @@ def xid_errors(desired: Desired, host: Host) -> Findings:
     if not _is_administered(desired) or host.system.environment != "machine":
         return
     hours = desired["verify_xid_hours"]
-    recent = sorted(
-        {
-            f"{xid.kind} {xid.code} on {xid.bus_id}"
-            for xid in host.read(KernelLog).xids
-            if xid.code not in _HARMLESS_XIDS and xid.age_seconds <= hours * 3600
-        }
-    )
+    recent = [
+        xid
+        for xid in host.read(KernelLog).xids
+        if xid.code not in _HARMLESS_XIDS and xid.age_seconds <= hours * 3600
+    ]
     expected = f"no Xid in the last {hours:g} hours"
     if not recent:
         yield ok(expected, "none")
         return
     # Of several Xids, any may be the cause of the others.
-    numbers = {entry.partition(" on ")[0] for entry in recent}
+    numbers = {f"{xid.kind} {xid.code}" for xid in recent}
     cause = find_cause(f"NVRM: {numbers.pop()}") if len(numbers) == 1 else None
-    yield blocked(expected, ", ".join(recent), *((cause.remedy, cause.meaning) if cause else ()))
+    fault = ", ".join(sorted({f"{xid.kind} {xid.code} on {xid.bus_id}" for xid in recent}))
+    # The kernel's log leaves the function out of an address.
+    addresses = sorted({xid.bus_id if "." in xid.bus_id else f"{xid.bus_id}.0" for xid in recent})
+    yield blocked(expected, fault, *((cause.remedy, cause.meaning) if cause else ()), gpus=addresses)
 
 
 @check(
@@ -169,6 +177,7 @@ def unshared(desired: Desired, host: Host) -> Findings:
 
 @check(
     "gpu.count",
+    kind=Kind.GPU,
     why="The inventory says how many GPUs this host has.",
     remedy="Look for the card in `lspci -d 10de:` and the kernel's log, or correct verify_gpu_count.",
 )

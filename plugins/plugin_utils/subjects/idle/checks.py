@@ -2,6 +2,7 @@
 
 from ...core.check import EVERYTHING, REBOOT, Findings, blocked, guard, pending
 from ...core.desired import Desired
+from ...core.finding import Finding, Kind
 from ...core.host import Host, SmiRun
 from ...core.subject import roles_needing_root
 from ...platform.activity import gpu_jobs, other_users, require_all_gpus_seen
@@ -10,6 +11,7 @@ from .changes import DISTURB_JOBS, REPLACE_DRIVER
 
 @guard(
     "gpu.idle",
+    kind=Kind.BUSY,
     stops=DISTURB_JOBS,
     why="Changing the driver or a GPU's mode, or removing a toolkit, would end or disturb the jobs on the GPU.",
     remedy="Run again when the jobs have ended, or wait for them with debuglab_wait. "
@@ -19,41 +21,46 @@ def gpu_idle(desired: Desired, host: Host) -> Findings:
     if desired["debuglab_interrupt_jobs"]:
         return
     if jobs := gpu_jobs(desired, host):
-        yield blocked("no job on a GPU", "; ".join(jobs))
+        yield blocked("no job on a GPU", jobs)
     else:
         require_all_gpus_seen(host)
 
 
-def _in_the_way_of_a_reboot(desired: Desired, host: Host) -> str:
+def _in_the_way_of_a_reboot(desired: Desired, host: Host) -> list[str]:
     if desired["debuglab_reboot"] != "if_idle" or desired.is_controller:
-        return ""
+        return []
     if not (users := gpu_jobs(desired, host) + other_users(desired, host)):
         require_all_gpus_seen(host)
-    return "; ".join(users)
+    return users
 
 
 @guard(
     "reboot.allowed",
+    kind=Kind.BUSY,
     stops=(REBOOT,),
     why="A repair takes effect at the next reboot, which would end jobs and log people out.",
     remedy="Reboot the host when it suits, or set debuglab_reboot to if_idle or always.",
 )
 def reboot_allowed(desired: Desired, host: Host) -> Findings:
-    expected = "a reboot"
+    def deferred(reasons: list[str], remedy: str) -> Finding:
+        return pending("a reboot", reasons, remedy, found=f"deferred: {'; '.join(reasons)}")
+
     if desired.is_controller:
-        yield pending(expected, "deferred: this machine runs Ansible", "Reboot it yourself, then run again.")
+        yield deferred(["this machine runs Ansible"], "Reboot it yourself, then run again.")
     elif host.system.environment in ("container", "wsl"):
-        yield pending(expected, f"deferred: {host.system.environment}", "Restart it from outside.")
+        yield deferred([host.system.environment], "Restart it from outside.")
     elif desired["debuglab_reboot"] == "never":
-        found = "deferred: debuglab_reboot is never, or the tag reboot is skipped"
-        yield pending(expected, found, "Reboot the host, then run again.")
+        yield deferred(
+            ["debuglab_reboot is never, or the tag reboot is skipped"], "Reboot the host, then run again."
+        )
     elif users := _in_the_way_of_a_reboot(desired, host):
         remedy = "Run again when the host is idle, or set debuglab_reboot: always."
-        yield pending(expected, f"deferred: {users}", remedy)
+        yield deferred(users, remedy)
 
 
 @guard(
     "reboot.possible",
+    kind=Kind.BUSY,
     stops=REPLACE_DRIVER,
     why="CUDA fails from a change of driver until the reboot, so the change is begun only if the reboot can follow.",
     remedy="Run again when the host is idle, or wait for that with debuglab_wait. "

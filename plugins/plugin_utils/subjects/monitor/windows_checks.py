@@ -3,6 +3,7 @@
 from ...core.check import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, drift_if, ok
 from ...core.desired import Desired
 from ...core.host import Host
+from ...core.remedy import playbook
 from ...platform.windows.checks import check_restored, check_settings, windows_check
 from ...platform.windows.desktop import Monitor
 from ...platform.windows.settings import differing
@@ -12,7 +13,7 @@ from . import autostart as monitor
 from . import wanted
 from .profile import clicks, profile_for, profiles_of, wanted_options
 
-_CAPTURE = "ansible-playbook debuglab.cuda.capture_monitor"
+_CAPTURE = playbook("debuglab.cuda.capture_monitor")
 
 
 @windows_check(
@@ -122,7 +123,7 @@ def profile_valid(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "monitor.installed",
     needs="nsight_monitor",
-    follows="nsight",
+    follows=("nsight",),
     why="A second machine reaches this one through the Monitor.",
     remedy="Install Nsight VSE 2025.2 or older with its Monitor; the nsight role does.",
 )

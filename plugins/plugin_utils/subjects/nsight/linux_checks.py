@@ -25,7 +25,7 @@ from ..versions import CondaFolder, nsight_source, toolkit_in_use, tools_in_use,
 @check(
     "nsight.tools",
     role="nsight",
-    follows="cuda_toolkit",
+    follows=("cuda_toolkit",),
     systems=LINUX,
     why="The debugger, the memory checker and the profilers are separate programs beside nvcc.",
 )
@@ -33,7 +33,7 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
     wanted, tools = wanted_tools(desired, host), tools_in_use(desired, host)
     expected, source = ", ".join(wanted), nsight_source(desired)
     absent = [name for name in wanted if name not in tools or not tools[name].version]
-    found = "; ".join(tools[name].complaint if name in tools else f"no {name}" for name in absent)
+    found = [tools[name].complaint if name in tools else f"no {name}" for name in absent]
     if not absent:
         yield ok(expected, ", ".join(f"{name} {tools[name].version}" for name in wanted))
     elif source == "existing":

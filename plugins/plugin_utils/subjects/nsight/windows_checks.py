@@ -36,7 +36,7 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
     missing = [name for name in toolkit.missing_tools(desired, host) if name in wanted]
     expected = ", ".join(f"vse {stack.nsight or ''}".strip() if name == "vse" else name for name in wanted)
     older = f"vse {installed_nsight(host)}" if installed_nsight(host) else "no vse"
-    found = "; ".join(older if name == "vse" else f"no {name}" for name in missing)
+    found = [older if name == "vse" else f"no {name}" for name in missing]
     bundled = bundled_nsight(stack.toolkit) if stack.toolkit else None
     from_toolkit = set(missing) & set(toolkit.tools_from_toolkit(desired, host))
     if not missing:

@@ -1,6 +1,7 @@
 """Findings about a client and one of its targets. pairs.py makes them."""
 
 from ...core.check import declare
+from ...core.remedy import playbook
 
 PORT = declare(
     "pair.port",
@@ -25,5 +26,5 @@ PROXY = declare(
 PROOF = declare(
     "pair.proof",
     why="Two sound hosts don't show that one can debug the other; only a real session does.",
-    remedy="ansible-playbook debuglab.cuda.pairs",
+    remedy=playbook("debuglab.cuda.pairs"),
 )

@@ -120,7 +120,10 @@ class Pair:
             found += [*self._login_and_versions(seen), *self._proof(seen)]
         elif not self.client.is_linux and not self.target.is_linux:
             found.append(self._nsight_versions())
-        return [replace(finding, found=f"{self.target.name}: {finding.found}") for finding in found]
+        of_target = f"{self.target.name}: "
+        return [
+            replace(f, found=of_target + f.found, faults=(of_target + "; ".join(f.faults),)) for f in found
+        ]
 
     def _ports(self, seen: Seen) -> Iterator[Finding]:
         expected = "the debugger's port answers from this client"

@@ -2,8 +2,9 @@
 
 from ...core.check import LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
 from ...core.desired import Desired
-from ...core.finding import Finding
+from ...core.finding import Finding, Kind
 from ...core.host import Host
+from ...core.remedy import playbook
 from ...core.smi import Gpu
 from ..access import profiling_group
 from ..gpu import debugging_wanted, for_each_gpu
@@ -21,7 +22,7 @@ from .validity import (
     working_tools,
 )
 
-_PROVE = "ansible-playbook debuglab.cuda.prove"
+_PROVE = playbook("debuglab.cuda.prove")
 _EXPECTED = {
     "breakpoint": "cuda-gdb stops in a kernel and reads a thread's value",
     "kernel": "a kernel built with -G gives the right result",
@@ -31,8 +32,8 @@ _EXPECTED = {
     "container": "cuda-gdb stops in a kernel inside gpu_containers_proof_image",
     "others_refused": "Nsight Compute is refused to a user outside debug_access_group",
 }
-_FOLLOWS = dict.fromkeys(("attach", "counters", "others_refused"), "debug_access") | {
-    "container": "gpu_containers"
+_FOLLOWS = dict.fromkeys(("attach", "counters", "others_refused"), ("debug_access",)) | {
+    "container": ("gpu_containers",)
 }
 
 
@@ -100,7 +101,8 @@ for _name in _EXPECTED:
         systems=tuple(family for family, names in PROOFS.items() if _name in names),
         why="Installed tools don't show that debugging works; only a real run on the GPU does.",
         remedy=_PROVE,
-        follows=_FOLLOWS.get(_name),
+        follows=_FOLLOWS.get(_name, ()),
+        kind=Kind.PROOF,
     )(_proof_check(_name))
 
 
@@ -135,6 +137,7 @@ def proof_age(desired: Desired, host: Host) -> Findings:
 
 @check(
     "proof.required",
+    kind=Kind.PROOF,
     systems=LINUX,
     why="verify_proof is `required`, so a host on which no kernel breakpoint was hit has failed.",
     remedy="See proof.breakpoint, or set verify_proof: auto.",

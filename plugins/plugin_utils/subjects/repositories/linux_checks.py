@@ -50,7 +50,7 @@ def _mirror_fault(desired: Desired) -> str | None:
 )
 def repository_unambiguous(desired: Desired, host: Host) -> Findings:
     if package_roles(desired, host) and find_platform(host):
-        found = _mirror_fault(desired) or "; ".join(sources(desired, host).conflicts)
+        found = _mirror_fault(desired) or sources(desired, host).conflicts
         yield (blocked if found else ok)("one sound entry for NVIDIA's repository", found or "no conflict")
 
 

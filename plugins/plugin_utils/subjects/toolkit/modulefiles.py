@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+from ....module_utils.checksums import digest
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
 from ...platform.linux import files
@@ -14,13 +15,13 @@ from .toolkit_packages import default_release, folder_of
 
 # On Debian and Ubuntu the two programs search no folder in common.
 _DEBIANS_FOLDERS = ("/etc/lmod/modules", "/etc/environment-modules/modules")
-_OURS = "#%Module1.0\n# Managed by debuglab"
 
 
 @dataclass(frozen=True)
 class Modules:
     PROBE: ClassVar[str] = "modules"
-    files: Mapping[str, str]  # all that are where ours go, whoever wrote them
+    # All that are where ours go, whoever wrote them: each one's sha256, and its header if that is ours.
+    files: Mapping[str, Mapping[str, str]]
     has_command: bool | None = None  # whether a login shell has `module`; None if none was asked
     # For each module that loads: the releases of the nvcc on the PATH, and of the one in CUDA_HOME.
     loaded: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -31,7 +32,8 @@ class Modules:
 
     @property
     def ours(self) -> dict[str, str]:
-        return {path: text for path, text in self.files.items() if text.startswith(_OURS)}
+        """Each one's header."""
+        return {path: row["header"] for path, row in self.files.items() if row["header"]}
 
 
 def is_wanted(desired: Desired) -> bool:
@@ -53,7 +55,7 @@ def homes(desired: Desired, host: Host) -> dict[str, str]:
 
 
 def _header(desired: Desired) -> str:
-    return f"{_OURS}, for cuda_toolkit_source: {desired['cuda_toolkit_source']}.\n"
+    return f"#%Module1.0\n# Managed by debuglab, for cuda_toolkit_source: {desired['cuda_toolkit_source']}.\n"
 
 
 def _modulefile(release: str, home: str) -> str:
@@ -109,7 +111,7 @@ def changes(desired: Desired, host: Host) -> files.Wanted:
         # Somebody's own conda folder has no say in the modules of the host's packages.
         with suppress(Unobserved):
             ours = host.read(Modules).ours if host.system.privileged else {}
-            return {path: None for path, text in ours.items() if text.startswith(_header(desired))}
+            return {path: None for path, header in ours.items() if header == _header(desired)}
         return {}
     modules, wanted = host.read(Modules), all_files(desired, host)
     if not wanted:
@@ -118,4 +120,7 @@ def changes(desired: Desired, host: Host) -> files.Wanted:
     if not failures(desired, host):
         return stale
     theirs = modules.files.keys() - modules.ours.keys()
-    return stale | {p: text for p, text in wanted.items() if p not in theirs and modules.files.get(p) != text}
+    digests = {path: row["sha256"] for path, row in modules.files.items()}
+    return stale | {
+        p: text for p, text in wanted.items() if p not in theirs and digests.get(p) != digest(text)
+    }

@@ -25,7 +25,7 @@ def modules(desired: Desired, host: Host) -> Findings:
         return
     expected, failures = f"a module for CUDA {', '.join(releases)}", modulefiles.failures(desired, host)
     if due:
-        yield drift(expected, "; ".join(failures or [f"{path} is of a release that is gone" for path in due]))
+        yield drift(expected, failures or [f"{path} is of a release that is gone" for path in due])
     elif not host.read(modulefiles.Modules).has_command:
         yield blocked(
             expected, failures[0], "Install the package lmod (Lmod in EPEL) or environment-modules."
@@ -36,7 +36,7 @@ def modules(desired: Desired, host: Host) -> Findings:
             f"See which file `module show cuda` reads. Remove it if it is not ours, or put {' or '.join(folders)} "
             "first on MODULEPATH. If Lmod keeps a system cache, renew that."
         )
-        yield blocked(expected, "; ".join(failures), remedy)
+        yield blocked(expected, failures, remedy)
     else:
         yield ok(expected, "each loads, and sets the PATH and CUDA_HOME")
 

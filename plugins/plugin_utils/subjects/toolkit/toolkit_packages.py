@@ -155,7 +155,7 @@ def profile_files(desired: Desired, host: Host) -> files.Wanted:
     if at_login and at_login["release"] == str(default_release(desired, host)):
         return {}
     # The file of 0.1.0 sets only the PATH, from which builds find the toolkit too.
-    is_released = host.read(Files).text(PROFILE_FILE) == files.HEADER + _PATH_LINES
+    is_released = host.read(Files).has(PROFILE_FILE, files.HEADER + _PATH_LINES)
     return {} if is_released else {PROFILE_FILE: files.HEADER + _PATH_LINES + _HOME_LINE}
 
 

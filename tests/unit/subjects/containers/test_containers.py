@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.debuglab.cuda.plugins.module_utils.unit_text import unit_evidence
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.packages import Offer
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.containers import cdi, toolkit
@@ -23,7 +24,7 @@ def asking(*runtimes, **variables):
 
 
 def unit(enabled="enabled", text="[Service]"):
-    return {"enabled": enabled, "active": True, "drop_ins": {}, "text": text}
+    return {"enabled": enabled, "active": True, **unit_evidence(text, {})}
 
 
 def by_hand(spec=None, programs=PROGRAMS, **probes):

@@ -1,10 +1,9 @@
 """What is read from, and written to, the engines' own files."""
 
 import json
-import os
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.module_utils.containers import cdi, containerd, docker
+from ansible_collections.debuglab.cuda.plugins.module_utils.containers import containerd, docker
 from ansible_collections.debuglab.cuda.plugins.module_utils.containers.engines import Unusable
 from hypothesis import given, seed
 from hypothesis import strategies as st
@@ -64,27 +63,3 @@ def test_what_was_added_to_a_file_of_ours_keeps_its_version():
     ours = "# BEGIN debuglab\nversion = 2\n[a]\n# END debuglab\n"
     assert containerd.without_runtime(ours) == ""
     assert containerd.without_runtime(f"{ours}[debug]\n") == "version = 2\n[debug]\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        'cdiVersion: 0.5.0\ndevices:\n  - name: "0:1"\n    containerEdits:\n      deviceNodes:\n'
-        "        - path: /dev/null\n          major: 511\n  - name: all\ncontainerEdits:\n  hooks:\n"
-        "    - hookName: createContainer\n      path: /bin/sh\n  mounts:\n"
-        "    - hostPath: /gone/libcuda.so.580.82.07\n      containerPath: /other/libcuda.so.1\n",
-        '{"cdiVersion":"0.5.0","devices":[{"name":"0:1","containerEdits":{"deviceNodes":'
-        '[{"path":"/dev/null","major":511}]}},{"name":"all"}],"containerEdits":{"mounts":'
-        '[{"hostPath":"/gone/libcuda.so.580.82.07","containerPath":"/other/libcuda.so.1"}]}}',
-    ],
-)
-def test_a_spec_is_read_alike_as_yaml_and_as_json(text):
-    assert cdi.evidence_of(text) == {
-        "version": "0.5.0",
-        "names": ["0:1", "all"],
-        "driver": "580.82.07",
-        "missing": ["/gone/libcuda.so.580.82.07"],
-        "renumbered": ["/dev/null"],
-    }
-    major = os.major(os.stat("/dev/null").st_rdev)  # noqa: PTH116
-    assert cdi.evidence_of(text.replace("511", str(major)))["renumbered"] == []

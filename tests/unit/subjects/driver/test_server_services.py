@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.debuglab.cuda.plugins.module_utils.unit_text import unit_evidence
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.version import Version
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.packages import Offer
@@ -26,7 +27,7 @@ LINK = "/etc/systemd/system/multi-user.target.wants/nvidia-dcgm.service"
 
 
 def with_dcgm(enabled="enabled", running=True, text="[Service]", **probes):
-    unit = {"enabled": enabled, "active": running, "drop_ins": {}, "text": text}
+    unit = {"enabled": enabled, "active": running, **unit_evidence(text, {})}
     services = {"running": {"nv-hostengine": running, "nvidia-imex": False}, "has_imex_nodes": True}
     services |= {"peermem_loaded": False, "peermem_listed": False}
     return server(units={"nvidia-dcgm.service": unit}, services=services, **probes)

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.module_utils.unit_text import unit_evidence
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.gpu_mode import boot
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge, plan_for
 
@@ -71,6 +72,7 @@ OVERRIDE = {"override.conf": "[Service]\nExecStart=\nExecStart=/usr/bin/nvidia-p
 )
 def test_our_service_is_needed_only_where_a_boot_would_lose_a_mode(daemon, variables, needs_service):
     unit = {"enabled": "enabled", "active": True, "drop_ins": {}, "text": DEBIANS} | daemon
+    unit |= unit_evidence(unit.pop("text"), unit.pop("drop_ins"))
     desired, host = only("gpu_mode", **variables), server(units={boot.PERSISTENCED.name: unit})
     assert ("gpu.modes_at_boot" in problems(desired, host)) == needs_service
     assert bool(plan_for("gpu_mode", desired, host)["files"]) == needs_service

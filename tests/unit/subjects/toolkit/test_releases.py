@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils import toolkit_releases
+from ansible_collections.debuglab.cuda.plugins.module_utils.survey.releases import modulefile_evidence
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import (
     judge,
     plan_for,
@@ -62,7 +63,9 @@ def test_a_folders_name_stays_text_in_the_modulefile_of_red_hats_systems():
 
 def test_a_conda_folder_leaves_the_modules_of_the_hosts_packages_alone():
     text = "#%Module1.0\n# Managed by debuglab, for cuda_toolkit_source: packages.\n"
-    surveyed = server(modules={"files": {"/etc/modulefiles/cuda/13.0": text}}, conda_folder=folder())
+    surveyed = server(
+        modules={"files": {"/etc/modulefiles/cuda/13.0": modulefile_evidence(text)}}, conda_folder=folder()
+    )
     assert "toolkit.modules" not in not_ok(desired(cuda_toolkit_source="conda"), surveyed)
     assert not_ok(desired(cuda_toolkit_source="packages"), surveyed)["toolkit.modules"].status == "drift"
 

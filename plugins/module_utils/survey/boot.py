@@ -1,0 +1,87 @@
+"""What a boot reads that bears on the GPUs, and whether it has changed since this boot. No text leaves the host."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ..packages.system import uses_rpm
+from . import modprobe
+from .boot_scripts import bearing_files
+from .context import Context
+from .files import text_of
+from .kernel import boot_time, changed_since
+
+_OF_THE_GPUS = re.compile(
+    r"nvidia|nouveau|nova|vfio|pci[-_]stub|iommu|^pcie?[=_]|sig_enforce|^lockdown=|^ibt="
+)
+# Each file, and what in it is a command line. Where there are two groups, the first is the kernel's image.
+_COMMAND_LINES = (
+    ("etc/default/grub", r"(?m)^()GRUB_CMDLINE_LINUX\w*\+?=(.*)"),
+    ("etc/default/grub.d/*.cfg", r"(?m)^()GRUB_CMDLINE_LINUX\w*\+?=(.*)"),
+    ("etc/kernel/cmdline", r"(?m)^()([^#\n].*)"),
+    ("boot/grub*/grubenv", r"(?m)^()kernelopts=(.*)"),
+    ("boot/grub*/grub.cfg", r"(?m)^\s*linux(?:16|efi)?\s+(\S+)(.*)"),
+    ("boot/loader/entries/*.conf", r"(?m)^linux\s+(\S+)(?:.*\n)+?options\s(.*)"),
+)
+
+
+def _words(line: str) -> list[str]:
+    return [word for word in re.findall(r"[^\s\"']+", line.partition(" #")[0]) if _OF_THE_GPUS.search(word)]
+
+
+def _command_lines(since: float) -> list[dict[str, Any]]:
+    found = []
+    for pattern, line in _COMMAND_LINES:
+        for file in sorted(Path("/").glob(pattern)):
+            try:
+                lines = re.findall(line, text_of(file))
+            except PermissionError:
+                continue
+            found += [
+                {
+                    "file": str(file),
+                    "changed": changed_since(since, file),
+                    "image": image,
+                    "words": _words(text),
+                }
+                | {"has_variable": "$kernelopts" in text}
+                for image, text in lines
+            ]
+    return found
+
+
+def _is_as_packaged(context: Context, file: str) -> bool:
+    """What a package has installed is what its maker has tried, so an ordinary update raises no doubt."""
+    # A package may know a file by either of its names.
+    names = sorted({file, file.replace("/usr/", "/", 1), str(Path(file).resolve())})
+    if uses_rpm():
+        owners = re.findall(
+            r"(?m)^owner (\S+)", context.run("rpm", "-qf", "--qf", "owner %{NAME}\n", *names).output
+        )
+        verify = ["rpm", "--verify", "--nodeps", "--noscripts", "--nomtime", *owners]
+    else:
+        owners = re.findall(r"(?m)^([\w.+:-]+): /", context.run("dpkg-query", "--search", *names).output)
+        verify = ["dpkg", "--verify", *owners]
+    if not owners:
+        return False
+    rc, differences = context.run(*verify)
+    return rc in (0, 1) and not set(names) & set(re.findall(r"(?m) (/.*?)(?: \(.*\))?$", differences))
+
+
+def changes(context: Context) -> dict[str, Any]:
+    since = boot_time()
+    files = {row["file"]: row for row in bearing_files(since)}
+    for file in {line["file"] for line in modprobe.modprobe_lines()}:
+        files[file] = {"file": file, "role": "modprobe", "changed": changed_since(since, Path(file))}
+    for file, row in files.items():
+        is_ours = Path(file).name.startswith("debuglab-")
+        row["as_packaged"] = row["changed"] and not is_ours and _is_as_packaged(context, file)
+    folders = [folder for folder in map(Path, modprobe.FOLDERS) if folder.exists()]
+    return {
+        "files": [files[file] for file in sorted(files)],
+        "changed_modprobe_folders": [str(folder) for folder in folders if changed_since(since, folder)],
+        "running_words": _words(text_of(Path("/proc/cmdline"))),
+        "command_lines": _command_lines(since),
+    }

@@ -1,0 +1,56 @@
+"""The files that a boot reads and that bear on the GPUs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from ...core.desired import Desired
+
+
+def is_administered(desired: Desired) -> bool:
+    """Under `local` the user is a guest on the machine."""
+    return bool(desired["debuglab_profile"] != "local")
+
+
+@dataclass(frozen=True)
+class BootFile:
+    file: str
+    role: str  # unit, drop-in, program, missing program, script or modprobe
+    changed: bool  # since this boot
+    as_packaged: bool = False
+    unit: str = ""
+    topics: Sequence[str] = ()  # `mig` if it makes instances, and `devices` if it names /dev/nvidia*
+
+    @property
+    def is_untried(self) -> bool:
+        return self.changed and not self.as_packaged
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    file: str
+    changed: bool
+    image: str  # the kernel that it is for; empty in a file from which the boot entries are made
+    words: Sequence[str]  # those that bear on the GPUs
+    has_variable: bool  # whether it takes more words from GRUB's environment
+
+
+@dataclass(frozen=True)
+class Boot:
+    PROBE: ClassVar[str] = "boot"
+    files: Sequence[BootFile]
+    changed_modprobe_folders: Sequence[str]
+    running_words: Sequence[str]
+    command_lines: Sequence[CommandLine]
+
+    @classmethod
+    def parse(cls, raw: Any) -> Self:
+        return cls(
+            [BootFile(**row) for row in raw["files"]],
+            raw["changed_modprobe_folders"],
+            raw["running_words"],
+            [CommandLine(**row) for row in raw["command_lines"]],
+        )
+
+    def about(self, topic: str) -> list[str]:
+        return [file.file for file in self.files if topic in file.topics]

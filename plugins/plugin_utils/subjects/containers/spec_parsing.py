@@ -1,0 +1,87 @@
+"""From a CDI spec's text to what the checks read. That is done once, when the survey arrives."""
+
+import json
+import re
+from collections.abc import Mapping
+from posixpath import basename
+from typing import Any
+
+from ...core.shapes import departure
+
+_MAX_NAMED = 3
+_EDITS = {
+    "deviceNodes?": ([{"path": str, "hostPath?": str, "major?": int}], None),
+    "hooks?": ([{"path": str}], None),
+    "mounts?": ([{"hostPath": str, "containerPath": str, "options?": (list, None)}], None),
+}
+_SPEC = {
+    "cdiVersion": str,
+    "kind": str,
+    "devices": [{"name": (str, int), "containerEdits?": (_EDITS, None)}],
+    "containerEdits?": (_EDITS, None),
+}
+
+
+def _load(file: str, text: str) -> Any:
+    """ValueError says where the file is damaged."""
+    import yaml  # `debuglab explain` must start quickly
+
+    try:
+        document = (
+            json.loads(text)
+            if text.lstrip().startswith("{") and file.endswith(".json")
+            else yaml.load(text.encode(), yaml.CSafeLoader)
+        )
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON at line {error.lineno}") from error
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise ValueError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error
+    if fault := departure(document, _SPEC):
+        raise ValueError(fault)
+    return document
+
+
+def _evidence(document: Mapping[str, Any], paths: Mapping[str, int | None]) -> dict[str, Any]:
+    shared, *own = (part.get("containerEdits") or {} for part in (document, *document["devices"]))
+    nodes = [node for edits in (shared, *own) for node in edits.get("deviceNodes") or ()]
+    mounts = [mount for edits in (shared, *own) for mount in edits.get("mounts") or ()]
+    majors = {node.get("hostPath") or node["path"]: node.get("major") for node in nodes}
+    libraries = [
+        version
+        for mount in mounts
+        if basename(mount["containerPath"]).startswith("libcuda.so")
+        for version in re.findall(r"/libcuda\.so\.(\d+\.[\d.]*\d)$", mount["hostPath"])
+    ]
+    if not any(basename(mount["containerPath"]).startswith("libcuda.so") for mount in mounts):
+        raise ValueError("it does not give a container libcuda")
+    if not all(mount.get("options") or mount.get("type") for mount in mounts):
+        raise ValueError("a mount has no options")
+    if "/dev/nvidiactl" in paths and not (
+        "/dev/nvidiactl" in majors and all(e.get("deviceNodes") for e in own)
+    ):
+        raise ValueError("it does not give a container the GPUs' device nodes")
+    hooks = [hook["path"] for edits in (shared, *own) for hook in edits.get("hooks") or ()]
+    named = dict.fromkeys([*(mount["hostPath"] for mount in mounts), *majors, *hooks])
+    return {
+        "version": document["cdiVersion"],
+        "names": [str(device["name"]) for device in document["devices"]],
+        "driver": "".join(libraries[:1]),
+        "missing": [path for path in named if path not in paths][:_MAX_NAMED],
+        # nvidia-uvm gets its major number anew at each boot.
+        "renumbered": [
+            path for path, major in majors.items() if major and paths.get(path) not in (None, major)
+        ],
+    }
+
+
+def _parsed(spec: Mapping[str, Any]) -> dict[str, Any]:
+    found = {"file": spec["file"], "is_public": spec["is_public"]}
+    try:
+        return found | _evidence(_load(spec["file"], spec["text"]), spec["paths"])
+    except (ValueError, RecursionError) as error:
+        return found | {"damage": str(error)}
+
+
+def with_parsed_specs(probe: Mapping[str, Any]) -> dict[str, Any]:
+    return {**probe, "specs": list(map(_parsed, probe["specs"]))}
