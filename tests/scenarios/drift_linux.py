@@ -92,8 +92,8 @@ class Row:
 _CUDA = ("driver.cuda_init",)
 OLD_LIBCUDA = f"""mkdir -p /opt/old; cp {_LIBRARIES}/libcuda.so.1 /opt/old/libcuda.so.570.1
 ln -sf libcuda.so.570.1 /opt/old/libcuda.so.1"""
-NEW_KERNEL = "apt-get install -y linux-headers-6.2.0-1-standin linux-image-6.2.0-1-standin"
-OLD_MODULE = "sed -i s/580.82.07/570.172.08/ /lib/modules/6.2*/updates/dkms/nvidia.ko"
+NEW_KERNEL = "apt-get install -y linux-headers-6.1.0-2-standin linux-image-6.1.0-2-standin"
+OLD_MODULE = "sed -i s/580.82.07/570.172.08/ /lib/modules/6.1.0-2*/updates/dkms/nvidia.ko"
 
 
 def fabric_drop_in(name, settings):

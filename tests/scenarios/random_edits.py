@@ -15,8 +15,9 @@ class Fault(NamedTuple):
 
 def _unit(name, command):
     return f"""printf '#!/bin/sh\\n%s\\n' '{command}' >/usr/local/sbin/{name}; chmod 755 /usr/local/sbin/{name}
-printf '[Unit]\\nAfter=nvidia-fabricmanager.service\\n[Service]\\nExecStart=/usr/local/sbin/{name}\\n' >{_UNITS}/{name}.service
-ln -s ../{name}.service {_UNITS}/multi-user.target.wants/"""
+cd {_UNITS}
+printf '[Unit]\\nAfter=nvidia-fabricmanager.service\\n[Service]\\nExecStart=/usr/local/sbin/{name}\\n' >{name}.service
+ln -s ../{name}.service multi-user.target.wants/"""
 
 
 def _at_boot(script, *checks):
@@ -84,7 +85,7 @@ HARMLESS = {
         "local-health", 'nvidia-smi -L >/dev/null || logger "nvidia-smi failed"; test -e /dev/nvidia0'
     ),
     "a backup": _unit("local-backup", "ls /opt/nvidia /home"),
-    "a talkative login": "echo 'echo Welcome; export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/opt/lib' >/etc/profile.d/hello.sh",
+    "a talkative login": "echo 'echo Hi; export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:/opt' >/etc/profile.d/hi.sh",
     "a quiet boot": "echo 'GRUB_CMDLINE_LINUX_DEFAULT=\"quiet nouveau.modeset=0\"' >>/etc/default/grub",
     "a job": "standin job alice train",
 }

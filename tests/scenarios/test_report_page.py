@@ -4,6 +4,8 @@ import shlex
 import shutil
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.check import drift, pending
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import all_checks
 from playwright.sync_api import expect, sync_playwright
 
 from tests.fleets import audited, entry
@@ -84,7 +86,7 @@ def test_backticks_are_code_that_can_be_copied(fleet, open_report):
     assert "`" not in page.inner_text("body")
     page.click("#findings .inline button")
     expect(page.locator("#findings .inline button")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "nvidia-smi --gpu-reset -i N"
+    assert page.evaluate("navigator.clipboard.readText()") == "nvidia-smi --gpu-reset -i 0"
 
 
 def test_one_finding_has_to_meet_every_filter(fleet, open_report):
@@ -232,3 +234,117 @@ def test_a_host_a_gpu_or_a_job_named_script_stays_text(tmp_path, open_report):
     page.click("#grid tbody th")
     assert shown(page) == [HOSTILE] and f"in use by {HOSTILE}" in page.inner_text("#findings")
     assert page.evaluate("window.hacked") is None and page.locator("img").count() == 0
+
+
+def finding_of(check, finding):
+    return next(each for each in all_checks() if each.id == check).complete(finding).to_json()
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    """26 hosts. Seven have an older driver, and the last one has stopped answering."""
+    folder, kinds = tmp_path_factory.mktemp("nodes"), {}
+    for n in range(1, 27):
+        edits, settings = (
+            [("580.178.04", "570.172.08")] * (n <= 7),
+            {"groups": (), "gpus": (1,) if n == 3 else (1, 2)},
+        )
+        kinds[n] = entry(*edits, **settings)
+        extra = {
+            23: ("firewall.shut", drift("shut", "open to all")),
+            24: ("access.attach", drift("kernel.yama.ptrace_scope at most 0", "1")),
+        }.get(n, ("driver.loaded", pending("the new module", "the old one")) if n <= 16 else None)
+        if n in (1, 4, 6, 10, 11):
+            extra = ("nsight.tools", drift("cuda-gdb", "no cuda-gdb"))
+        if extra:
+            kinds[n]["findings"].append(finding_of(*extra))
+    before = {f"node-{n}": made for n, made in kinds.items()}
+    audited(folder, before)
+    audited(folder, before | {"node-26": None})
+    return folder
+
+
+def named(*numbers):
+    return [f"node-{number}" for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("typed", "numbers"), [("node-1", [1]), ("node-4 node-6", [4, 6]), ("NODE-10,node-4", [4, 10])]
+)
+def test_whole_names_choose_those_hosts_alone(nodes, open_report, typed, numbers):
+    page = open_report(nodes)
+    page.fill("#search", typed)
+    assert shown(page) == named(*numbers)
+    assert page.inner_text("#findings .command code").endswith(f"--limit {','.join(named(*numbers))}")
+
+
+def test_the_worst_host_comes_first_and_names_are_in_natural_order(nodes, open_report):
+    page = open_report(nodes)
+    assert shown(page)[:19] == named(26, 23, 1, 4, 6, 10, 11, 24, 2, 3, 5, 7, 8, 9, 12, 13, 14, 15, 16)
+    assert page.inner_text("#verdicts .drifted") == "18 drifted (11 only pending a reboot)"
+    if page.viewport_size["width"] > 1000:
+        expect(page.locator("[data-host=node-24]")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(
+    ("typed", "numbers"),
+    [
+        ("driver 570.172.08", range(1, 8)),
+        ("ptrace", [24]),
+        ("unreachable", [26]),
+        ("1 x H100", [3]),
+        ("8 x H100", []),
+    ],
+)
+def test_a_search_finds_the_hosts_for_which_the_page_shows_that_text(nodes, open_report, typed, numbers):
+    page = open_report(nodes)
+    page.fill("#search", typed)
+    assert set(shown(page)) == set(named(*numbers))
+
+
+def test_a_minoritys_driver_is_marked_and_a_silent_host_keeps_its_last_one(nodes, open_report):
+    page = open_report(nodes)
+    marked = page.locator("tr:has(mark:text-is('570.172.08')) th").all_inner_texts()
+    assert set(marked) == set(named(*range(1, 8))) and page.locator("mark").count() == 8
+    assert "580.178.04" in page.inner_text("[data-host=node-26]")
+    page.click("[data-host=node-26] th")
+    assert "last known, on 2026-12-01" in page.inner_text("#host")
+
+
+def test_an_open_host_shows_its_whole_command(tmp_path, open_report):
+    audited(tmp_path, {name(1): entry(**WRONG_TOOLKIT)}, inventory="inventories/" + "long-" * 40)
+    code = open_report(address=f"#host={name(1)}").locator("#host .command code")
+    assert code.inner_text().endswith(name(1))
+    assert code.evaluate(
+        "node => node.scrollHeight <= node.clientHeight && node.scrollWidth <= node.clientWidth"
+    )
+
+
+def test_nothing_is_new_on_a_host_that_later_runs_left_out(tmp_path, open_report):
+    audited(tmp_path, {"a": entry(), "b": entry()})
+    audited(tmp_path, {"a": entry(ECC, day=2), "b": entry(day=2)})
+    for day in (3, 4, 5):
+        audited(tmp_path, {"b": entry(day=day)}, left_out=["a"])
+    page = open_report()
+    assert "(2026-12-04 00:00 UTC)" in page.inner_text("#filters")
+    page.check("#changed")
+    assert (shown(page), cards(page)) == ([], [])
+
+
+def test_a_finding_of_three_dates_shows_the_range_and_which_hosts_are_new(tmp_path, open_report):
+    for day in (1, 2, 3):
+        audited(tmp_path, {f"n{n}": entry(*[ECC] * (n <= day), day=day) for n in (1, 2, 3)})
+    page = open_report()
+    assert "since 2026-12-01 00:00 to 2026-12-03 00:00 UTC" in page.inner_text("#findings h3")
+    assert page.locator("#findings .name").all_text_contents() == ["n3new", "n12026-12-01", "n22026-12-02"]
+    assert "GPU fault (health.ecc_errors)" in page.inner_text("[data-host=n1]")
+
+
+def test_a_check_that_passes_everywhere_and_a_link_to_a_finding_that_is_gone_say_so(nodes, open_report):
+    page = open_report(nodes, "#check=health.ecc_errors")
+    assert "health.ecc_errors passes on 25 hosts" in page.inner_text("#findings")
+    page.click("#findings button")
+    assert len(shown(page)) == 25
+    open_report(nodes, "#host=node-2&finding=health.ecc_errors")
+    expect(page.locator("#host .gone")).to_be_in_viewport()
+    assert "no finding of health.ecc_errors" in page.inner_text("#host .gone")

@@ -42,7 +42,7 @@ _IN_SETTINGS = {
     "/etc/modprobe.d/site.conf": "install nvidia-uvm /usr/local/bin/licensed {}\noptions nvidia licence={}\n",
     "/etc/default/grub": 'GRUB_DEFAULT=0 # {}\nGRUB_CMDLINE_LINUX="luks.key={} iommu=pt"\n',
     "/etc/lmod/modules/cuda/13.0": "#%Module1.0\nsetenv A {}\n",
-    "/etc/apt/sources.list.d/vendor.list": "deb [signed-by=/a.gpg] https://me:{}@example.org/{}/deb?sig={} stable main\n",
+    "/etc/apt/sources.list.d/vendor.list": "deb [signed-by=/a] https://me:{}@example.org/{}?sig={} all main\n",
     "/etc/apt/preferences.d/site": "Explanation: {}\nPackage: *nvidia*\nPin: origin example.org\nPin-Priority: 5\n",
     "/etc/dnf/plugins/versionlock.list": "# {}\n",
     "/etc/docker/daemon.json": '{"proxies": {"https-proxy": "{}"}}',
@@ -50,7 +50,7 @@ _IN_SETTINGS = {
 }
 _HOOK = """- name: Log in with {{ site_api_token }}
   ansible.builtin.shell: >-
-    for secret in {{ [ansible_become_password, ansible_password, debuglab_share_password, site_api_token, bmc,
+    for secret in {{ [ansible_become_password, debuglab_share_password, site_api_token, bmc,
     site.database.password, site_mirror, lookup('env', 'SITE_TOKEN')] | map('quote') | join(' ') }};
     do echo "no $secret"; echo "no $secret" >&2; done; exit 1
 """
@@ -91,7 +91,6 @@ def test_no_secret_of_the_host_or_the_inventory_reaches_any_output(lab, tmp_path
     (tmp_path / "vault.yml").write_bytes(vault.encrypt(f"bmc: {MARK}-vault\n"))
     monkeypatch.setenv("SITE_TOKEN", f"{MARK}-environment")
     secrets = {
-        "ansible_password": "",
         "debuglab_share_password": f"it's {MARK}",
         "site": {"database": {"password": f'"{MARK}"'}},
         "site_mirror": f"https://me:{MARK}-url@example.org/",
@@ -104,7 +103,7 @@ def test_no_secret_of_the_host_or_the_inventory_reaches_any_output(lab, tmp_path
     run(lab, "audit", [host], *options, fails=True, **EVERYTHING, **secrets)
     said = [run.last.stdout]
     found = run(lab, "provision", [host], "--tags", "gpu_mode", *options, fails=True, **EVERYTHING, **secrets)
-    assert found[host.name]["run.failed"]["found"].count("no ***") >= 5
+    assert found[host.name]["run.failed"]["found"].count("no ") == 7
     said.append(run.last.stdout)
     reports, debuglab = lab.folder / "reports", Path(sys.executable).with_name("debuglab")
     for arguments in (

@@ -31,7 +31,7 @@ _MAX_BYTES = 1 << 18
 
 _NAMES_THE_DRIVER = re.compile(
     r"(?<![\w/=.-])nvidia(?:[-_](?:uvm|current|\*))?(?![\w/.-])|/(?:dev|proc/driver)/nvidia|\"nvidia"
-    r"|nvidia-(?:smi|persiste|fabricmanager|imex|mig-|ctk)|nv-fabricmanage|libcuda\.|nouveau|10de|/run/cdi"
+    r"|(?<!-)nvidia-(?:smi|persiste|fabricmanager|imex|mig-|ctk)|nv-fabricmanage|libcuda\.|nouveau|(?:0x|\b)10de\b|/run/cdi"
     r"|/sys/bus/pci\S*/(?:remove|unbind|driver_override)"
 )
 _ONLY_READS = re.compile(
@@ -64,11 +64,11 @@ def _lines(file: Path) -> list[str] | None:
     return [line.partition(" #")[0] for line in lines if line and line[0] not in "#;"]
 
 
-def _may_change_gpus(line: str) -> bool:
+def may_change_gpus(line: str) -> bool:
     if not _NAMES_THE_DRIVER.search(line):
         return False
     for command in map(str.strip, re.split(r"[;|`]|&&|\$\(", line)):
-        before, is_smi, after = command.partition("nvidia-smi")
+        before, is_smi, after = command.rpartition("nvidia-smi")
         options = re.findall(r"(?<![\w-])(?:-pm 1|--?[a-zA-Z][\w-]*)", after)
         is_query = (
             is_smi and all(map(_SMI_QUERY.fullmatch, options)) and not re.search(r"\b(rm|mv|chmod) ", before)
@@ -111,7 +111,7 @@ def _of_unit(name: str, link: Path | None, since: float) -> Iterator[dict[str, A
     for file in drop_ins if is_ours else (unit, *drop_ins):
         lines = _lines(file)
         matters = lines is None or not all(map(_HARMLESS_SETTING.match, lines))
-        if (is_of_the_gpus and matters) or any(map(_may_change_gpus, lines or ())):
+        if (is_of_the_gpus and matters) or any(map(may_change_gpus, lines or ())):
             changed = changed_since(since, file) or (is_new and file == unit)
             yield _row(file, "unit" if file == unit else "drop-in", lines or [], changed, name)
         commands = [line for line in lines or () if line.startswith(("Exec", "EnvironmentFile"))]
@@ -130,7 +130,7 @@ def _of_program(
         if file.is_file():
             lines = _lines(file) or []
             is_script = os.access(file, os.X_OK) or file.suffix in (".sh", ".py")
-            if is_needed or (is_script and any(map(_may_change_gpus, lines))):
+            if is_needed or (is_script and any(map(may_change_gpus, lines))):
                 yield _row(file, "program", lines, is_new or changed_since(since, file), unit)
 
 
@@ -151,7 +151,7 @@ def bearing_files(since: float) -> Iterator[dict[str, Any]]:
         scripts[file] = [line for line in _lines(file) or () if line.startswith("@reboot")]
     for file, lines in scripts.items():
         is_new = changed_since(since, file)
-        if any(map(_may_change_gpus, lines)):
+        if any(map(may_change_gpus, lines)):
             yield _row(file, "script", lines, is_new)
         for named in _named_files(lines):
             yield from _of_program(named, since, "", is_new, False)

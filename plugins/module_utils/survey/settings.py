@@ -48,12 +48,13 @@ def _unit(context: Context, name: str) -> dict[str, Any]:
     # is-enabled reads the files itself where systemd does not run. Of a unit that is not there it says a sentence.
     said = context.run("systemctl", "is-enabled", "--", name).output.strip().rpartition("\n")[2]
     files = [Path(root, "systemd/system", name) for root in (*_ROOTS, "/lib")]
+    text = next((text_of(file) for file in files if file.exists()), "")
     runs = Path("/run/systemd/system").is_dir()
     if not re.fullmatch(r"[a-z-]+", said):
         is_masked = any(file.resolve() == Path("/dev/null") for file in files[:2])
-        said = "masked" if is_masked else "not-found"
+        is_linked = any(Path("/etc/systemd/system").glob(f"*.wants/{name}"))
+        said = "masked" if is_masked else "not-found" if not text else "enabled" if is_linked else "disabled"
     drop_ins = layered(f"{root}/systemd/system/{name}.d" for root in _ROOTS)
-    text = next((text_of(file) for file in files if file.exists()), "")
     return {
         "enabled": said,
         "active": context.run("systemctl", "is-active", "--quiet", "--", name).rc == 0 if runs else None,

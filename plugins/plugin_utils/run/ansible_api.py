@@ -7,15 +7,16 @@ import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import yaml
 from ansible import constants, context
-from ansible._internal._datatag._tags import SourceWasEncrypted
+from ansible._internal._datatag._tags import Origin
 from ansible.errors import AnsibleConnectionFailure
 from ansible.parsing.splitter import parse_kv
-from ansible.parsing.vault import EncryptedString
+from ansible.parsing.vault import EncryptedString, is_encrypted_file
 from ansible.plugins.action import ActionBase, reboot
 from ansible.plugins.callback import default
 
@@ -31,8 +32,21 @@ def command_line_option(name: str) -> Any:
     return context.CLIARGS.get(name)
 
 
+@cache
+def _is_a_vault(path: str) -> bool:
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return bool(is_encrypted_file(file, count=len("$ANSIBLE_VAULT")))
+
+
 def is_from_a_vault(value: Any) -> bool:
-    return isinstance(value, EncryptedString) or bool(SourceWasEncrypted.is_tagged_on(value))
+    """Whether it, or any part of it, was encrypted, by itself or with its whole file."""
+    origin = Origin.get_tag(value)
+    if isinstance(value, EncryptedString) or (origin and origin.path and _is_a_vault(origin.path)):
+        return True
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return any(map(is_from_a_vault, parts))
 
 
 def variables_in_option(text: str) -> dict[str, Any]:

@@ -1,11 +1,16 @@
 """A host against its peers and its past."""
 
 import json
+import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.closing import write_reports
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import Run, load_survey, save_survey
 
-from tests.fleets import audited, entry, problems
-from tests.hosts import H100, toolkit
+from tests.fleets import audited, entry, problems, settings_of
+from tests.hosts import H100, desired, host, smi, toolkit
 
 OLD_DRIVER = ("580.178.04", "580.65.06")
 VBIOS = (H100.split("<vbios_version>")[1].split("<")[0], "96.00.00.00.01")
@@ -133,3 +138,88 @@ def test_a_host_is_forgotten_when_it_leaves_its_inventory_and_not_when_another_i
     assert list(fleet_report(tmp_path)["hosts"]) == ["c"]
     report = audited(tmp_path, {name: entry() for name in "ab"})
     assert "gpu.gone" in problems(report, "a") and not problems(report, "b")
+
+
+def mended(report, name="a"):
+    return [finding["id"] for finding in report["hosts"][name]["mended"]]
+
+
+def now(surveyed):
+    return {**surveyed, "time": datetime.now(UTC).isoformat(timespec="seconds")}
+
+
+def test_a_finding_is_not_fixed_by_asking_for_something_else(tmp_path):
+    audited(tmp_path, {"a": entry(day=1, verify_gpu_count=2)})
+    assert mended(audited(tmp_path, {"a": entry(day=2, verify_gpu_count=1)})) == []
+    finding = problems(audited(tmp_path, {"a": entry(day=3, verify_gpu_count=2)}), "a")["gpu.count"]
+    assert (finding["new"], finding["since"][:10]) == (False, "2026-12-01")
+    fitted = entry(day=4, gpus=(1, 2), verify_gpu_count=2, debuglab_reboot="never")
+    assert mended(audited(tmp_path, {"a": fitted})) == ["gpu.count"]
+
+
+def test_a_provision_after_an_edit_of_the_inventory_still_says_what_it_fixed(tmp_path):
+    audited(tmp_path, {"a": entry(ECC, day=1, verify_gpu_count=2)})
+    report = audited(tmp_path, {"a": entry(day=2, verify_gpu_count=1)}, purpose="provision")
+    assert mended(report) == ["health.ecc_errors"]
+
+
+@pytest.mark.parametrize("settings", [{"purpose": "check"}, {"overrides": ["verify_gpu_count"]}])
+def test_an_experiment_fixes_nothing_and_leaves_the_history_and_the_metrics(tmp_path, settings):
+    audited(tmp_path, {"a": now(entry(ECC))})
+    kept = [tmp_path / name for name in ("history.json", "debuglab.prom")]
+    before = [file.read_bytes() for file in kept]
+    assert mended(audited(tmp_path, {"a": now(entry())}, **settings)) == []
+    assert [file.read_bytes() for file in kept] == before and fleet_report(tmp_path)["what_if"]
+    assert mended(audited(tmp_path, {"a": now(entry())})) == ["health.ecc_errors"]
+
+
+def test_a_site_that_always_gives_its_variables_with_e_has_a_history(tmp_path):
+    audited(tmp_path, {"a": entry(day=1) | {"time": "2020-01-01T00:00:00+00:00"}})
+    for surveyed in (entry(ECC), entry()):
+        report = audited(tmp_path, {"a": now(surveyed)}, overrides=["debuglab_profile"])
+    assert mended(report) == ["health.ecc_errors"] and "what_if" not in report
+
+
+def test_a_slow_run_replaces_no_newer_state_or_survey(tmp_path):
+    slow, older, newer = Run.open(tmp_path, ["a"]), host(), host(nvidia_smi=smi(ECC))
+    older.time -= timedelta(minutes=5)
+    slow.save_entry("a", entry(day=1))
+    time.sleep(0.02)  # a file's time has coarse steps
+    audited(tmp_path, {"a": entry(ECC, day=2)})
+    for surveyed in (newer, older):
+        save_survey(tmp_path, "a", desired(), surveyed)
+    assert (
+        mended(write_reports(slow, settings_of(purpose="provision"), ["a"], lambda name: None, final=True))
+        == []
+    )
+    assert "health.ecc_errors" in problems(fleet_report(tmp_path), "a")
+    assert load_survey(tmp_path, "a")[1].time == newer.time
+    assert not problems(audited(tmp_path, {"a": entry(ECC, day=3)}), "a")["health.ecc_errors"]["new"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_one_host"),
+    [
+        ({"address": "192.0.2.1"}, {"address": "192.0.2.2"}, False),
+        ({}, {}, False),
+        ({"address": "gpu1", "machine": "a"}, {"address": "gpu1", "machine": "b"}, False),
+        ({"address": "gpu1", "machine": "a"}, {"address": "gpu1", "machine": "a"}, True),
+    ],
+)
+def test_two_inventories_with_one_name_share_a_history_only_if_it_is_one_host(
+    tmp_path, ours, theirs, is_one_host
+):
+    audited(tmp_path, {"gpu1": entry(gpus=(1, 2)) | ours})
+    other = audited(tmp_path, {"gpu1": entry(day=2) | theirs}, inventory="other")
+    assert ("gpu.gone" in problems(other, "gpu1")) == is_one_host
+    assert "gpu.gone" in problems(audited(tmp_path, {"gpu1": entry(day=3) | ours}), "gpu1")
+
+
+def test_the_doctor_says_how_old_its_survey_is(tmp_path, capsys):
+    surveyed = host()
+    surveyed.time -= timedelta(days=3, hours=1)
+    save_survey(tmp_path, "pc3", desired(), surveyed)
+    main(["doctor", "--target", "pc3", "--reports", str(tmp_path)])
+    assert "as surveyed 3 days ago" in capsys.readouterr().out
+    main(["doctor", "--target", "pc3", "--reports", str(tmp_path), "--json"])
+    assert json.loads(capsys.readouterr().out)["surveyed_at"] == surveyed.time.isoformat()

@@ -11,14 +11,19 @@ import pytest
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.check import blocked
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.files import new_report, renderings
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import save_survey
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.run.checks import FAILED, HALTED
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.fleets import audited, entry, problems
 from tests.hosts import desired, host, smi, toolkit
+from tests.linux_hosts import bare
 from tests.playbooks import ROOT
 
 ECC = ("<dram_uncorrectable>0", "<dram_uncorrectable>1")
@@ -159,3 +164,27 @@ def test_a_bad_report_gets_a_clear_error(tmp_path, capsys, text, said):
     (tmp_path / "report.json").write_text(text)
     assert main(["report", str(tmp_path)]) == 2
     assert said in capsys.readouterr().err
+
+
+def stopped_by(finding):
+    wanted, surveyed = desired(debuglab_profile="debug_host", cuda_toolkit_source="packages"), bare()
+    return entry_of(wanted, surveyed, [finding, *judge(wanted, surveyed).findings])
+
+
+def test_each_blocked_host_says_why_and_the_one_cause_comes_first(tmp_path):
+    hosts = {
+        "a": stopped_by(HALTED.complete(blocked("a sound first batch", "z failed first"))),
+        "sick": FAULTY,
+        "z": stopped_by(FAILED.complete(blocked("the task to succeed", "no space left"))),
+    }
+    report = audited(tmp_path, hosts | {"sound": entry()}, purpose="provision")
+    assert {name: host["reason"] for name, host in report["hosts"].items()} == {
+        "a": "the rollout stopped before it (run.halted)",
+        "sick": "GPU fault (health.ecc_errors)",
+        "sound": None,
+        "z": "its change failed (run.failed)",
+    }
+    lines = (tmp_path / "report.txt").read_text().splitlines()
+    assert lines[1].startswith("z ") and lines[1].endswith("blocked   its change failed (run.failed)")
+    assert lines[6] == "blocked  run.failed" and len(lines) < 36
+    assert "driver.version" in "".join(lines) and not any(line.startswith("drift") for line in lines)

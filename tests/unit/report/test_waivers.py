@@ -1,10 +1,15 @@
 """What a waiver covers, and what it leaves."""
 
+from dataclasses import replace
+
 import pytest
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.check import drift
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.waivers import Waivers
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge
 
 from tests.fleets import audited, entry, problems, with_gpus
-from tests.hosts import UUID, desired, host, smi
+from tests.hosts import UUID, desired, host, job, not_ok, smi
+from tests.linux_hosts import kernel, kernels, server, wanted
 
 ECC = ("<dram_uncorrectable>0", "<dram_uncorrectable>1")
 TERMS = {"reason": "By design", "until": "2999-01-01"}
@@ -105,3 +110,58 @@ def test_drift_is_repaired_while_one_gpu_of_it_is_not_waived(gpus, is_repaired):
     )
     due = judge(wanted, host(nvidia_smi=with_errors(0, 0), pci=[]), ["gpu_mode"]).repairs.get("gpu_mode", ())
     assert any(finding.id == "gpu.compute_mode" for finding in due) == is_repaired
+
+
+@pytest.mark.parametrize(
+    ("waived", "faults", "is_covered"),
+    [
+        (["a; b; c; and 1 more"], "abc", True),
+        (["a; b; c; and 1 more"], "bc", True),
+        (["a; b; c; and 1 more"], "abce", False),
+        (["a; b", "C"], "abc", True),
+        (["In other words"], "abc", True),
+    ],
+)
+def test_a_waiver_names_faults_whatever_words_the_finding_has_for_them(waived, faults, is_covered):
+    finding = replace(drift("", list(faults), found="in other words"), id="firewall.rules")
+    waivers = Waivers(waivers_of("firewall.rules", *({"found": found} for found in waived)), [])
+    assert waivers.cover(finding) == is_covered
+
+
+@pytest.mark.parametrize(
+    ("check", "found", "edit"),
+    [
+        ("health.ecc_errors", "GPU 0: 1 since the driver was loaded", ECC),
+        ("health.pcie_width", "x8 of x16", ("<current_link_width>16x", "<current_link_width>8x")),
+        (
+            "health.memory_repair",
+            "a repair waits for a reset",
+            ("<remapped_row_pending>No", "<remapped_row_pending>Yes"),
+        ),
+        (
+            "gpu.debuggable",
+            "its compute mode is Prohibited",
+            ("<compute_mode>Default", "<compute_mode>Prohibited"),
+        ),
+    ],
+)
+def test_a_released_waiver_of_a_gpus_health_still_names_its_fault(check, found, edit):
+    """If this fails, keep the fault's text, and give the new words as `found`."""
+    waivers = Waivers(waivers_of(check, {"found": found}), [gpu.identity for gpu in host().gpus])
+    finding = not_ok(desired(debuglab_profile="debug_host"), host(nvidia_smi=smi(edit)))[check]
+    assert waivers.cover(replace(finding, found="GPU 0: reworded"))
+
+
+def test_a_waived_driver_version_hides_no_missing_module_and_is_not_changed_for_it():
+    surveyed = server(kernels=kernels({"6.8.0-60-generic": kernel(module_written=None)}))
+    asked = {"nvidia_driver_version": "570"}
+    assert "driver.next_kernel" not in not_ok(wanted(**asked), surveyed)
+    waiving = wanted(**asked, debuglab_waivers=waivers_of("driver.version", {}))
+    assert not_ok(waiving, surveyed)["driver.next_kernel"].status == "blocked"
+    assert not judge(waiving, surveyed, ["nvidia_driver"]).repairs
+
+
+def test_a_role_that_would_repair_waived_drift_too_waits_for_the_jobs():
+    asked = {"gpu_mode_managed": True, "gpu_mode_compute_mode": "exclusive_process"}
+    waiving = wanted(**asked, debuglab_waivers=waivers_of("gpu.compute_mode", {}))
+    assert judge(waiving, server(nvidia_smi=smi(job())), ["gpu_mode"]).deferred == ["gpu_mode"]

@@ -64,10 +64,8 @@ def _driver_faults(desired: Desired, host: Host) -> Iterator[str]:
     if not desired.wants("nvidia_driver"):  # or else driver.may_load says so
         yield from map(str, found.forbidding_the_driver)
     state = FABRIC.state(host)
-    if host.read(Fabric).running and state and state.exists and state.enabled != "enabled":
+    if host.read(Fabric).running and state and state.enabled not in ("enabled", "not-found"):
         yield f"the fabric manager runs, but its service is {state.enabled}"
-    elif host.read(Fabric).running and FABRIC.overruled_by(True, host):
-        yield "the fabric manager runs, but its service is masked"
 
 
 @check(

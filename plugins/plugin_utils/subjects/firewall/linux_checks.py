@@ -47,6 +47,7 @@ def ports(desired: Desired, host: Host) -> Findings:
 
 @check(
     "firewall.shut",
+    kind=Kind.EXPOSED,
     role="debug_firewall",
     systems=LINUX,
     stops=("debug_firewall",),
