@@ -27,10 +27,7 @@ _TOOLKIT = (
 )
 _MIG_ON_A100 = "nvidia-smi -i 1 -mig 1"
 _A100_WORKS = "export CUDA_VISIBLE_DEVICES=1; " + cuda_gives(1).replace("su -", "su")
-# As a site gets it that upgrades the toolkit, whose package brings this service.
 _TO_NVIDIAS_SERVICE = f"""sed -i s/1.17.8/1.19.1/ {_PINS}/debuglab-containers; apt-get install -y {_TOOLKIT}
-printf '[Service]\\nExecStart=/usr/bin/{_RENEW}\\n' >/usr/lib/systemd/system/nvidia-cdi-refresh.service
-ln -s /usr/lib/systemd/system/nvidia-cdi-refresh.service {_WANTS}; standin boot
 rm {_UNITS}/debuglab-cdi.service {_WANTS}/debuglab-cdi.service"""
 _DUMP = "containerd config dump | grep"
 

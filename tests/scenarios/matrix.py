@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from tests.scenarios.linux import run
+from tests.scenarios.released_waivers import assert_released_waiver_holds
 from tests.scenarios.test_drift_linux import in_parallel, named
 
 
@@ -37,6 +38,7 @@ def try_rows(lab, image, rows, conforming, works, start="true"):
 def assert_row(matrix, name):
     row, found = matrix.rows[name], matrix.found[name]
     assert named(found, row.unseen) == [row.finding] * bool(row.finding), found
+    assert_released_waiver_holds(name, found)
     assert matrix.working[name] != bool(row.finding)
     assert name in matrix.untouched
     if row.finding.endswith("drift"):

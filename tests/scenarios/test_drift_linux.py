@@ -9,6 +9,7 @@ from tests.lab import mirror
 from tests.playbooks import play
 from tests.scenarios.drift_linux import CONDA_ROWS, CONFORMING, DNF_ROWS, PROBES, ROWS
 from tests.scenarios.linux import DRIVER_ONLY, provision, run, with_driver
+from tests.scenarios.released_waivers import assert_released_waiver_holds
 
 # The stand-in boot ends no process.
 BOOT = "for pid in $(pgrep nv-fabricmanage); do kill $pid; done; standin boot"
@@ -84,6 +85,7 @@ def named(findings, unseen=()):
 def test_the_audit_agrees_with_the_host_and_provision_repairs_drift_alone(matrix, name):
     row, found = ROWS[name], matrix.found[name]
     assert named(found, row.unseen) == [row.finding] * bool(row.finding), found
+    assert_released_waiver_holds(name, found)
     assert bool(matrix.broken[name]) == bool(row.finding)
     assert name in matrix.untouched
     if row.finding.endswith("drift"):

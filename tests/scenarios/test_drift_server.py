@@ -141,7 +141,8 @@ def test_a_node_of_the_gpu_operator_is_left_alone(shared_lab):
         "cd /run/nvidia/driver; cp /root/gpus.xml .; cp --parents -L /bin/sh $(ldd /bin/sh | grep -o '/[^ ]*') ."
     )
     before = host.listing()
-    provision(shared_lab, [host], **CONFORMING)
+    unasked = run(shared_lab, "provision", [host], **CONFORMING)[host.name]
+    assert list(unasked) == ["driver.cuda_init"] and "Operator" in unasked["driver.cuda_init"]["found"]
     found = {finding["id"]: finding["found"] for finding in shared_lab.report()[host.name]["findings"]}
     assert found["driver.responds"] == "driver 580.82.07" and found["driver.left_alone"].startswith(
         "left alone"
