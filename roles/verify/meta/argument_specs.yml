@@ -128,7 +128,7 @@ argument_specs:
             description: Only for this GPU, by index, UUID or bus id.
           found:
             type: str
-            description: Only while the finding's C(found) is this text, such as V(x8 of x16).
+            description: Only for these faults, separated by semicolons, such as V(x8 of x16).
       debuglab_lock:
         type: str
         description: A lock file on the controller, from C(debuglab lock). Only its versions and its bytes are installed.
@@ -210,6 +210,7 @@ argument_specs:
         type: str
         description:
           - The ordinary user that root runs the proof as. By default the one who called sudo, or C(nobody).
+          - The audit starts CUDA in this user's login shell. For that the default is C(nobody).
           - With C(debug_access_group) it must be a member, and the default is C(nobody), in that group for the proof alone.
       verify_proof_timeout:
         type: float
