@@ -15,7 +15,9 @@ _GPUS = [Identity(index, "", "", "") for index in range(2)]
 
 
 def assert_released_waiver_holds(row, findings):
-    for check, found in _RELEASED.get(row, {}).items():
+    # Two matrices may have a row of one name.
+    for check in _RELEASED.get(row, {}).keys() & findings.keys():
+        found = _RELEASED[row][check]
         reworded = replace(Finding.from_json(findings[check]), found="in other words")
         assert Waivers([{"check": check, "found": found}], _GPUS).cover(reworded), (
             f"Users' waivers say {found!r}. Keep that as the fault, and give new words as `found`."

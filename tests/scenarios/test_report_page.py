@@ -337,7 +337,7 @@ def test_a_finding_of_three_dates_shows_the_range_and_which_hosts_are_new(tmp_pa
     page = open_report()
     assert "since 2026-12-01 00:00 to 2026-12-03 00:00 UTC" in page.inner_text("#findings h3")
     assert page.locator("#findings .name").all_text_contents() == ["n3new", "n12026-12-01", "n22026-12-02"]
-    assert "GPU fault (health.ecc_errors)" in page.inner_text("[data-host=n1]")
+    assert page.inner_text("[data-host=n1] .reason") == "GPU fault"
 
 
 def test_a_check_that_passes_everywhere_and_a_link_to_a_finding_that_is_gone_say_so(nodes, open_report):

@@ -13,7 +13,7 @@ from jinja2 import Environment
 
 from .entry import Entry, waiver_notes
 from .history import as_left_out
-from .reasons import rank_of
+from .reasons import rank_of, reason_of
 from .terminal import gpu_summary
 from .text import age_in_words
 
@@ -84,6 +84,7 @@ def _page_data(report: Mapping[str, Any]) -> dict[str, Any]:
                 **{key: entry[key] for key in ("verdict", "reason", "system", "groups")},
                 **{key: known[key] for key in ("driver", "toolkit")},
                 "name": name,
+                "shortReason": reason_of(entry, with_id=False),
                 "gpus": gpu_summary(known, counts_one=True),
                 "lastKnown": _minute(known["time"]) if known is not entry else "",
                 "before": "" if entry.get("from_earlier_run") else _minute(entry.get("compared_with", "")),

@@ -35,9 +35,10 @@ def cause_among(findings: Iterable[Mapping[str, Any]]) -> Mapping[str, Any] | No
     return min(blocking or unseen, key=rank_of, default=None)
 
 
-def reason_of(entry: Mapping[str, Any]) -> str | None:
+def reason_of(entry: Mapping[str, Any], with_id: bool = True) -> str | None:
     cause = cause_among(entry["findings"]) if entry["verdict"] == "blocked" else None
     if cause is None:
         return None
     is_seen = cause["status"] == Status.BLOCKED or cause.get("doubt")
-    return f"{(is_seen and _REASONS.get(cause['kind'])) or 'not observed'} ({cause['id']})"
+    words = _REASONS.get(cause["kind"], "not observed") if is_seen else "not observed"
+    return f"{words} ({cause['id']})" if with_id else words

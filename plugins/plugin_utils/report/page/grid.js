@@ -11,7 +11,7 @@ function checkCell(host, chosen, check) {
   return node;
 }
 
-const FACTS = { gpus: "GPUs", driver: "Driver", toolkit: "Toolkit" };
+const FACTS = { driver: "Driver", toolkit: "Toolkit", gpus: "GPUs" };
 const usual = Object.fromEntries(Object.keys(FACTS).map((key) => [key, usualValue(key)]));
 
 function factCell(host, key) {
@@ -32,7 +32,7 @@ function drawGrid(shown, rowCount) {
   const rows = shown.slice(0, rowCount).map(({ host, findings: chosen }) => {
     const name = element("th", "", element("span", "", host.name));
     Object.assign(name, { scope: "row", title: host.name });
-    const row = element("tr", "", name, element("td", "", tag(host.verdict), host.reason && element("small", "reason", host.reason)),
+    const row = element("tr", "", name, element("td", "", tag(host.verdict), host.reason && element("small", "reason", host.shortReason)),
       withAge && element("td", "quiet", host.age),
       ...checks.map((check) => checkCell(host, chosen, check)),
       ...Object.keys(FACTS).map((key) => factCell(host, key)));

@@ -25,7 +25,7 @@ const worstRank = (host) => host.findings[0]?.rank ?? 100 * STATUSES.length;
 const hosts = data.hosts.map((host) => ({
   ...host,
   findings: host.findings.map((number) => findings[number]).sort((a, b) => a.rank - b.rank),
-  text: [host.name, host.verdict, host.reason?.split(" (")[0], ...factsOf(host)].join("\n").toLowerCase(),
+  text: [host.name, host.verdict, host.shortReason, ...factsOf(host)].join("\n").toLowerCase(),
 })).sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) || worstRank(a) - worstRank(b)
   || naturally(a.name, b.name));
 
