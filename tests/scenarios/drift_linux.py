@@ -28,13 +28,17 @@ _ALICE = "runuser -u alice --"
 _START_FILE = "/home/alice/.cuda-gdbinit"
 
 
-def cuda_gives(count):
-    """Whether alice, logged in, starts CUDA and gets this many devices."""
+def asking_cuda(count):
+    """A command that succeeds if CUDA starts, and gives this many devices."""
     ask = (
         "import ctypes; cuda, count = ctypes.CDLL('libcuda.so.1'), ctypes.c_int();"
         f" exit(cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)) or count.value != {count})"
     )
-    return f"su - alice -c {shlex.quote(shlex.join(['python3', '-c', ask]))}"
+    return shlex.join(["python3", "-c", ask])
+
+
+def cuda_gives(count):
+    return f"su - alice -c {shlex.quote(asking_cuda(count))}"
 
 
 def waiving(*checks):
@@ -94,6 +98,10 @@ OLD_LIBCUDA = f"""mkdir -p /opt/old; cp {_LIBRARIES}/libcuda.so.1 /opt/old/libcu
 ln -sf libcuda.so.570.1 /opt/old/libcuda.so.1"""
 NEW_KERNEL = "apt-get install -y linux-headers-6.1.0-2-standin linux-image-6.1.0-2-standin"
 OLD_MODULE = "sed -i s/580.82.07/570.172.08/ /lib/modules/6.1.0-2*/updates/dkms/nvidia.ko"
+_SITES_POLICY = f"""echo MODE=0 >/etc/default/policy; cd {_UNITS}
+printf '. /etc/default/policy\\nnvidia-smi -c $MODE\\n' >/opt/policy.sh
+printf '[Unit]\\nAfter=debuglab-gpu-modes.service\\n[Service]\\nExecStart=/bin/sh /opt/policy.sh\\n' >local-a.service
+ln -s ../local-a.service multi-user.target.wants"""
 
 
 def fabric_drop_in(name, settings):
@@ -164,6 +172,16 @@ ROWS = {
         "boot.device_rights blocked",
         "cuda",
         f"echo options nvidia NVreg_DeviceFileMode=0660 >{_MODPROBE}/site.conf",
+    ),
+    "settings-of-a-sites-unit-changed": Row(
+        "boot.changes unknown",
+        "compute mode",
+        f"{_SITES_POLICY}; standin boot; echo MODE=2 >/etc/default/policy",
+    ),
+    "prohibition-undone-by-hand": Row(
+        "boot.changes unknown",
+        "compute mode",
+        f"{_SITES_POLICY.replace('$MODE', '2')}; standin boot; nvidia-smi -c 0",
     ),
     "devices-for-root": Row(
         "driver.cuda_init blocked",

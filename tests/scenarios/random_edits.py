@@ -33,6 +33,10 @@ FAULTS = {
         f"cp {_LIBRARIES}/libcuda.so.1 /usr/local/lib/libcuda.so.570.1; ldconfig"
     ),
     "one GPU hidden at login": Fault("echo export CUDA_VISIBLE_DEVICES=1 >/etc/profile.d/gpus.sh"),
+    "one GPU hidden by sshd": Fault("echo SetEnv CUDA_VISIBLE_DEVICES=0 >>/etc/ssh/sshd_config; kill -HUP 1"),
+    "GPUs hidden over SSH": Fault(
+        """echo '[ -z "$SSH_CONNECTION" ] || export CUDA_VISIBLE_DEVICES=' >/etc/profile.d/ssh.sh"""
+    ),
     "one GPU closed": Fault("touch /dev/nvidia1; chmod 600 /dev/nvidia1"),
     "libcuda for root": Fault(f"chmod 600 {_LIBRARIES}/libcuda.so.5*"),
     "devices for root": Fault("chmod 600 /proc/driver/nvidia/control"),
@@ -65,6 +69,9 @@ FAULTS = {
     ),
     "a unit that ends the fabric manager": Fault(
         _unit("local-quiet", "pkill nv-fabricmanage"), ("boot.changes",)
+    ),
+    "a script that names its program in a variable": Fault(
+        _unit("local-mig", "SMI=/usr/bin/nvidia-smi; $SMI -i 1 -mig 1; $SMI -i 1 -r"), ("boot.changes",)
     ),
     "command line": Fault(
         "echo 'GRUB_CMDLINE_LINUX=\"module_blacklist=nvidia\"' >>/etc/default/grub", ("boot.changes",)

@@ -5,6 +5,8 @@ DEBUGLAB_SEED chooses other hosts.
 
 import os
 import random
+import shlex
+import subprocess
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -12,7 +14,7 @@ import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import all_checks
 
 from tests.lab import mirror
-from tests.scenarios.drift_linux import cuda_gives, waiving
+from tests.scenarios.drift_linux import asking_cuda, waiving
 from tests.scenarios.linux import provision, run
 from tests.scenarios.random_edits import FAULTS, HARMLESS, WAIVED
 from tests.scenarios.test_drift_linux import BOOT, in_parallel
@@ -82,7 +84,11 @@ def outcome(shared_lab):
         return host
 
     def works(name):
-        return hosts[name].succeeds(cuda_gives(2)) and hosts[name].succeeds(f"{BOOT}\n{cuda_gives(2)}")
+        ask = shlex.join(["bash", "-lc", asking_cuda(2)])
+        login = [lab.folder / "ssh", f"alice@{hosts[name].address}", ask]
+        before = subprocess.run(login, capture_output=True, check=False).returncode
+        hosts[name].run(BOOT)
+        return before == subprocess.run(login, capture_output=True, check=False).returncode == 0
 
     hosts = in_parallel(edited, list(CASES))
     variables = {name: case.variables for name, case in CASES.items()}

@@ -43,6 +43,7 @@ _IN_SETTINGS = {
     "/etc/default/grub": 'GRUB_DEFAULT=0 # {}\nGRUB_CMDLINE_LINUX="luks.key={} iommu=pt"\n',
     "/etc/lmod/modules/cuda/13.0": "#%Module1.0\nsetenv A {}\n",
     "/etc/apt/sources.list.d/vendor.list": "deb [signed-by=/a] https://me:{}@example.org/{}?sig={} all main\n",
+    "/etc/apt/sources.list.d/unsigned.list": "deb https://example.org/{}/deb/debian bookworm main\n",
     "/etc/apt/preferences.d/site": "Explanation: {}\nPackage: *nvidia*\nPin: origin example.org\nPin-Priority: 5\n",
     "/etc/dnf/plugins/versionlock.list": "# {}\n",
     "/etc/docker/daemon.json": '{"proxies": {"https-proxy": "{}"}}',

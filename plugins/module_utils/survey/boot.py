@@ -72,7 +72,8 @@ def _is_as_packaged(context: Context, file: str) -> bool:
 
 def changes(context: Context) -> dict[str, Any]:
     since = boot_time()
-    files = {row["file"]: row for row in bearing_files(since)}
+    # Of a file that is part of several jobs, the row that has changed counts.
+    files = {row["file"]: row for row in sorted(bearing_files(since), key=lambda row: row["changed"])}
     for file in {line["file"] for line in modprobe.modprobe_lines()}:
         files[file] = {"file": file, "role": "modprobe", "changed": changed_since(since, Path(file))}
     for file, row in files.items():

@@ -1,7 +1,7 @@
 """The units, scripts and rules that run at boot and bear on the GPUs.
 
-One bears on them if it is part of a service of NVIDIA's or ours, or if it names the driver in a command that is
-not known to be harmless.
+A job is one of these, with the programs and settings that it names. If the job is a service of NVIDIA's or ours, or if
+any line of it may change the GPUs, then all of its files bear on them.
 """
 
 from __future__ import annotations
@@ -9,10 +9,11 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .boot_commands import may_change_gpus, topics_of, with_variables_filled
 from .files import layered
 from .kernel import changed_since
 
@@ -28,26 +29,16 @@ _MODULE_LISTS = ("etc/modules", "etc/modules-load.d/*.conf")
 _CRON_TABLES = ("etc/crontab", "etc/cron.d/*", "var/spool/cron/root", "var/spool/cron/crontabs/root")
 _VOLATILE = ("/dev/", "/proc/", "/run/", "/sys/", "/tmp/", "/var/")
 _MAX_BYTES = 1 << 18
-
-_NAMES_THE_DRIVER = re.compile(
-    r"(?<![\w/=.-])nvidia(?:[-_](?:uvm|current|\*))?(?![\w/.-])|/(?:dev|proc/driver)/nvidia|\"nvidia"
-    r"|(?<!-)nvidia-(?:smi|persiste|fabricmanager|imex|mig-|ctk)|nv-fabricmanage|libcuda\.|nouveau|(?:0x|\b)10de\b|/run/cdi"
-    r"|/sys/bus/pci\S*/(?:remove|unbind|driver_override)"
-)
-_ONLY_READS = re.compile(
-    r"(?:Description|Documentation|After|Before|Wants|Requires|PartOf|WantedBy|Condition\w+|Environment)="
-    r"|(?:Exec\w+=\W*)?(?:(?:if|then|else|while|until|do|!|sudo|exec)\s+)*(?:\S*/)?"
-    r"(?:\[|(?:test|grep|cat|ls|echo|printf|logger|command|which|pgrep|docker|podman|systemctl (?:is-|status))\b)"
-    r"(?![^>]*>+\s*/(?!dev/null|var/log))"
-)
-_SMI_QUERY = re.compile(r"-[qxLidlfuhm]|--(?:query|format|list|id|loop|display|xml|help)[\w-]*|-pm 1")
+_MAX_DEPTH = 3
+_OF_THE_GPUS = ("nvidia-", "debuglab-")
 # A drop-in with no other setting than these can't keep a service from doing its work.
 _HARMLESS_SETTING = re.compile(
     r"\[|(?:Description|Documentation|After|Before|Wants|OnFailure|Restart\w*|StartLimit\w+|Timeout\w*Sec|Nice"
     r"|Limit(?:NOFILE|MEMLOCK|CORE)|OOMScoreAdjust|CPUAffinity|Standard(?:Output|Error)|Syslog\w+|LogLevelMax)\s*="
-    r"|Environment\s*=(?!.*\b(?:LD_|PATH|NV|CUDA|FM_))"
+    r"|Environment\s*=(?!.*\b(?:LD_|PATH|NV|CUDA|FM_|nvidia))"
 )
-_TOPICS = {"mig": r"-cgi|--create-gpu-instance|mig-parted", "devices": r'/dev/nvidia|KERNEL=="nvidia'}
+
+Job = Mapping[Path, Sequence[str]]  # the lines of each of its files
 
 
 def _lines(file: Path) -> list[str] | None:
@@ -64,29 +55,38 @@ def _lines(file: Path) -> list[str] | None:
     return [line.partition(" #")[0] for line in lines if line and line[0] not in "#;"]
 
 
-def may_change_gpus(line: str) -> bool:
-    if not _NAMES_THE_DRIVER.search(line):
-        return False
-    for command in map(str.strip, re.split(r"[;|`]|&&|\$\(", line)):
-        before, is_smi, after = command.rpartition("nvidia-smi")
-        options = re.findall(r"(?<![\w-])(?:-pm 1|--?[a-zA-Z][\w-]*)", after)
-        is_query = (
-            is_smi and all(map(_SMI_QUERY.fullmatch, options)) and not re.search(r"\b(rm|mv|chmod) ", before)
-        )
-        if _NAMES_THE_DRIVER.search(command) and not (is_query or _ONLY_READS.match(command)):
-            return True
-    return False
+def _files_named_in(lines: Sequence[str]) -> list[Path]:
+    paths = dict.fromkeys(re.findall(r"(?<![\w/.:])/[\w.+/-]+", "\n".join(lines)))
+    return [Path(path) for path in paths if not path.startswith(_VOLATILE) and os.path.isfile(path)]  # noqa: PTH113
 
 
-def _named_files(lines: list[str]) -> list[Path]:
-    """The programs of these commands, and the scripts and settings that they are given."""
-    paths = (path for line in lines for path in re.findall(r"(?<![\w/.:])/[\w.+/-]+", line))
-    return [Path(path) for path in dict.fromkeys(paths) if not path.startswith(_VOLATILE)]
+def _is_script(file: Path) -> bool:
+    return os.access(file, os.X_OK) or file.suffix in (".sh", ".py")
 
 
-def _row(file: Path, role: str, lines: list[str], changed: bool, unit: str = "") -> dict[str, Any]:
-    topics = [topic for topic, pattern in _TOPICS.items() if re.search(pattern, "\n".join(lines))]
-    return {"file": str(file), "role": role, "unit": unit, "changed": changed, "topics": topics}
+def _with_what_they_run(files: Sequence[Path], depth: int = _MAX_DEPTH) -> Job:
+    """These files, and the scripts that their scripts call or source."""
+    job = {file: _lines(file) or [] for file in files}
+    lines = [line for file, own in job.items() if _is_script(file) for line in own] if depth > 1 else []
+    sourced = _files_named_in(re.findall(r"(?m)(?:^|\s)(?:\.|source) +(\S+)", "\n".join(lines)))
+    called = [file for file in _files_named_in(lines) if _is_script(file) and _lines(file)]
+    more = [file for file in (*sourced, *called) if file not in job]
+    return {**(_with_what_they_run(more, depth - 1) if more else {}), **job}
+
+
+def _rows(job: Job, since: float, new: Path | None = None, unit: str = "") -> Iterator[dict[str, Any]]:
+    """`new` is the file of a unit that has been enabled since the boot."""
+    lines = with_variables_filled([line for own in job.values() for line in own])
+    if unit.startswith(_OF_THE_GPUS) or any(map(may_change_gpus, lines)):
+        for file in job:
+            changed = file == new or changed_since(since, file)
+            yield {
+                "file": str(file),
+                "role": "job",
+                "unit": unit,
+                "changed": changed,
+                "topics": topics_of(lines),
+            }
 
 
 def _enabled_units() -> dict[str, Path | None]:
@@ -105,33 +105,24 @@ def _of_unit(name: str, link: Path | None, since: float) -> Iterator[dict[str, A
         return
     kinds = [*names, f"{name.partition('-')[0]}-.service", "service"]
     drop_ins = layered(f"{folder}/{kind}.d" for kind in kinds for folder in _UNIT_FOLDERS[:3])
-    is_new = bool(link and link.lstat().st_ctime >= since)
-    is_ours, is_of_the_gpus = name.startswith("debuglab-"), name.startswith(("nvidia-", "debuglab-"))
     # The role's checks compare our own unit, and the programs that it names, with what they should be.
-    for file in drop_ins if is_ours else (unit, *drop_ins):
-        lines = _lines(file)
-        matters = lines is None or not all(map(_HARMLESS_SETTING.match, lines))
-        if (is_of_the_gpus and matters) or any(map(may_change_gpus, lines or ())):
-            changed = changed_since(since, file) or (is_new and file == unit)
-            yield _row(file, "unit" if file == unit else "drop-in", lines or [], changed, name)
-        commands = [line for line in lines or () if line.startswith(("Exec", "EnvironmentFile"))]
-        for named in _named_files(commands):
-            yield from _of_program(named, since, name, is_new and not is_of_the_gpus, is_of_the_gpus)
-        # With a minus sign before it, systemd does not mind a missing program.
-        for program in re.findall(r"(?m)^ExecStart(?:Pre)?=(/\S+)", "\n".join(commands)):
-            if is_of_the_gpus and not os.access(program, os.X_OK):
-                yield _row(Path(program), "missing program", [], True, name)
-
-
-def _of_program(
-    file: Path, since: float, unit: str, is_new: bool, is_needed: bool
-) -> Iterator[dict[str, Any]]:
-    with contextlib.suppress(PermissionError):
-        if file.is_file():
-            lines = _lines(file) or []
-            is_script = os.access(file, os.X_OK) or file.suffix in (".sh", ".py")
-            if is_needed or (is_script and any(map(may_change_gpus, lines))):
-                yield _row(file, "program", lines, is_new or changed_since(since, file), unit)
+    texts = {file: _lines(file) for file in (drop_ins if name.startswith("debuglab-") else (unit, *drop_ins))}
+    job = {
+        file: lines or []
+        for file, lines in texts.items()
+        if lines is None or not all(map(_HARMLESS_SETTING.match, lines))
+    }
+    commands = [
+        line for lines in job.values() for line in lines if line.startswith(("Exec", "EnvironmentFile"))
+    ]
+    is_new = link and link.lstat().st_ctime >= since
+    yield from _rows(
+        {**_with_what_they_run(_files_named_in(commands)), **job}, since, unit if is_new else None, name
+    )
+    # With a minus sign before it, systemd does not mind a missing program.
+    for program in re.findall(r"(?m)^ExecStart(?:Pre)?=(/\S+)", "\n".join(commands)):
+        if name.startswith(_OF_THE_GPUS) and not os.access(program, os.X_OK):
+            yield {"file": program, "role": "missing program", "unit": name, "changed": True}
 
 
 def _matching(patterns: tuple[str, ...]) -> Iterator[Path]:
@@ -144,14 +135,11 @@ def bearing_files(since: float) -> Iterator[dict[str, Any]]:
     for name, link in _enabled_units().items():
         yield from _of_unit(name, link, since)
     for file in _matching(_MODULE_LISTS):
-        if any(re.match("nouveau|nova", line) for line in _lines(file) or ()):
-            yield _row(file, "script", [], changed_since(since, file))
-    scripts = {file: _lines(file) or [] for file in _matching(_SCRIPTS)}
-    for file in _matching(_CRON_TABLES):
-        scripts[file] = [line for line in _lines(file) or () if line.startswith("@reboot")]
-    for file, lines in scripts.items():
-        is_new = changed_since(since, file)
-        if any(map(may_change_gpus, lines)):
-            yield _row(file, "script", lines, is_new)
-        for named in _named_files(lines):
-            yield from _of_program(named, since, "", is_new, False)
+        yield from _rows({file: [line for line in _lines(file) or () if line.startswith("nouveau")]}, since)
+    tables = {
+        file: [row for row in _lines(file) or () if row.startswith("@reboot")]
+        for file in _matching(_CRON_TABLES)
+    }
+    for file, lines in ({file: _lines(file) or [] for file in _matching(_SCRIPTS)} | tables).items():
+        scripts = list(filter(_is_script, _files_named_in(lines)))
+        yield from _rows({**_with_what_they_run(scripts), file: lines}, since)

@@ -17,10 +17,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import process
+from ..ownership import is_root
 from .files import text_of
 from .system import environment_kind
 
 _PATH = "/usr/local/bin:/usr/bin:/bin"
+_OVER_SSH = {"SSH_CONNECTION": "::1 1024 ::1 22", "SSH_CLIENT": "::1 1024 22", "SSH_TTY": os.devnull}
 _MAX_OUTPUT = 1 << 20
 
 
@@ -34,8 +36,16 @@ def answer_in(outcome: process.Outcome) -> Answer:
     return Answer(outcome.rc, re.findall(r"(?m)^debuglab: (.*)", outcome.output))
 
 
-def _environment(home: str) -> dict[str, str]:
-    """What pam_env gives a session, before its shell starts."""
+def _set_by_sshd() -> dict[str, str]:
+    """SetEnv for everyone, which is before any Match. Of two values, the first counts."""
+    files = [*sorted(Path("/etc/ssh/sshd_config.d").glob("*.conf")), Path("/etc/ssh/sshd_config")]
+    texts = [re.split(r"(?mi)^\s*Match\s", text_of(file))[0] for file in files if os.access(file, os.R_OK)]
+    lines = "".join(re.findall(r"(?mi)^\s*SetEnv\s(.*)", "\n".join(texts))[:1])
+    return {name: value.strip('"') for name, value in reversed(re.findall(r'(\w+)=("[^"]*"|[^\s"]*)', lines))}
+
+
+def _environment(home: str, is_interactive: bool) -> dict[str, str]:
+    """What pam_env and sshd give a session, before its shell starts."""
     # In a container every process starts with the image's variables, and none with a login.
     env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
     env.update(PATH=_PATH, HOME=home)
@@ -46,6 +56,9 @@ def _environment(home: str) -> dict[str, str]:
         r"(?m)^[ \t]*(?:export )?(\w+)=([^#\n\0]*)", text_of(Path("/etc/environment"))
     ):
         env[name] = value.strip().strip("\"'")
+    # Root's survey stands in for users who come by SSH. Anyone else's came as they do.
+    if is_root() or "SSH_CONNECTION" in os.environ:
+        env.update(_set_by_sshd(), **(_OVER_SSH if is_interactive else {}))
     if environment_kind() == "container":
         env["PATH"] = f"{os.environ.get('PATH', '')}:{env['PATH']}"
     return env
@@ -78,7 +91,7 @@ def run_at_login(
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="debuglab-"))
         if user:
             os.chown(scratch, user.pw_uid, user.pw_gid)
-        env = {**_environment(account.pw_dir if account else scratch), **(variables or {})}
+        env = {**_environment(account.pw_dir if account else scratch, is_interactive), **(variables or {})}
         env.update(SHELL=shell, TERM="dumb", HISTFILE=os.devnull, DEBUGLAB_LOGIN=scratch)
         if named := account or user:
             env.update(USER=named.pw_name, LOGNAME=named.pw_name)

@@ -18,7 +18,8 @@ def _words(line: str) -> list[str]:
     """A command can hold anything. The checks read its program, and whether it loads a module."""
     words = line.split()
     if words[0] == "install":
-        return words[:3] + re.findall("modprobe|insmod", " ".join(words[3:]))[:1]
+        loads = re.findall("modprobe|insmod", " ".join(words[3:]))[:1]
+        return words[:3] + ["..."] * (len(words) > 3) + [*loads, "..."] * bool(loads)
     return [
         word if re.fullmatch(r"NVreg_.*|[^=]*(=[\d,:a-fx]*)?", word) else word.split("=")[0] for word in words
     ]

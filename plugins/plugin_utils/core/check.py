@@ -67,7 +67,7 @@ class Check:
             remedy=str(remedy).replace(gpu_option(), gpu_option(finding.indexes)),
             role=self.role or "",
             command=tuple(shlex.split(remedy)) if isinstance(remedy, Command) else (),
-            kind=self.kind,
+            kind=self.kind if finding.kind is Kind.SETTING else finding.kind,
         )
 
 

@@ -1,16 +1,21 @@
 """What the inventory asks of one host, checked and with every default filled in."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from .version import Version
 
+_OF_THE_RUN = re.compile(
+    r"debuglab_(reboot|interrupt_jobs|batch|wait|rollback|not_work|scheduler\w*|evict_local_data|hooks|keep_runs|waivers"
+    r"|foreign_variables|proxy|installer_download|share_\w+|snapshot_format|\w+_dir)|\w+_timeout"
+)
+
 
 def describes_state(variable: str) -> bool:
     """Whether it says what a host should be like, and not how a run goes about that."""
-    is_of_the_run = variable.startswith("debuglab_") or variable.endswith("_timeout")
-    return not is_of_the_run or variable in ("debuglab_profile", "debuglab_state")
+    return not _OF_THE_RUN.fullmatch(variable)
 
 
 @dataclass(frozen=True, eq=False)

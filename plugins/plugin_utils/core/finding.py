@@ -25,9 +25,9 @@ class Kind(StrEnum):
 
     INVENTORY = "inventory"
     FAILED = "failed"
-    REFUSED = "refused"
     GPU = "gpu"
     CUDA = "cuda"
+    REFUSED = "refused"
     BUSY = "busy"
     OUT_OF_SERVICE = "out_of_service"
     EXPOSED = "exposed"

@@ -1,11 +1,13 @@
 """Keep secrets out of what is shown or stored."""
 
+import base64
 import json
+import math
 import re
 import shlex
 from collections.abc import Collection, Iterator
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import quote, quote_plus, unquote
 
 _OF_A_SECRET = (
     r"passw(?:or)?d|passphrase|secret|token|credential|(?:api|access|private|product|license)_?key|pidkey"
@@ -43,17 +45,23 @@ def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
         yield from (unquote(login.rpartition(":")[2]) for login in _IN_URL.findall(value))
 
 
+def _in_base64(secret: str) -> Iterator[str]:
+    """Wherever it begins within a longer text, less the characters that depend on its neighbours."""
+    data = secret.encode(errors="replace")
+    for before in range(3):
+        encoded = base64.b64encode(bytes(before) + data).decode()
+        yield encoded[math.ceil(before * 4 / 3) : (before + len(data)) * 4 // 3]
+
+
 def _spellings(secret: str) -> set[str]:
-    """As a shell, JSON, Python or a URL quotes it, and each line of a key."""
-    quoted = (
-        shlex.quote(secret).strip("'"),
-        json.dumps(secret)[1:-1],
-        repr(secret)[1:-1],
-        quote(secret, safe=""),
-    )
-    return {
-        text for text in (secret, *quoted, *secret.splitlines()) if len(text.strip()) >= _MIN_SECRET_LENGTH
-    }
+    """As a shell, JSON, Python, a URL or a header quotes it, and each line of a key."""
+    if len(secret.strip()) < _MIN_SECRET_LENGTH:
+        return set()
+    quoted = (shlex.quote(secret).strip("'"), json.dumps(secret)[1:-1], repr(secret)[1:-1])
+    data = secret.encode(errors="replace")
+    encoded = (quote(data), quote(data, safe=""), quote_plus(data), *_in_base64(secret))
+    spellings = (secret, *quoted, *encoded, *secret.splitlines())
+    return {text for text in spellings if len(text.strip()) >= _MIN_SECRET_LENGTH}
 
 
 def without_login(url: str) -> str:

@@ -31,6 +31,11 @@ def _items(*texts: str) -> set[str]:
     return {" ".join(item.lower().split()) for text in texts for item in read_found(text)[1].split(";")}
 
 
+def names_a_fault_of(waiver: Waiver, faults: Sequence[str]) -> bool:
+    """Then it is still needed, even if the finding has other faults too."""
+    return bool(waiver.get("found") and _items(waiver["found"]) & _items(*faults))
+
+
 @dataclass(frozen=True)
 class Waivers:
     waivers: Sequence[Waiver]

@@ -14,7 +14,7 @@ from ..core.host import Host, Unobserved
 from ..core.judge import verdict_of
 from ..core.redaction import redact
 from ..core.shapes import TIME, Each, one_of
-from ..core.waivers import Waivers, has_expired
+from ..core.waivers import Waivers, has_expired, names_a_fault_of
 from ..subjects.fleet import compared_modes, pinned_modes
 from ..subjects.proof.validity import valid_breakpoints
 from ..subjects.registry import all_options
@@ -199,7 +199,10 @@ def waiver_notes(entry: Entry) -> Iterator[WaiverNote]:
         scope += [f'"{waiver["found"]}"'] if waiver.get("found") else []
         what = waiver["check"] + (f" ({', '.join(scope)})" if scope else "")
         terms = f"until {waiver['until']}: {waiver['reason']}"
-        if any(f.get("waiver") == _terms(waiver) for f in at_issue):
+        if any(f.get("waiver") == _terms(waiver) for f in at_issue) or (
+            not waiver["expired"]
+            and any(not f.get("gpus") and names_a_fault_of(waiver, f["faults"]) for f in at_issue)
+        ):
             yield WaiverNote("waived", what, terms, waiver["check"])
         elif any("waiver" not in f for f in at_issue):
             state = "expired" if waiver["expired"] else "unused"

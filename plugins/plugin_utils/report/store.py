@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,6 +22,7 @@ from ..core.stored import FORMAT, read_json, write_text
 from ..subjects.registry import all_options
 from .commands import Rerun
 from .migrations import upgraded_survey
+from .stored_survey import survey_to_store
 
 # Marks that a host can carry during a run.
 UNDER_WAY = "under_way"  # it is being changed; left behind if the connection is lost
@@ -45,16 +45,6 @@ def file_name(host: str) -> str:
     return f"{quote(host, safe='')}.json"
 
 
-def _without_comments(survey: Mapping[str, Any]) -> dict[str, Any]:
-    """A run needs them only to write a file back that we share with others, such as dnf's list of locks."""
-    files = {
-        path: {**row, "text": re.sub(r"(?m)^[ \t]*#(?!.*debuglab).*", "#", row["text"])}
-        for path, row in survey.get("files", {}).items()
-        if path.endswith((".list", ".nft")) and "text" in row
-    }
-    return {**survey, "files": {**survey["files"], **files}} if files else dict(survey)
-
-
 def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: Rerun | None = None) -> None:
     """The file gets the survey's time, by which a slow run sees that it would replace a newer one."""
     path, time = reports / "surveys" / file_name(name), host.time.timestamp()
@@ -64,7 +54,7 @@ def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: R
     values = {name: "***" if value and name in secret else value for name, value in desired.values.items()}
     saved = {"time": host.time.isoformat(), "is_controller": desired.is_controller, "desired": values}
     saved |= {"groups": desired.groups, "rerun": asdict(rerun or Rerun())}
-    _write_private(path, {**saved, "survey": _without_comments(host.survey)})
+    _write_private(path, {**saved, "survey": survey_to_store(desired, host)})
     os.utime(path, (time, time))
 
 

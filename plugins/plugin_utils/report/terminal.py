@@ -107,9 +107,8 @@ def _divide(entry: Entry, purpose: str, is_plan: bool) -> tuple[list[dict[str, A
         return [finding for finding in blocking if finding["id"] not in SAID_IN_PLAN], []
     if purpose == "provision" and any(finding["kind"] in _STOPPING for finding in blocking):
         shown = blocking + [finding for finding in findings if finding["id"] == REACHABLE.id]
-    else:
-        shown = [finding for finding in findings if finding["kind"] != Kind.CONSEQUENCE]
-    return shown, [finding["id"] for finding in findings if finding not in shown]
+        return shown, [finding["id"] for finding in findings if finding not in shown]
+    return findings, []
 
 
 def _later(ids_by_host: Mapping[str, Sequence[str]]) -> list[str]:

@@ -1,7 +1,9 @@
 """debuglab report --bug"""
 
+import base64
 import json
 import zipfile
+from urllib.parse import quote, quote_plus
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
@@ -51,3 +53,10 @@ def test_the_archive_has_the_hosts_that_have_a_problem_and_can_be_judged_again(t
 def test_what_is_secret_is_left_out(line):
     (said,) = scrub({"results": [line]}, ["s3cret", ""])["results"]
     assert "***" in said and "hunter2" not in said and "s3cret" not in said
+
+
+@pytest.mark.parametrize("user", ["", "a:", "bob:", "joan:"])
+def test_a_secret_is_left_out_however_it_is_encoded(user):
+    secret = 'hunter2 p@ss"w/d'
+    assert len(scrub(base64.b64encode(f"{user}{secret}".encode()).decode(), [secret])) < 16
+    assert "hunter2" not in scrub(f"{quote(secret)} {quote_plus(secret)} {json.dumps(secret)}", [secret])

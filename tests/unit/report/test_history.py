@@ -157,6 +157,11 @@ def test_a_finding_is_not_fixed_by_asking_for_something_else(tmp_path):
     assert mended(audited(tmp_path, {"a": fitted})) == ["gpu.count"]
 
 
+def test_a_fault_in_a_variable_is_not_fixed_by_leaving_the_variable_out():
+    assert entry(debuglab_nvidia_mirror="ftp://example.org")["asked"] != entry()["asked"]
+    assert entry(debuglab_wait=5, verify_command_timeout=3)["asked"] == entry()["asked"]
+
+
 def test_a_provision_after_an_edit_of_the_inventory_still_says_what_it_fixed(tmp_path):
     audited(tmp_path, {"a": entry(ECC, day=1, verify_gpu_count=2)})
     report = audited(tmp_path, {"a": entry(day=2, verify_gpu_count=1)}, purpose="provision")

@@ -27,6 +27,11 @@ def of_units_and_scripts(desired: Desired, host: Host) -> Iterator[str]:
             yield f"{found.file}, which {found.unit} runs, is missing"
         elif found.role != "modprobe" and found.is_untried and found.file not in named:
             yield f"{found.file} has changed"
+    if all(gpu.compute_mode != "prohibited" for gpu in host.gpus):
+        yield from (
+            f"{job} prohibits CUDA on a GPU, which was undone by hand"
+            for job in host.read(Boot).about("prohibited")
+        )
 
 
 def _is_in_doubt(line: ModprobeLine, found: DriverFiles) -> bool:

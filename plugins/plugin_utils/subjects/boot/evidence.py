@@ -15,11 +15,11 @@ def is_administered(desired: Desired) -> bool:
 @dataclass(frozen=True)
 class BootFile:
     file: str
-    role: str  # unit, drop-in, program, missing program, script or modprobe
+    role: str  # `job` for a part of a unit, script or rule; `missing program`; or `modprobe`
     changed: bool  # since this boot
     as_packaged: bool = False
     unit: str = ""
-    topics: Sequence[str] = ()  # `mig` if it makes instances, and `devices` if it names /dev/nvidia*
+    topics: Sequence[str] = ()  # what its job does, as in boot_commands.py
 
     @property
     def is_untried(self) -> bool:
@@ -53,4 +53,5 @@ class Boot:
         )
 
     def about(self, topic: str) -> list[str]:
-        return [file.file for file in self.files if topic in file.topics]
+        """The units, or else the files, that do this at boot."""
+        return list(dict.fromkeys(file.unit or file.file for file in self.files if topic in file.topics))

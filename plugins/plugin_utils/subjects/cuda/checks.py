@@ -14,7 +14,17 @@ from .evidence import CudaInit
 
 _STARTS, _USABLE = "CUDA starts for an ordinary user", "an ordinary user can use every GPU"
 _NO_DEVICE = 100
-_START_UP_FILES = "/etc/environment, /etc/profile.d or that user's start-up files"
+_START_UP_FILES = "/etc/environment, /etc/profile.d, sshd's SetEnv or that user's start-up files"
+# A remedy and a reason for "no device".
+_FOR_ROOT_ALONE = (
+    "Look for NVreg_DeviceFileMode in /etc/modprobe.d, and for a udev rule. Or name in verify_user a user who may "
+    "open the devices.",
+    "CUDA gives root a GPU, so this user can't open /dev/nvidia*.",
+)
+_FOR_NOBODY = (
+    "Check that the module is loaded, and that a GPU in MIG mode has an instance.",
+    "CUDA finds no GPU that it may use.",
+)
 
 
 def _has_gpu(host: Host) -> bool:
@@ -28,7 +38,9 @@ def _why_it_does_not_start(run: CudaInit) -> Finding:
     if not run.began:
         how = f"gave no answer in {run.timeout:g} s" if run.rc is None else f"exited with {run.rc}"
         remedy = f"Look in {_START_UP_FILES}. That user must also be able to run the host's Python."
-        return blocked(_STARTS, f"the login shell of {run.user} {how}", remedy)
+        return blocked(
+            _STARTS, f"the login shell of {run.user} {how}", remedy, "CUDA is tried in a login shell."
+        )
     if run.rc is None:
         remedy = "Turn persistence on, or raise verify_command_timeout. If it still hangs, reboot."
         return blocked(_STARTS, f"cuInit gave no answer in {run.timeout:g} s", remedy)
@@ -40,11 +52,7 @@ def _why_it_does_not_start(run: CudaInit) -> Finding:
         return blocked(_STARTS, f"libcuda crashes for {run.user} with {how}", "Reinstall the driver.")
     fault = f"cuInit returned {run.code}{f' ({run.error})' if run.error else ''} for {run.user}"
     if run.code == _NO_DEVICE:
-        remedy = (
-            "Let that user open /dev/nvidia*, or name in verify_user one who may. "
-            "A GPU in MIG mode needs an instance."
-        )
-        return blocked(_STARTS, fault, remedy, "CUDA finds no GPU that it may use.")
+        return blocked(_STARTS, fault, *(_FOR_ROOT_ALONE if run.starts_for_root else _FOR_NOBODY))
     cause = find_cause(fault)
     return blocked(_STARTS, fault, *((cause.remedy, cause.meaning) if cause else ()))
 
@@ -60,7 +68,12 @@ def _why_unusable(desired: Desired, host: Host, run: CudaInit, gpu: Gpu) -> Find
         is_meant = asked_of(desired, host, gpu).get("compute_mode") == "prohibited"
         if is_meant or is_reported(desired, host, "gpu.compute_mode", "gpu.debuggable"):
             return None
-        return blocked(_USABLE, "its compute mode is Prohibited", "Set gpu_mode_compute_mode: default.")
+        return blocked(
+            _USABLE,
+            "its compute mode is Prohibited",
+            "Set gpu_mode_compute_mode: default.",
+            "CUDA can't make a context in this mode.",
+        )
     if gpu.mig.current and not gpu.mig_devices:
         if is_reported(desired, host, "gpu.mig", "gpu.debuggable"):
             return None

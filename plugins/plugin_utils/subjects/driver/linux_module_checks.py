@@ -77,6 +77,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
 
 @check(
     "driver.loaded",
+    follows=("driver.may_load",),
     kind=Kind.CUDA,
     needs="nvidia_driver",
     systems=LINUX,

@@ -1,5 +1,7 @@
 """Linux: whether the driver's files can be used, now and at the next boot."""
 
+from dataclasses import replace
+
 from ...core.check import LINUX, REBOOT, Findings, blocked, check, drift_if, is_reported, ok
 from ...core.desired import Desired
 from ...core.finding import Kind
@@ -40,8 +42,11 @@ def driver_files(desired: Desired, host: Host, version: Version) -> Findings:
 def may_load(desired: Desired, host: Host) -> Findings:
     if not is_machine(host):
         return
-    expected, lines = (
-        "nothing that keeps NVIDIA's modules from loading",
-        host.read(DriverFiles).forbidding_the_driver,
-    )
-    yield blocked(expected, list(map(str, lines))) if lines else ok(expected, "nothing")
+    expected, found = "nothing that keeps NVIDIA's modules from loading", host.read(DriverFiles)
+    if not (faults := list(map(str, found.forbidding_the_driver))):
+        yield ok(expected, "nothing")
+    elif found.loaded:
+        yield blocked(expected, faults)
+    else:
+        remedy = "Take that line out, rebuild the initramfs, and reboot."
+        yield replace(blocked(expected, faults, remedy, "The module is not loaded."), kind=Kind.CUDA)

@@ -1,9 +1,11 @@
 """Linux: the system, and the repositories that packages come from."""
 
 import re
+from dataclasses import replace
 
 from ...core.check import EVERYTHING, LINUX, CheckFunction, Findings, blocked, check, drift_if, ok
 from ...core.desired import Desired
+from ...core.finding import Kind
 from ...core.host import Host
 from ...core.subject import roles_on
 from ...core.tables import load_table
@@ -46,12 +48,19 @@ def _mirror_fault(desired: Desired) -> str | None:
     systems=LINUX,
     stops=(EVERYTHING,),
     why="apt refuses to work when one repository is listed twice with different keys, or with a stale one.",
-    remedy="Delete the entry that was added by hand, or correct the variable, and run again.",
+    remedy="Delete the entry that was added by hand, and run again.",
 )
 def repository_unambiguous(desired: Desired, host: Host) -> Findings:
     if package_roles(desired, host) and find_platform(host):
-        found = _mirror_fault(desired) or sources(desired, host).conflicts
-        yield (blocked if found else ok)("one sound entry for NVIDIA's repository", found or "no conflict")
+        expected = "one sound entry for NVIDIA's repository"
+        if fault := _mirror_fault(desired):
+            refusal = blocked(
+                expected, fault, "Correct the variable.", "No repository can be set up with this value."
+            )
+            yield replace(refusal, kind=Kind.INVENTORY)
+        else:
+            conflicts = sources(desired, host).conflicts
+            yield blocked(expected, conflicts) if conflicts else ok(expected, "no conflict")
 
 
 def _repository_check(role: str) -> CheckFunction:

@@ -89,6 +89,13 @@ def sources(desired: Desired, host: Host) -> Sources:
     return result
 
 
+def addresses_in_use(desired: Desired, host: Host) -> set[str]:
+    """Those of the host's repositories that the checks compare."""
+    needed = {_repository_of(role, desired, host) for role in package_roles(desired, host)}
+    enabled = host.read(Repositories).enabled if "distribution" in needed else ()
+    return {entry.url for entry in (*nvidia_repositories(host), *enabled)}
+
+
 def sources_for(desired: Desired, host: Host, role: str) -> Sources:
     return sources(desired, host) if role in package_roles(desired, host) else Sources()
 

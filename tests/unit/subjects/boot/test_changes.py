@@ -1,7 +1,7 @@
 """Which changes since the boot are in doubt. tests/scenarios/test_random_faults.py boots the hosts."""
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.module_utils.survey.boot_scripts import may_change_gpus
+from ansible_collections.debuglab.cuda.plugins.module_utils.survey.boot_commands import may_change_gpus
 
 from tests.hosts import not_ok
 from tests.linux_hosts import KERNEL, driver_files, modprobe_line, server, wanted
@@ -16,6 +16,7 @@ SITE = "/etc/modprobe.d/site.conf"
         "Conflicts=nvidia-fabricmanager.service",
         "nvidia-smi -L && nvidia-smi -c PROHIBITED",
         "nvidia-smi mig -dgi",
+        "nvidia-smi $OPTIONS",
         "chmod 660 /dev/nvidia*",
         "echo 0000:1a:00.0 > /sys/bus/pci/drivers/nvidia/unbind",
         'ACTION=="add", ATTR{vendor}=="0x10de", ATTR{remove}="1"',
