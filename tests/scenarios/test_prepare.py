@@ -111,6 +111,7 @@ def test_the_plan_says_who_can_be_restored(refused):
     assert refused.plans["toolkit-dnf"]["refused"]
 
 
+@pytest.mark.long
 def test_with_no_rollback_or_with_our_copies_the_old_packages_need_not_be_on_offer(shared_lab, models):
     hosts = asked, __ = [shared_lab.add(name, models["dnf"]) for name in ("asked", "has-copies")]
     asked.run("rm -r /var/cache/debuglab")

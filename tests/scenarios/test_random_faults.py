@@ -14,7 +14,7 @@ import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import all_checks
 
 from tests.lab import mirror
-from tests.scenarios.drift_linux import asking_cuda, waiving
+from tests.scenarios.drift_linux import asking_cuda, cuda_gives, waiving
 from tests.scenarios.linux import provision, run
 from tests.scenarios.random_edits import FAULTS, HARMLESS, WAIVED
 from tests.scenarios.test_drift_linux import BOOT, in_parallel
@@ -83,12 +83,16 @@ def outcome(shared_lab):
         host.run("\n".join(["exec >/dev/null 2>&1; nv-fabricmanager", *scripts]))
         return host
 
+    def works_now(host):
+        """A test host's sshd does not use PAM, and su does."""
+        login = [lab.folder / "ssh", f"alice@{host.address}", shlex.join(["bash", "-lc", asking_cuda(2)])]
+        return (
+            host.succeeds(cuda_gives(2))
+            and not subprocess.run(login, capture_output=True, check=False).returncode
+        )
+
     def works(name):
-        ask = shlex.join(["bash", "-lc", asking_cuda(2)])
-        login = [lab.folder / "ssh", f"alice@{hosts[name].address}", ask]
-        before = subprocess.run(login, capture_output=True, check=False).returncode
-        hosts[name].run(BOOT)
-        return before == subprocess.run(login, capture_output=True, check=False).returncode == 0
+        return works_now(hosts[name]) and hosts[name].succeeds(BOOT) and works_now(hosts[name])
 
     hosts = in_parallel(edited, list(CASES))
     variables = {name: case.variables for name, case in CASES.items()}

@@ -159,6 +159,7 @@ def test_a_host_whose_controller_dies_before_the_reboot_restores_itself(shared_l
     assert working_driver(host) == NEW
 
 
+@pytest.mark.long
 def test_a_full_report_disk_finishes_the_host_and_begins_no_other(shared_lab, model, tmp_path):
     hosts = first, __ = [shared_lab.add(name, model) for name in ("first", "second")]
     first.write("/usr/sbin/dpkg-deb", _PAUSING, 0o755)
@@ -200,6 +201,7 @@ def test_a_driver_left_for_your_reboot_is_accepted_or_restored_by_the_next_run(s
     assert (working_driver(stepped), whole_state(bad) ^ before) == (NEW, set())
 
 
+@pytest.mark.long
 def test_each_mig_instance_is_tested_and_a_prohibited_gpu_is_named(lab):
     host = mirror.add_host(lab, "modes", gpus=("h100", "h100"))
     gpus = [{"gpus": ["0"], "mig": ["3g.40gb", "3g.40gb"]}, {"gpus": ["1"], "compute_mode": "prohibited"}]

@@ -52,6 +52,7 @@ def test_a_long_job_delays_no_other_node(shared_lab, bed):
     wait_for(lambda: (working_driver(first), *cluster.state(first)) == (NEW, "IDLE", ""))
 
 
+@pytest.mark.long
 def test_a_killed_run_is_picked_up_and_other_drains_and_jobs_are_respected(shared_lab, bed):
     cluster, nodes = bed
     killed, theirs, busy, __ = nodes

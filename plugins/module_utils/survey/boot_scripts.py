@@ -77,7 +77,8 @@ def _with_what_they_run(files: Sequence[Path], depth: int = _MAX_DEPTH) -> Job:
 def _rows(job: Job, since: float, new: Path | None = None, unit: str = "") -> Iterator[dict[str, Any]]:
     """`new` is the file of a unit that has been enabled since the boot."""
     lines = with_variables_filled([line for own in job.values() for line in own])
-    if unit.startswith(_OF_THE_GPUS) or any(map(may_change_gpus, lines)):
+    names_driver = any(map(may_change_gpus, lines))
+    if names_driver or unit.startswith(_OF_THE_GPUS):
         for file in job:
             changed = file == new or changed_since(since, file)
             yield {
@@ -85,6 +86,7 @@ def _rows(job: Job, since: float, new: Path | None = None, unit: str = "") -> It
                 "role": "job",
                 "unit": unit,
                 "changed": changed,
+                "names_driver": names_driver,
                 "topics": topics_of(lines),
             }
 

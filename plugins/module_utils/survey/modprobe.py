@@ -16,7 +16,8 @@ _LINE = re.compile(
 
 def _words(line: str) -> list[str]:
     """A command can hold anything. The checks read its program, and whether it loads a module."""
-    words = line.split()
+    # Ubuntu's gpu-manager puts a whole option in quotes.
+    words = [word.strip('"') if word.startswith('"') else word for word in line.split()]
     if words[0] == "install":
         loads = re.findall("modprobe|insmod", " ".join(words[3:]))[:1]
         return words[:3] + ["..."] * (len(words) > 3) + [*loads, "..."] * bool(loads)

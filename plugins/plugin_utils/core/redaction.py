@@ -39,7 +39,7 @@ def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from secrets_in(item, is_secret)
-    elif is_secret and value is not None and not isinstance(value, bool):
+    elif is_secret and str(value).lower() not in ("none", "true", "false"):
         yield str(value)
     elif isinstance(value, str) and "://" in value:
         yield from (unquote(login.rpartition(":")[2]) for login in _IN_URL.findall(value))

@@ -12,6 +12,11 @@ from .evidence import Boot
 
 DEVICE_OPTIONS = ("NVreg_DeviceFileMode", "NVreg_DeviceFileUID", "NVreg_DeviceFileGID")
 _JUDGED_OPTIONS = (*DEVICE_OPTIONS, "NVreg_RestrictProfilingToAdminUsers")
+# Where our service does the same work, it does no harm if NVIDIA's does nothing.
+_REPLACED_BY = {
+    "nvidia-persistenced.service": "debuglab-gpu-modes.service",
+    "nvidia-cdi-refresh.service": "debuglab-cdi.service",
+}
 _FOR_DISPLAYS = re.compile(r"nvidia[-_](drm|modeset)\.")
 _AGAINST_NOUVEAU = re.compile(r"nouveau\.modeset=0|[\w.]*blacklist=(?!.*nvidia(?!fb)).*")
 
@@ -22,7 +27,15 @@ def of_units_and_scripts(desired: Desired, host: Host) -> Iterator[str]:
     named = {
         file for name, state in states.items() if name.startswith("debuglab-") for file in state.disabled_by
     }
+    spare = {
+        theirs
+        for theirs, ours in _REPLACED_BY.items()
+        if ours in states and states[ours].enabled == "enabled"
+    }
+    spare -= {"nvidia-persistenced.service"} if desired["nvidia_driver_persistenced"] else set()
     for found in host.read(Boot).files:
+        if found.unit in spare and not found.names_driver:
+            continue
         if found.role == "missing program":
             yield f"{found.file}, which {found.unit} runs, is missing"
         elif found.role != "modprobe" and found.is_untried and found.file not in named:

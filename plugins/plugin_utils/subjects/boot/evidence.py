@@ -19,6 +19,7 @@ class BootFile:
     changed: bool  # since this boot
     as_packaged: bool = False
     unit: str = ""
+    names_driver: bool = True  # or else its job counts only because it is a service of NVIDIA's or ours
     topics: Sequence[str] = ()  # what its job does, as in boot_commands.py
 
     @property
