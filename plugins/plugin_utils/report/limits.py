@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-_MOST_SPELT_OUT = 20
+_MAX_SPELT_OUT = 20
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Limits:
 
     def pattern(self, hosts: Iterable[str]) -> str:
         names = list(dict.fromkeys(hosts))
-        if len(names) <= _MOST_SPELT_OUT:
+        if len(names) <= _MAX_SPELT_OUT:
             return ",".join(names)
         text = "".join(f"{name}\n" for name in names)
         # Named after its content, so that an old command can never meet another run's hosts.

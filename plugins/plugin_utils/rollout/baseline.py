@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from ...module_utils.gpu_modes import FLAGS
 from ..core.desired import Desired
-from ..core.finding import Finding, Status
+from ..core.finding import Finding, Kind, Status
 from ..core.host import Host, Unobserved
 from ..core.waivers import Waivers
 from ..platform.activity import activity_of
@@ -34,7 +34,7 @@ class Baseline:
 
     @classmethod
     def of(cls, desired: Desired, host: Host, findings: Iterable[Finding]) -> Self:
-        statuses = {(finding.id, finding.status) for finding in findings}
+        statuses = {(finding.id, _status_of(finding)) for finding in findings}
         statuses |= {(CUDA_STARTS, Status.OK)} if cuda_starts(host) else set()
         found = cls(
             ok=tuple(sorted(id for id, status in statuses if status is Status.OK)),
@@ -85,6 +85,12 @@ class Baseline:
                 yield f"nvidia-smi shows {len(host.gpus)} of {self.gpus} GPUs"
         except Unobserved as reason:
             yield str(reason)
+
+
+def _status_of(finding: Finding) -> Status:
+    """A login that spoilt CUDA before a change is not that change's harm, whatever else was wrong then."""
+    is_hidden = finding.id == CUDA_STARTS and finding.kind is Kind.CONSEQUENCE
+    return Status.BLOCKED if is_hidden else finding.status
 
 
 def _modes(host: Host) -> Modes:

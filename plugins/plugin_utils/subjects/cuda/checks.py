@@ -96,10 +96,7 @@ def _why_unusable(desired: Desired, host: Host, run: CudaInit, gpu: Gpu) -> Find
     "driver.cuda_init",
     systems=LINUX,
     kind=Kind.CUDA,
-    follows=(
-        *("driver.version", "driver.packages", "driver.files", "driver.loaded", "driver.fabric_manager"),
-        *("driver.module_options", "gpu.mig"),
-    ),
+    follows=("driver.packages", "driver.files", "driver.loaded", "driver.fabric_manager", "gpu.mig"),
     why="nvidia-smi can answer while CUDA does not start: it needs neither libcuda, nvidia-uvm nor fabric manager.",
     remedy="Log in as that user and run a CUDA program. Then read the kernel's log for NVRM lines.",
 )

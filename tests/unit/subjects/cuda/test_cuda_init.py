@@ -2,9 +2,12 @@
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.migrations import upgraded_survey
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.baseline import Baseline
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge
 
 from tests.fleets import entry
-from tests.hosts import UUID, smi, system
+from tests.hosts import UUID, not_ok, smi, system
+from tests.linux_hosts import server, wanted
 
 STARTS = {
     "tried": True,
@@ -71,3 +74,14 @@ def test_on_a_node_of_the_operator_it_says_that_it_cannot_ask():
 def test_the_answer_in_a_released_survey(output, found):
     released = {"cuda_init": {"tried": True, "user": "nobody", "rc": 0, "output": output, "timeout": 20}}
     assert judged(upgraded_survey(released)["cuda_init"])[1]["found"] == found
+
+
+def test_a_login_that_hid_the_gpus_before_a_change_is_reported_and_not_blamed_on_it():
+    hidden = STARTS | {"code": 100, "variables": ["CUDA_VISIBLE_DEVICES"], "starts_without_login": True}
+    asked, before = wanted(nvidia_driver_version="570"), server(cuda_init=hidden)
+    baseline = Baseline.of(asked, before, judge(asked, before).findings)
+    finding = not_ok(asked, before)["driver.cuda_init"]
+    assert finding.status == "blocked" and "The login sets CUDA_VISIBLE_DEVICES" in finding.why
+    assert baseline.cuda_started and not list(
+        baseline.harm(wanted(), before, judge(wanted(), before).findings)
+    )
