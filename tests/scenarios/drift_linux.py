@@ -98,7 +98,7 @@ OLD_LIBCUDA = f"""mkdir -p /opt/old; cp {_LIBRARIES}/libcuda.so.1 /opt/old/libcu
 ln -sf libcuda.so.570.1 /opt/old/libcuda.so.1"""
 NEW_KERNEL = "apt-get install -y linux-headers-6.1.0-2-standin linux-image-6.1.0-2-standin"
 OLD_MODULE = "sed -i s/580.82.07/570.172.08/ /lib/modules/6.1.0-2*/updates/dkms/nvidia.ko"
-_SITES_POLICY = f"""echo MODE=0 >/etc/default/policy; cd {_UNITS}
+_SITES_POLICY = f"""echo MODE=DEFAULT >/etc/default/policy; cd {_UNITS}
 printf '. /etc/default/policy\\nnvidia-smi -c $MODE\\n' >/opt/policy.sh
 printf '[Unit]\\nAfter=debuglab-gpu-modes.service\\n[Service]\\nExecStart=/bin/sh /opt/policy.sh\\n' >local-a.service
 ln -s ../local-a.service multi-user.target.wants"""
@@ -176,12 +176,12 @@ ROWS = {
     "settings-of-a-sites-unit-changed": Row(
         "boot.changes unknown",
         "compute mode",
-        f"{_SITES_POLICY}; standin boot; echo MODE=2 >/etc/default/policy",
+        f"{_SITES_POLICY}; standin boot; echo MODE=PROHIBITED >/etc/default/policy",
     ),
     "prohibition-undone-by-hand": Row(
         "boot.changes unknown",
         "compute mode",
-        f"{_SITES_POLICY.replace('$MODE', '2')}; standin boot; nvidia-smi -c 0",
+        f"{_SITES_POLICY.replace('$MODE', 'PROHIBITED')}; standin boot; nvidia-smi -c DEFAULT",
     ),
     "devices-for-root": Row(
         "driver.cuda_init blocked",
