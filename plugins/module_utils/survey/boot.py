@@ -45,8 +45,8 @@ def _command_lines(since: float) -> list[dict[str, Any]]:
                     "changed": changed_since(since, file),
                     "image": image,
                     "words": _words(text),
+                    "has_variable": "$kernelopts" in text,
                 }
-                | {"has_variable": "$kernelopts" in text}
                 for image, text in lines
             ]
     return found

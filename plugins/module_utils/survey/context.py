@@ -28,6 +28,13 @@ class Context(NamedTuple):
     def ordinary_user(self) -> pwd.struct_passwd | None:
         return ownership.ordinary_user(self.options.get("user"))
 
+    @property
+    def ordinary_ids(self) -> tuple[int, list[int]]:
+        """That user's uid and groups."""
+        if user := self.ordinary_user:
+            return user.pw_uid, os.getgrouplist(user.pw_name, user.pw_gid)
+        return os.geteuid(), [os.getegid(), *os.getgroups()]
+
     def run_tool(self, *argv: str) -> tuple[process.Outcome, bool]:
         """Run a toolkit's program as an ordinary user. Says too whether root had to step in."""
         control = ownership.control_of(argv[0])

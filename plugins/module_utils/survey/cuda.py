@@ -75,11 +75,12 @@ def initialisation(context: Context) -> dict[str, Any]:
         return {"tried": False, "user": who}
     source = inspect.getsource(start)
     answer = _ask_at_login(context, source)
+    uid, groups = context.ordinary_ids
     found = {
         "tried": True,
         "user": who,
-        "uid": user.pw_uid if user else os.geteuid(),
-        "groups": os.getgrouplist(user.pw_name, user.pw_gid) if user else [os.getegid(), *os.getgroups()],
+        "uid": uid,
+        "groups": groups,
         "rc": answer.rc,
         "timeout": context.timeout,
         "began": "began" in answer.lines,

@@ -25,9 +25,7 @@ _MOST_NAMED = 3
 
 
 def damaged(context: Context) -> dict[str, Any]:
-    user = context.ordinary_user
-    uid = user.pw_uid if user else os.geteuid()
-    groups = os.getgrouplist(user.pw_name, user.pw_gid) if user else [os.getegid(), *os.getgroups()]
+    uid, groups = context.ordinary_ids
 
     def allows(status: os.stat_result, bits: int) -> bool:
         shift = 6 if status.st_uid == uid else 3 if status.st_gid in groups else 0

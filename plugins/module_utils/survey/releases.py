@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
-from ..checksums import digest
+from ..modulefile_text import modulefile_evidence
 from ..ownership import is_root, nobody
 from ..packages.system import uses_rpm
 from ..toolkit_releases import Installed, users_of
@@ -16,7 +15,6 @@ from .login import run_at_login
 
 _FOLDERS = ("/etc/modulefiles", "/etc/lmod/modules", "/etc/environment-modules/modules")
 _MAX_MODULES = 16
-_OUR_HEADER = re.compile(r"#%Module1.0\n# Managed by debuglab.*\n")
 # One line for each module: its name, and the releases of the nvcc on the PATH and of the one in CUDA_HOME.
 # The listing only suggests names: `module load cuda/13.0` also takes a module that is listed as cuda/13.0.2.
 _LOAD_EACH = rf"""
@@ -31,11 +29,6 @@ for name in cuda $names; do
 done
 echo "debuglab: done"
 """
-
-
-def modulefile_evidence(text: str) -> dict[str, str]:
-    header = _OUR_HEADER.match(text)
-    return {"header": header[0] if header else "", "sha256": digest(text)}
 
 
 def modules(context: Context) -> dict[str, Any]:

@@ -39,6 +39,11 @@ class Desired:
     def version(self, variable: str) -> Version | None:
         return Version.parse(self[variable]) if self[variable] else None
 
+    @property
+    def is_administered(self) -> bool:
+        """Under `local` the user is a guest on the machine, or it is a laptop that saves power."""
+        return bool(self["debuglab_profile"] != "local")
+
     def manages(self, role: str) -> bool:
         return bool(self[f"{role}_managed"])
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ...module_utils.checksums import digest
+from ...module_utils.modulefile_text import modulefile_evidence
 from ...module_utils.unit_text import unit_evidence
 from ..core.finding import Kind, Status
 from ..core.waivers import read_found
@@ -43,12 +43,7 @@ def _unit(unit: dict[str, Any]) -> dict[str, Any]:
 
 
 def _modulefile(found: Any) -> Any:
-    if not isinstance(found, str):
-        return found
-    return {
-        "header": "".join(re.findall(r"\A#%Module1.0\n# Managed by debuglab.*\n", found)),
-        "sha256": digest(found),
-    }
+    return modulefile_evidence(found) if isinstance(found, str) else found
 
 
 def _cuda_init(probe: dict[str, Any]) -> dict[str, Any]:

@@ -23,6 +23,10 @@ _REASONS = {
 _ORDER = {kind.value: place for place, kind in enumerate(Kind)}
 
 
+def is_blocking(finding: Mapping[str, Any]) -> bool:
+    return bool(finding["status"] == Status.BLOCKED or finding.get("doubt"))
+
+
 def rank_of(finding: Mapping[str, Any]) -> int:
     """The lowest is the likeliest cause of the others."""
     return _ORDER[finding["kind"]]
@@ -30,7 +34,7 @@ def rank_of(finding: Mapping[str, Any]) -> int:
 
 def cause_among(findings: Iterable[Mapping[str, Any]]) -> Mapping[str, Any] | None:
     counted = [finding for finding in findings if "waiver" not in finding]
-    blocking = [f for f in counted if f["status"] == Status.BLOCKED or f.get("doubt")]
+    blocking = list(filter(is_blocking, counted))
     unseen = [f for f in counted if f["status"] == Status.UNKNOWN and not f["id"].startswith("proof.")]
     return min(blocking or unseen, key=rank_of, default=None)
 
@@ -39,6 +43,5 @@ def reason_of(entry: Mapping[str, Any], with_id: bool = True) -> str | None:
     cause = cause_among(entry["findings"]) if entry["verdict"] == "blocked" else None
     if cause is None:
         return None
-    is_seen = cause["status"] == Status.BLOCKED or cause.get("doubt")
-    words = _REASONS.get(cause["kind"], "not observed") if is_seen else "not observed"
+    words = _REASONS.get(cause["kind"], "not observed") if is_blocking(cause) else "not observed"
     return f"{words} ({cause['id']})" if with_id else words

@@ -12,7 +12,7 @@ from ..core.remedy import aimed_at
 from ..subjects.run.checks import REACHABLE
 from .entry import Entry, WaiverNote, waiver_notes
 from .plan import SAID_IN_PLAN, is_planned, plan_blocks
-from .reasons import cause_among, rank_of
+from .reasons import cause_among, is_blocking, rank_of
 from .text import WIDTH, columns, describe, labelled, names_in_short, plain
 
 VERDICTS = ("unreachable", "blocked", "drifted", "conforms", "proven")
@@ -99,9 +99,7 @@ def _table(hosts: Mapping[str, Entry]) -> list[str]:
 def _divide(entry: Entry, purpose: str, is_plan: bool) -> tuple[list[dict[str, Any]], list[str]]:
     """The findings to show, and the ids of those that can wait until these are fixed."""
     findings = [f for f in entry["findings"] if f["status"] != Status.OK and "waiver" not in f]
-    blocking = [
-        finding for finding in findings if finding["status"] == Status.BLOCKED or finding.get("doubt")
-    ]
+    blocking = list(filter(is_blocking, findings))
     if is_plan and is_planned(entry):
         # The plan says what the drift comes to.
         return [finding for finding in blocking if finding["id"] not in SAID_IN_PLAN], []
@@ -128,7 +126,7 @@ def _findings(
     groups: dict[tuple[bool, int, int, str], dict[tuple[str, str, str], list[Sighting]]] = {}
     for name, findings in shown.items():
         for finding in _merge_unobserved(findings):
-            status = Status.BLOCKED if finding.get("doubt") else Status(finding["status"])
+            status = Status.BLOCKED if is_blocking(finding) else Status(finding["status"])
             place = (finding["id"] != REACHABLE.id, _STATUSES.index(status), rank_of(finding), finding["id"])
             # Hosts share a command only if each of them was given that command.
             variant = (finding["expected"], finding["found"], shlex.join(finding.get("command", ())))

@@ -1,6 +1,8 @@
 """The next boot of a Linux host. The running boot is the evidence for all that has not changed since."""
 
 from ...core.subject import Subject
-from .evidence import is_administered
 
-SUBJECT = Subject(probes=("boot", "kernels", "driver_files", "units", "fabric"), probes_when=is_administered)
+SUBJECT = Subject(
+    probes=("boot", "kernels", "driver_files", "units", "fabric"),
+    probes_when=lambda desired: desired.is_administered,
+)

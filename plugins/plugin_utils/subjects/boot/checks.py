@@ -15,7 +15,7 @@ from ..driver import FABRIC, NOUVEAU, has_akmod, is_judged_by_role
 from ..gpu import for_each_gpu
 from ..gpu_mode import asked_of
 from . import changes
-from .evidence import Boot, is_administered
+from .evidence import Boot
 
 _TRY_IT = "Read it, and reboot at a time when you can repair the host. Or waive this until then."
 _READ_WRITE = 0o6
@@ -26,7 +26,7 @@ def _on_a_working_machine(function: CheckFunction) -> CheckFunction:
 
     def guarded(desired: Desired, host: Host) -> Findings:
         is_judged = (
-            Boot.PROBE in host.survey and is_administered(desired) and not desired.removes("nvidia_driver")
+            Boot.PROBE in host.survey and desired.is_administered and not desired.removes("nvidia_driver")
         )
         if is_judged and host.gpus_seen and is_machine(host) and not host.system.has_gpu_operator:
             try:

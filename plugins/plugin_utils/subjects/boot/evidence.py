@@ -4,13 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-from ...core.desired import Desired
-
-
-def is_administered(desired: Desired) -> bool:
-    """Under `local` the user is a guest on the machine."""
-    return bool(desired["debuglab_profile"] != "local")
-
 
 @dataclass(frozen=True)
 class BootFile:

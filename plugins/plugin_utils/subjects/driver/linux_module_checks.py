@@ -161,7 +161,7 @@ def secure_boot_guard(desired: Desired, host: Host) -> Findings:
 def gpu_visible(desired: Desired, host: Host) -> Findings:
     smi = host.read(SmiRun).smi
     # A container or a batch job is shown only the GPUs that it was given.
-    if not (smi and is_machine(host) and desired["debuglab_profile"] != "local"):
+    if not (smi and is_machine(host) and desired.is_administered):
         return
     listed = {bus_address(gpu.bus_id) for gpu in smi.gpus}
     # One that is bound to vfio-pci is meant for a virtual machine.

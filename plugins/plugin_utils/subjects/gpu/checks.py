@@ -35,7 +35,7 @@ def gpu_present(desired: Desired, host: Host) -> Findings:
     count = len(smi.gpus) if smi and smi.gpus else len(host.read(PciBus).gpus)
     if count:
         yield ok("an NVIDIA GPU", str(count))
-    elif desired["debuglab_profile"] != "local" and host.system.environment != "jetson":
+    elif desired.is_administered and host.system.environment != "jetson":
         yield blocked("an NVIDIA GPU", "none")
 
 

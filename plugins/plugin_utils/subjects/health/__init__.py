@@ -12,6 +12,6 @@ def _describe(desired: Desired, host: Host, found: Variables) -> Variables:
 
 SUBJECT = Subject(
     probes=("kernel_log",),
-    probes_when=lambda desired: desired["debuglab_profile"] != "local",
+    probes_when=lambda desired: desired.is_administered,
     snapshot=dict.fromkeys(BOTH, _describe),
 )

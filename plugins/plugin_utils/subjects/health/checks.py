@@ -20,11 +20,6 @@ _HARMLESS_XIDS = frozenset(
 )
 
 
-def _is_administered(desired: Desired) -> bool:
-    """Under `local` the user is a guest on the machine, or it is a laptop that saves power."""
-    return bool(desired["debuglab_profile"] != "local")
-
-
 @check(
     "health.ecc_errors",
     kind=Kind.GPU,
@@ -127,7 +122,7 @@ def pcie_width(desired: Desired, host: Host) -> Findings:
             return blocked(expected, found, remedy)
         return (blocked if width < widest else ok)(expected, found)
 
-    return for_each_gpu(host.gpus if _is_administered(desired) else (), judge)
+    return for_each_gpu(host.gpus if desired.is_administered else (), judge)
 
 
 @check(
@@ -138,7 +133,7 @@ def pcie_width(desired: Desired, host: Host) -> Findings:
     remedy="Look the number up at https://docs.nvidia.com/deploy/xid-errors/, and run nvidia-bug-report.sh.",
 )
 def xid_errors(desired: Desired, host: Host) -> Findings:
-    if not _is_administered(desired) or host.system.environment != "machine":
+    if not desired.is_administered or host.system.environment != "machine":
         return
     hours = desired["verify_xid_hours"]
     recent = [
@@ -172,7 +167,7 @@ def unshared(desired: Desired, host: Host) -> Findings:
         on_mig = "MIG: the debugger and the sanitizer work, and ncu needs --clock-control none"
         return ok("no MPS", on_mig if gpu.mig_devices else "whole")
 
-    return for_each_gpu(host.gpus if _is_administered(desired) and debugging_wanted(desired) else (), judge)
+    return for_each_gpu(host.gpus if desired.is_administered and debugging_wanted(desired) else (), judge)
 
 
 @check(

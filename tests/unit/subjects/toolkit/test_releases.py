@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils import toolkit_releases
-from ansible_collections.debuglab.cuda.plugins.module_utils.survey.releases import modulefile_evidence
+from ansible_collections.debuglab.cuda.plugins.module_utils.modulefile_text import modulefile_evidence
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import (
     judge,
     plan_for,
