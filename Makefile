@@ -7,7 +7,7 @@ export PYTHONWARNINGS ?= ignore:DSA is deprecated
 # Of the `ansible` package's hundred collections we use four, so compiling them all would waste a minute.
 define install
 	$(VENV)/bin/pip install -q --disable-pip-version-check --no-compile -e '$(1)'
-	@$(VENV)/bin/python -m compileall -qq -j0 -x ansible_collections $(VENV)/lib plugins || true
+	@$(VENV)/bin/python -m compileall -qq -j0 -x ansible_collections $(VENV)/lib plugins src || true
 endef
 
 .PHONY: dist provision audit test lint sanity galaxy molecule scenarios linux pwsh windows windows-own docs
@@ -22,7 +22,7 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	PYTHONPATH=collections $(VENV)/bin/lint-imports --no-cache
+	PYTHONPATH=collections:src $(VENV)/bin/lint-imports --no-cache
 	$(VENV)/bin/ansible-lint --offline
 
 # Ansible's own rules for collections. tests/sanity explains each exception.

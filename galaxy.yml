@@ -20,6 +20,8 @@ build_ignore:
   - collections
   - dist
   - molecule
+  - pyproject.toml
   - reports
+  - src
   - tests
   - tools

@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.hosts import FIXTURES
 from tests.projects import DEBUG, cuda_settings, project, sheet, solution, write
 
-COMMAND = [sys.executable, "-m", "ansible_collections.debuglab.cuda.plugins.plugin_utils.cli"]
+COMMAND = [sys.executable, "-m", "debuglab"]
 RUNS, LONG_RUNS = 7, 3
 ERROR = "RuntimeError: CUDA error: an illegal memory access was encountered\n"
 

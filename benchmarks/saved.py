@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 from tests.fleets import with_gpus
 from tests.hosts import FIXTURES
 
-_CLI = "ansible_collections.debuglab.cuda.plugins.plugin_utils.cli"
+_CLI = "debuglab"
 _FILTER = """text => {
   const started = performance.now(), search = document.getElementById("search");
   search.value = text;

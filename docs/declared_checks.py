@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from itertools import groupby
 
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli.catalogue import Listing
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.check import Check
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor.rules import RULES
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import all_checks
+
+from debuglab.cli.catalogue import Listing
+from debuglab.doctor.rules import RULES
 
 
 def _for_each_system(texts: Mapping[str, str]) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli.catalogue import CATALOGUE_FILE, Listing
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.specs import role_spec
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import BY_ROLE, all_options
+
+from debuglab.cli.catalogue import CATALOGUE_FILE, Listing
 
 from .declared_checks import declared_checks
 

@@ -5,9 +5,9 @@ import io
 import json
 from dataclasses import dataclass
 
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import save_survey
 
+from debuglab.cli import main
 from tests import hosts
 
 DEBUG = "'$(Configuration)|$(Platform)'=='Debug|x64'"

@@ -15,7 +15,7 @@ from pathlib import Path
 import yaml
 
 FIXTURES = Path(__file__).parent / "fixtures"
-_CLI = "ansible_collections.debuglab.cuda.plugins.plugin_utils.cli"
+_CLI = "debuglab"
 _PROJECT = """<Project xmlns="http://schemas.microsoft.com/developer/msbuild/2003">
 <ItemGroup><ProjectConfiguration Include="Debug|x64"/><CudaCompile Include="kernel.cu"/></ItemGroup>
 <Import Project="$(VCTargetsPath)\\BuildCustomizations\\CUDA 12.4.props"/></Project>"""

@@ -34,8 +34,8 @@ def copy_of_collection() -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "ansible_collections/debuglab/cuda")
         for name in listing.split("\0"):
-            # The link under collections/ serves a checkout alone.
-            if (ROOT / name).is_file():
+            # The link under collections/ serves a checkout alone, and src/ is no part of the collection.
+            if (ROOT / name).is_file() and not name.startswith("src/"):
                 (copy / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(ROOT / name, copy / name)
         yield copy

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 FLAGS = {"debug": "-g -G", "host": "-g", "plain": "", "lines": "-lineinfo"}
 STOPS = f"--break=kernels.cu:{line_of('stops')}"
-CLI = [sys.executable, "-m", "ansible_collections.debuglab.cuda.plugins.plugin_utils.cli"]
+CLI = [sys.executable, "-m", "debuglab"]
 ENV = {
     **os.environ,
     "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2] / "collections"), *sys.path]),

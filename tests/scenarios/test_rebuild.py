@@ -49,7 +49,7 @@ def controller(lab, folder, program, *arguments, rc=0):
 
 
 PLAYBOOK = [BIN / "ansible-playbook"]
-DEBUGLAB = [sys.executable, "-m", "ansible_collections.debuglab.cuda.plugins.plugin_utils.cli"]
+DEBUGLAB = [sys.executable, "-m", "debuglab"]
 
 
 def observed(folder):

@@ -5,8 +5,8 @@ import time
 import zipfile
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 
+from debuglab.cli import main
 from tests.playbooks import play
 from tests.windows_standin.classroom import HOST, only, sha256
 from tests.windows_standin.endpoint import PASSWORD

@@ -5,7 +5,6 @@ import random
 import re
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rebuild.lock import differences, read_lock
@@ -15,6 +14,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.proof.validity import proof_is_due
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import ROLES, judge
 
+from debuglab.cli import main
 from tests.fleets import audited, entry
 from tests.hosts import FIXTURES
 

@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 import yaml
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import OPEN
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rebuild.lock import follow, read_lock
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.files import load_report
@@ -13,6 +12,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.variables import resolve
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import ROLES, judge, plan_for
 
+from debuglab.cli import main
 from tests.fleets import audited, entry, problems
 from tests.hosts import FIXTURES, desired
 

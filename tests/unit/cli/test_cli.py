@@ -5,9 +5,9 @@ import sys
 import tomllib
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.specs import COLLECTION_ROOT
 
+from debuglab.cli import main
 from tests.playbooks import ROOT
 from tests.projects import project, write
 
@@ -74,11 +74,7 @@ def test_an_unknown_text_gets_the_nearest_id(capsys):
 
 
 def without_ansible(*words, stdout=subprocess.PIPE):
-    code = (
-        "import sys; sys.modules['ansible'] = None\n"
-        "from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main\n"
-        "sys.exit(main())"
-    )
+    code = "import sys; sys.modules['ansible'] = None\nfrom debuglab.cli import main\nsys.exit(main())"
     command = [sys.executable, "-c", code, *words]
     return subprocess.run(
         command, cwd=ROOT / "collections", stdout=stdout, stderr=subprocess.PIPE, text=True, check=False

@@ -16,11 +16,12 @@ SCRIPT = """
 import sys
 class Refuse:
     def find_spec(self, name, path, target=None):
-        allowed = {"ansible_collections", "cramjam", "elftools", "itanium_demangler", "yaml", *sys.stdlib_module_names}
+        allowed = {"ansible_collections", "cramjam", "debuglab"}
+        allowed |= {"elftools", "itanium_demangler", "yaml", *sys.stdlib_module_names}
         if name.partition(".")[0] not in allowed and not name.startswith("_"):
             raise ModuleNotFoundError(name=name)
 sys.meta_path.insert(0, Refuse())
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
+from debuglab.cli import main
 sys.exit(main(sys.argv[1:]))
 """
 
@@ -44,7 +45,7 @@ def test_it_is_a_part_of_the_plain_install():
 )
 def test_it_runs(tmp_path, words, said):
     write(tmp_path, {"Makefile": "app:\n\tnvcc k.cu"})
-    env = {"PYTHONPATH": ROOT / "collections", "PATH": "/usr/bin:/bin"}
+    env = {"PYTHONPATH": f"{ROOT}/collections:{ROOT}/src", "PATH": "/usr/bin:/bin"}
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT, *words],
         env=env,

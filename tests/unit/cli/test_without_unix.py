@@ -12,7 +12,7 @@ LACKING = ["fcntl", "grp", "pwd", "resource", "syslog", "termios", "ansible", "r
 SCRIPT = f"""
 import sys
 sys.modules.update(dict.fromkeys({LACKING}))
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
+from debuglab.cli import main
 sys.exit(main(sys.argv[1:]))
 """
 

@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import condense, parse_smi
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor.host_state.reading import examine_xml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from debuglab.doctor.host_state.reading import examine_xml
 from tests.hosts import H100, UUID, job, smi
 
 SAMPLES = Path(__file__).parents[4] / "shared/samples/nvidia-smi"

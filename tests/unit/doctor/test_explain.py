@@ -6,11 +6,11 @@ import textwrap
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.causes import ENTRIES, explain, find_cause, scan
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import explain as command
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor import looks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from debuglab.cli import explain as command
+from debuglab.doctor import looks
 from tests.hosts import FIXTURES
 from tests.projects import debuglab, write
 

@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor import machine, windows_machine
 
+from debuglab.doctor import machine, windows_machine
 from tests import hosts
 from tests.projects import debuglab, doctor, surveyed, write
 

@@ -337,8 +337,8 @@ def test_no_expression_crashes_it(tmp_path_factory, value, include, condition):
 def test_it_imports_nothing_that_windows_lacks(tmp_path):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['ansible', 'pwd', 'fcntl', 'rattler']));"
-        "from ansible_collections.debuglab.cuda.plugins.plugin_utils import cli;"
-        "from ansible_collections.debuglab.cuda.plugins.plugin_utils.doctor import machine, windows_machine;"
+        "from debuglab import cli;"
+        "from debuglab.doctor import machine, windows_machine;"
         "sys.exit(cli.main(sys.argv[1:]))"
     )
     words = [

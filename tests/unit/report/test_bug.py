@@ -6,10 +6,10 @@ import zipfile
 from urllib.parse import quote, quote_plus
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.redaction import scrub
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import Run, save_survey
 
+from debuglab.cli import main
 from tests.fleets import audited, entry
 from tests.hosts import desired, host, smi
 

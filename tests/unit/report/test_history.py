@@ -5,10 +5,10 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.closing import write_reports
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import Run, load_survey, save_survey
 
+from debuglab.cli import main
 from tests.fleets import audited, entry, problems, settings_of
 from tests.hosts import H100, desired, host, smi, toolkit
 

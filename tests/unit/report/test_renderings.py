@@ -10,7 +10,6 @@ import jsonschema
 import pytest
 from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli import main
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.check import blocked
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.files import new_report, renderings
@@ -21,6 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
+from debuglab.cli import main
 from tests.fleets import audited, entry, problems
 from tests.hosts import desired, host, smi, toolkit
 from tests.linux_hosts import bare

@@ -1,7 +1,8 @@
 import json
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.cli.__main__ import main
+
+from debuglab.cli import main
 
 FILE = ".devcontainer/cuda-debug/devcontainer.json"
 IMAGE = "registry.example.org/cuda:13.0-devel"

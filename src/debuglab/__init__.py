@@ -1,0 +1,1 @@
+"""The `debuglab` command line. It imports the checks from the debuglab.cuda collection."""

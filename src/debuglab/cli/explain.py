@@ -1,0 +1,130 @@
+"""debuglab explain"""
+
+import argparse
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.debuglab.cuda.plugins.module_utils.causes import Explanation, explain
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import labelled, plain
+
+from ..doctor.logs import open_log
+from ..doctor.looks import Machine
+from . import ALL_WELL, say
+from .catalogue import catalogue
+
+_MOST_SHOWN = 5
+_CHECK_ID = re.compile(r"[a-z_]+\.[a-z_0-9]+", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[^\s:]*\.(log|txt|out|err|gz)", re.IGNORECASE)
+
+Answer = dict[str, Any]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "text", nargs="+", metavar="TEXT", help="a check id, an error, or log files; - reads standard input"
+    )
+    parser.add_argument(
+        "--elsewhere", action="store_true", help="the error is from another machine: don't look at this one"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    text = " ".join(arguments.text).strip()
+    if _CHECK_ID.fullmatch(text) and (answer := _of_check(text.lower())):
+        answers = [answer]
+    else:
+        machine = None if arguments.elsewhere else Machine()
+        answers = [_answer(file, one, machine) for file, one in _explanations(arguments.text)]
+    if not answers:
+        raise UserError(_no_answer(text))
+    say(json.dumps({"format": 1, "answers": answers}, indent=2) if arguments.json else _as_text(answers))
+    return ALL_WELL
+
+
+def _explanations(words: list[str]) -> list[tuple[str | None, Explanation]]:
+    if words == ["-"]:
+        return [(None, one) for one in explain(sys.stdin.buffer)]
+    # os.path, because a pasted error can be too long for a file's name.
+    if not all(os.path.exists(word) for word in words):  # noqa: PTH110
+        return [(None, one) for one in explain(" ".join(words))]
+    found: dict[str, tuple[str | None, Explanation]] = {}
+    for name in words:
+        with open_log(Path(name)) as log:
+            for one in explain(log):
+                found.setdefault(one.entries[0].id, (name, one))
+    return sorted(found.values(), key=lambda pair: pair[1].entries[0].minor)
+
+
+def _answer(file: str | None, explanation: Explanation, machine: Machine | None) -> Answer:
+    looks = (
+        machine.ranked(explanation.entries) if machine else [(entry, None) for entry in explanation.entries]
+    )
+    causes = [
+        {
+            "id": entry.id,
+            "cause": entry.meaning,
+            "remedy": entry.remedy,
+            "check": entry.check if looks[1:] else None,
+            "here": look and look._asdict(),
+            "source": entry.source,
+        }
+        for entry, look in looks
+    ]
+    return {"file": file, "line": explanation.hit.line, "text": explanation.hit.text, "causes": causes}
+
+
+def _of_check(id: str) -> Answer | None:
+    check = next((check for check in catalogue() if check.id == id), None)
+    if check is None:
+        return None
+    cause = {"id": id, "cause": check.why, "remedy": check.remedy, "systems": check.systems}
+    return {"file": None, "line": None, "text": id, "causes": [cause]}
+
+
+def _no_answer(text: str) -> str:
+    if _FILE_NAME.fullmatch(text) and not os.path.exists(text):  # noqa: PTH110
+        return f"{text} does not exist"
+    if not _CHECK_ID.fullmatch(text) or os.path.exists(text):  # noqa: PTH110
+        return "that holds no error that debuglab knows. If it is only a part of the output, give all of it."
+    import difflib
+
+    near = difflib.get_close_matches(text.lower()[:100], [check.id for check in catalogue()], 1)
+    hint = f"Did you mean {near[0]}?" if near else "`debuglab checks` lists the ids."
+    return f"that is neither a check id nor an error that debuglab knows. {hint}"
+
+
+def _as_text(answers: list[Answer]) -> str:
+    parts = ["\n".join(_lines(answer)) for answer in answers[:_MOST_SHOWN]]
+    if more := len(answers[_MOST_SHOWN:]):
+        parts.append(f"There are {more} more. --json gives them all.")
+    return "\n\n".join(parts)
+
+
+def _lines(answer: Answer) -> Iterator[str]:
+    causes = answer["causes"]
+    if answer["line"] is None:
+        yield f"{answer['text']} ({', '.join(causes[0]['systems'])})"
+    else:
+        yield plain(
+            f"{answer['file'] + ':' if answer['file'] else 'line '}{answer['line']}: {answer['text']}"
+        )
+    if causes[1:]:
+        yield f"  {len(causes)} causes fit this message. The likeliest comes first."
+    for number, cause in enumerate(causes, 1):
+        if answer["line"] is not None:
+            yield f"  {f'{number}. ' if causes[1:] else ''}{cause['id'].replace('_', ' ')}"
+        yield from labelled("cause", cause["cause"])
+        yield from labelled("check", cause.get("check") or "")
+        if here := cause.get("here"):
+            yield from labelled(
+                "here", f"This machine {'fits' if here['fits'] else 'does not fit'}: {here['seen']}."
+            )
+        yield from labelled("remedy", cause["remedy"])
+        yield from labelled("source", cause.get("source", ""))

@@ -1,0 +1,43 @@
+"""Device code's architectures, and which GPU runs which."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.tables import generations
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.version import Version
+
+_NAME = re.compile(r"(sm|compute)_([0-9]{2,3})([af]?)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Code:
+    number: int  # 86 for compute capability 8.6
+    suffix: str = ""  # a: that capability alone; f: its family alone
+    is_ptx: bool = False
+
+    @classmethod
+    def all_in(cls, text: str) -> list[Self]:
+        return [cls(int(n), s.lower(), kind.lower() == "compute") for kind, n, s in _NAME.findall(text)]
+
+    def runs_on(self, gpu: int) -> bool:
+        """Machine code serves later minor versions; the driver compiles plain PTX for any later GPU."""
+        if self.suffix == "a":
+            return gpu == self.number
+        same_family = gpu // 10 == self.number // 10
+        return gpu >= self.number and (same_family or (self.is_ptx and not self.suffix))
+
+    def refused_by(self, toolkit: Version) -> bool:
+        """False where the table can't tell."""
+        rows = [row for row in generations() if number_of(row.capability) <= self.number]
+        if not rows:
+            return toolkit.major >= 7  # compute capability 1.x went with CUDA 7
+        row = max(rows, key=lambda row: row.capability)
+        return not row.takes(toolkit)
+
+    def __str__(self) -> str:
+        return f"{'compute' if self.is_ptx else 'sm'}_{self.number}{self.suffix}"
+
+
+def number_of(capability: Version) -> int:
+    return capability.parts[0] * 10 + capability.parts[1]

@@ -1,0 +1,169 @@
+"""What a debugger would do with a built file."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
+
+from ..diagnosis import Diagnosis, Examination, Place, diagnose, listing
+from ..files import exists, relative
+from ..target import Target
+from .images import Function, Level, Source
+from .program import Module, Program, read_program
+
+_LEVELS = {Level.FULL: "full", Level.LINES: "lines", Level.NONE: "none"}
+_SOURCE_SUFFIXES = (".cu", ".cuh")
+_LONGEST_SYMBOL = 2000
+_LONGEST_NAME = 100
+
+
+def examine_binary(path: Path, target: Target) -> Examination:
+    program = read_program(path, [gpu.number for gpu in target.gpus])
+    modules = [module for module in program.modules if any(map(_is_users, module.image.functions))]
+    examination = Examination(details=_details(modules, path.parent))
+    if not modules:
+        examination.diagnoses.append(diagnose("binary.kernels", Status.BLOCKED, "none", Place(path)))
+        return examination
+    examination.diagnoses += [*_debug_information(program, modules), *architectures(path, modules, target)]
+    examination.diagnoses += [
+        *stale(path, modules, examination.notes),
+        *_on_windows(program, modules, target),
+    ]
+    if not target.gpus:
+        codes = listing(str(code) for module in modules for code in module.codes)
+        examination.notes.append(
+            f"It is built for {codes}. With --target HOST that is checked against a GPU."
+        )
+    return examination
+
+
+def _is_users(function: Function) -> bool:
+    """Helpers from the compiler and NVIDIA's device libraries have no debug information even with -G."""
+    return function.is_kernel or not function.symbol.startswith(("__", "$", "cuda", "cnp"))
+
+
+def _functions(module: Module) -> list[Function]:
+    """Beside a kernel that lacks debug information, the functions that it calls add nothing to the story."""
+    functions = list(filter(_is_users, module.image.functions))
+    kernels = [function for function in functions if function.is_kernel]
+    best = max((kernel.level for kernel in kernels), default=None)
+    return kernels + [f for f in functions if not f.is_kernel and (best is None or f.level < best)]
+
+
+@cache
+def _name(symbol: str) -> str:
+    import itanium_demangler
+
+    try:
+        tree = itanium_demangler.parse(symbol) if len(symbol) < _LONGEST_SYMBOL else None
+        return str(tree.name if tree.kind == "func" else tree) if tree else symbol
+    except (NotImplementedError, LookupError, AttributeError, TypeError, ValueError, RecursionError):
+        return symbol
+
+
+def _own_sources(module: Module) -> list[Source]:
+    """The .cu files, and the headers that lie with them; not the toolkit's or the system's."""
+    sources = list(dict.fromkeys(module.image.sources))
+    units = [source for source in sources if source.path.lower().endswith(".cu")]
+    homes = {Path(unit.path).parent for unit in units}
+    homes |= {home.parent / "include" for home in homes if home.parent != Path("/usr")}
+    return [s for s in sources if s in units or not units or homes & set(Path(s.path).parents)]
+
+
+def _details(modules: list[Module], base: Path) -> dict[str, Any]:
+    kernels = [
+        {
+            "name": _name(function.symbol),
+            "symbol": function.symbol,
+            "kernel": function.is_kernel,
+            "debug": _LEVELS[function.level],
+            "device_debug": function.level is Level.FULL,
+            "architectures": list(map(str, module.codes)),
+        }
+        for module in modules
+        for function in _functions(module)
+    ]
+    sources = {
+        relative(Path(source.path), base): any(f.level is Level.FULL for f in module.image.functions)
+        for module in modules
+        for source in module.image.sources
+        if source.path.lower().endswith(".cu")
+    }
+    return {"kernels": kernels, "sources": [{"path": p, "device_debug": d} for p, d in sources.items()]}
+
+
+def _debug_information(program: Program, modules: list[Module]) -> Iterator[Diagnosis]:
+    id, place = "binary.device_debug", Place(program.path)
+    functions = [function for module in modules for function in _functions(module)]
+    for level in sorted({function.level for function in functions}, reverse=True):
+        names = listing(_name(f.symbol)[:_LONGEST_NAME] for f in functions if f.level is level)
+        if level is Level.FULL:
+            yield diagnose(id, Status.OK, names)
+        elif level is Level.LINES:
+            why = "A breakpoint stops there, but the code is optimized and shows no variables."
+            remedy = "Compile with -g -G, without -lineinfo or -dopt."
+            yield diagnose(
+                id, Status.BLOCKED, f"{names}: line information only", place, why=why, remedy=remedy
+            )
+        else:
+            yield diagnose(id, Status.BLOCKED, f"{names}: no device debug information", place)
+    if program.host_debug is False:
+        yield diagnose("binary.host_debug", Status.BLOCKED, "it is stripped, or was built without -g", place)
+
+
+def architectures(path: Path, modules: list[Module], target: Target) -> Iterator[Diagnosis]:
+    id = "binary.architecture"
+    if target.unseen:
+        yield diagnose(id, Status.UNKNOWN, f"{target.name}: {target.unseen}", Place(path))
+    for gpu in target.gpus:
+        owner = f"{target.name}'s {gpu.name} (sm_{gpu.number})"
+        if unfit := [module for module in modules if not any(c.runs_on(gpu.number) for c in module.codes)]:
+            names = listing(_name(f.symbol)[:_LONGEST_NAME] for module in unfit for f in _functions(module))
+            codes = listing(str(code) for module in unfit for code in module.codes)
+            found = f"{names}: built for {codes}, which {owner} can't run"
+            yield diagnose(
+                id, Status.BLOCKED, found, Place(path), remedy=f"Build with -arch=sm_{gpu.number}."
+            )
+        else:
+            yield diagnose(id, Status.OK, f"{owner} can run it")
+
+
+def stale(path: Path, modules: list[Module], notes: list[str]) -> Iterator[Diagnosis]:
+    sources = list(dict.fromkeys(source for module in modules for source in _own_sources(module)))
+    present = [source for source in sources if exists(Path(source.path))]
+    changed = []
+    for source in present:
+        now = Path(source.path).stat()
+        # PTX records no time, so there the file's own has to serve.
+        if source.time:
+            is_newer = int(now.st_mtime) > source.time or now.st_size != source.size
+        else:
+            is_newer = now.st_mtime > path.stat().st_mtime
+        if is_newer:
+            changed.append(Path(source.path))
+    if changed:
+        found = f"{listing(relative(file, path.parent) for file in changed)}: changed since the build"
+        yield diagnose("binary.stale", Status.BLOCKED, found, Place(changed[0]))
+    elif present:
+        yield diagnose(
+            "binary.stale", Status.OK, listing(relative(Path(s.path), path.parent) for s in present)
+        )
+    if absent := [s.path for s in sources if s not in present and s.path.lower().endswith(_SOURCE_SUFFIXES)]:
+        notes.append(
+            f"{listing(absent)} can't be found here, so a stale build would go unnoticed. "
+            "Tell cuda-gdb where the sources are with `set substitute-path`."
+        )
+
+
+def _on_windows(program: Program, modules: list[Module], target: Target) -> Iterator[Diagnosis]:
+    if not program.windows:
+        return
+    if foreign := [s.path for module in modules for s in _own_sources(module) if not s.path.isascii()]:
+        yield diagnose("project.path", Status.BLOCKED, listing(foreign), Place(program.path))
+    if program.debug_runtime and target.remote and not target.toolsets:
+        found = f"it needs {program.debug_runtime}, and {target.name} has no Visual Studio"
+        yield diagnose(
+            "project.debug_runtime", Status.BLOCKED, found, Place(program.path), remedy="Build with /MTd."
+        )

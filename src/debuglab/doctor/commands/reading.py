@@ -1,0 +1,53 @@
+"""From a file that lists real commands to the builds that are to be judged."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+
+from ..build import Build, Origin, choose_configurations
+from ..diagnosis import Place
+from ..files import exists, read_text
+from ..logs import lines_of
+from . import ninja
+from .advice import ANY, MESON
+from .command import build_of
+from .database import from_database
+from .shell import commands_in_log
+
+MESON_OPTIONS = "meson-info/intro-buildoptions.json"
+
+
+def meson_build_type(folder: Path) -> str:
+    with suppress(OSError, UserError, ValueError, TypeError, KeyError):
+        options = json.loads(read_text(folder / MESON_OPTIONS).body)
+        return next((str(option["value"]) for option in options if option["name"] == "buildtype"), "")
+    return ""
+
+
+def read_listing(path: Path, wanted: str | None) -> list[Build]:
+    """A compilation database or a Ninja file, away from any CMake build folder."""
+    folder = path.parent
+    commands = list(
+        from_database(path) if path.suffix.lower() == ".json" else ninja.commands_in(path, folder)
+    )
+    if exists(folder / MESON_OPTIONS):
+        build = build_of(path, commands, MESON, meson_build_type(folder))
+        words = f"Meson's buildtype is {build.configuration}"
+        build.chosen_by = Origin(
+            Place(folder / MESON_OPTIONS), words, "Run `meson configure --buildtype=debug`."
+        )
+        return [build]
+    names = list(dict.fromkeys(command.configuration for command in commands))
+    # Commands that name no configuration are taken for whichever was asked for.
+    chosen = choose_configurations(names or [""], wanted if any(names) else None, folder)
+    builds = [build_of(path, (c for c in commands if c.configuration == name), ANY, name) for name in chosen]
+    for build in builds:
+        build.configurations = list(filter(None, names))
+    return builds
+
+
+def read_log(path: Path) -> Build | None:
+    commands = commands_in_log(lines_of(path, ("",)), path, path.parent)
+    return build_of(path, commands, ANY) if commands else None

@@ -1,0 +1,116 @@
+"""A text file that is no project: what nvidia-smi said in it, and the errors that it holds."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ansible_collections.debuglab.cuda.plugins.module_utils.causes import explain
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
+
+from ..diagnosis import Diagnosis, Examination, Place, diagnose
+from ..files import LARGEST_FILE_MIB, read_text
+from ..logs import lines_of, open_log
+from .smi_text import LIST_MARK, TABLE_MARK, from_list, from_table
+
+_XML_MARK = re.compile(r"<nvidia_smi_log\b")
+_BUG_REPORT = b"NVIDIA bug report log file"
+_NEXT_SECTION = "_" * 40
+_ONLY_A_TABLE = (
+    "The table does not show whether a GPU needs a reset or a memory repair. `nvidia-smi -q` does."
+)
+
+
+def examine_xml(path: Path) -> Examination:
+    text = read_text(path).body
+    start, end = _XML_MARK.search(text), text.rfind("</nvidia_smi_log>")
+    return _examine(
+        path, text[start.start() : end + len("</nvidia_smi_log>")] if start and end > 0 else text.lstrip()
+    )
+
+
+def _examine(path: Path, xml: str) -> Examination:
+    # The checks are imported only for a file that has a GPU in it.
+    from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
+    from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import parse_smi
+
+    from .gpus import examine_gpus
+
+    try:
+        parse_smi(xml)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    return examine_gpus(
+        Host({"family": "linux", "nvidia_smi": {"path": "nvidia-smi", "rc": 0, "output": xml}})
+    )
+
+
+def _smi_part(lines: Iterable[str]) -> tuple[str, str]:
+    """The first list, or failing that the first table; each up to the end of its section of a bug report."""
+    parts, into, room = {"list": list[str](), "table": list[str]()}, None, LARGEST_FILE_MIB << 20
+    for line in lines:
+        if not parts["list"] and LIST_MARK.search(line):
+            into = parts["list"]
+        elif not parts["list"] and not parts["table"] and TABLE_MARK.search(line):
+            into = parts["table"]
+        elif line.startswith(_NEXT_SECTION) or "=NVSMI LOG=" in line or room < 0:
+            into = None
+        if into is not None:
+            into.append(line)
+            room -= len(line)
+    return "\n".join(parts["list"]), "\n".join(parts["table"])
+
+
+def examine_text(path: Path) -> Examination:
+    """Empty if the file holds neither."""
+    listed, table = _smi_part(lines_of(path, ("NVSMI LOG", "Attached GPUs", "| NVIDIA-SMI")))
+    with open_log(path) as log:
+        is_bug_report = _BUG_REPORT in log.read(4096).replace(b"\0", b"")
+    examination, errors = Examination(), list(_errors(path))
+    try:
+        xml = from_list(listed) if listed else from_table(table) if table else None
+    except UserError as error:
+        if not errors:
+            raise UserError(f"{path}: {error}") from error
+        xml, examination.notes = None, [f"The GPUs could not be judged, since this is {error}."]
+    if xml:
+        examination = _examine(path, xml)
+        if not listed:
+            examination.notes.append(_ONLY_A_TABLE)
+            examination.diagnoses += _unreadable(xml)
+    elif is_bug_report and not errors:
+        why = "It has no answer of nvidia-smi, and no error that debuglab knows."
+        remedy = "Run `debuglab doctor` on that machine."
+        return Examination(
+            [diagnose("log.error", Status.UNKNOWN, "nothing to judge", why=why, remedy=remedy)]
+        )
+    if is_bug_report and errors:
+        examination.notes.append(
+            "A bug report holds the logs of earlier boots too. Look at each line's date."
+        )
+    judged = {one.finding.id for one in examination.diagnoses}
+    examination.diagnoses += [
+        one for id, one in errors if id != "reset_required" or "health.recovery" not in judged
+    ]
+    return examination
+
+
+def _unreadable(xml: str) -> Iterator[Diagnosis]:
+    if "<unreadable>" in xml:
+        why = "The driver could not read a value from a GPU. That may be a dead sensor, or a GPU that has failed."
+        remedy = "Give the doctor the output of `nvidia-smi -q` and of `sudo dmesg`."
+        yield diagnose("log.error", Status.UNKNOWN, "the table shows ERR!", why=why, remedy=remedy)
+
+
+def _errors(path: Path) -> Iterator[tuple[str, Diagnosis]]:
+    with open_log(path) as log:
+        explanations = explain(log)
+    for one in explanations:
+        if not one.entries[0].minor:
+            cause, place = one.as_cause(), Place(path, one.hit.line)
+            yield (
+                cause.id,
+                diagnose(
+                    "log.error", Status.BLOCKED, one.hit.text, place, why=cause.meaning, remedy=cause.remedy
+                ),
+            )

@@ -1,0 +1,244 @@
+"""From what a build gives nvcc to the findings. Files with one cause share a finding."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions import toolkit_release
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.releases import (
+    compiler_of,
+    compilers_for,
+    studio_releases,
+)
+
+from .architectures import Code
+from .build import Build, Origin, Treatment, Unit
+from .diagnosis import Diagnosis, Place, diagnose, listing
+from .files import exists, read_text, relative
+from .target import Target, TargetGpu
+
+_RELEASE = re.compile(r"^(?!.*debug).*(release|relwithdebinfo|minsizerel)", re.IGNORECASE)
+_INCLUDED_SOURCE = re.compile(r'#\s*include\s*["<](?:[^">\n]*[\\/])?([^">\n\\/]+\.cu)[">]', re.IGNORECASE)
+# The toolsets from before Visual Studio 2017, which have one _MSC_VER each.
+_OLD_TOOLSETS = {"v100": 1600, "v110": 1700, "v120": 1800, "v140": 1900}
+_LAST_WITH_LEGACY_DEBUGGER = 12
+_UNSEEN = Origin(
+    Place(Path()), remedy="Supply what is missing, or run the doctor on the machine that builds the project."
+)
+
+
+def runs(codes: set[Code], gpu: TargetGpu, build: Build, target: Target) -> bool:
+    """A driver can't compile the PTX of a toolkit that is newer than itself."""
+    too_new = bool(build.cuda and target.newest_cuda and build.cuda.release > target.newest_cuda)
+    return any(code.runs_on(gpu.number) and not (too_new and code.is_ptx) for code in codes)
+
+
+def needs_static_runtime(build: Build, target: Target) -> bool:
+    is_remote = target.windows if target.remote else build.remote
+    return bool(build.debug_runtime) and is_remote and not target.toolsets
+
+
+class Judge:
+    def __init__(self, build: Build, target: Target, base: Path) -> None:
+        self.build, self.base = build, base
+        # A Windows project that is read on Linux won't run on this machine's GPU.
+        self.target = target if target.remote or target.windows == build.windows else Target()
+        self.compiled = [unit for unit in build.units if unit.treatment is Treatment.COMPILED]
+        self.notes = list(build.notes)
+
+    def diagnoses(self) -> list[Diagnosis]:
+        found = [*self.build.problems, *self._configuration(), *self._left_out(), *self._debug_flags()]
+        if self.compiled:
+            found += [*self._architectures(), *self._toolset(), *self._runtime(), *self._stale()]
+        if self.compiled and self.build.windows:
+            found += self._paths()
+            self._how_to_start()
+        return [replace(one, configuration=self.build.configuration or None) for one in found]
+
+    def _names(self, units: Iterable[Unit]) -> str:
+        return listing(relative(unit.source, self.base) for unit in units)
+
+    def _grouped(
+        self,
+        id: str,
+        status: Status,
+        units: Iterable[Unit],
+        origin_of: Callable[[Unit], Origin],
+        why: str = "",
+    ) -> Iterator[Diagnosis]:
+        groups: dict[Origin, list[Unit]] = {}
+        for unit in units:
+            groups.setdefault(origin_of(unit), []).append(unit)
+        for origin, members in groups.items():
+            found = f"{self._names(members)}: {origin.words}"
+            yield diagnose(id, status, found, origin.place, why=why, remedy=origin.remedy)
+
+    def _configuration(self) -> Iterator[Diagnosis]:
+        name, chooser = self.build.configuration, self.build.chosen_by
+        if _RELEASE.search(name) and any(unit.device_debug is False for unit in self.compiled):
+            origin = chooser or Origin(Place(self.build.project))
+            found = origin.words or f"{self.build.project.name} is built as {name}"
+            yield diagnose("project.configuration", Status.BLOCKED, found, origin.place, remedy=origin.remedy)
+
+    def _left_out(self) -> Iterator[Diagnosis]:
+        left_out = [u for u in self.build.units if u.treatment in (Treatment.EXCLUDED, Treatment.NOT_CUDA)]
+        included = self._included_sources(left_out) if left_out else set()
+        if parts := [unit for unit in left_out if unit.source.name.lower() in included]:
+            found = f"{self._names(parts)}: built as part of a file that includes it"
+            yield diagnose("project.not_compiled", Status.OK, found)
+        for id, kind in (
+            ("project.excluded", Treatment.EXCLUDED),
+            ("project.not_compiled", Treatment.NOT_CUDA),
+        ):
+            units = [u for u in left_out if u.treatment is kind and u.source.name.lower() not in included]
+            # Projects leave files out by the dozen, so the first one's line stands for them all.
+            first = {unit.origin.words: unit.origin for unit in reversed(units)}
+            origins = [replace(unit, origin=first[unit.origin.words]) for unit in units]
+            yield from self._grouped(id, Status.BLOCKED, origins, lambda unit: unit.origin)
+
+    def _included_sources(self, left_out: list[Unit]) -> set[str]:
+        candidates = {unit.source.name.lower(): unit for unit in left_out}
+        waiting, included = list(self.compiled), set()
+        while waiting and candidates:
+            with suppress(OSError, UserError):
+                for name in map(str.lower, _INCLUDED_SOURCE.findall(read_text(waiting.pop().source).content)):
+                    if name in candidates:
+                        included.add(name)
+                        waiting.append(candidates.pop(name))
+        return included
+
+    def _debug_flags(self) -> Iterator[Diagnosis]:
+        def lacking(unit: Unit) -> Origin:
+            origin = unit.origin_of("device_debug")
+            lines = "; -lineinfo lets a breakpoint stop, but shows no variables" * unit.flags.line_info
+            return origin._replace(words=f"nvcc gets no -G: {origin.words}{lines}")
+
+        def doubt(unit: Unit) -> Origin:
+            origin = unit.origin_of("device_debug")
+            remedy = unit.origins.get("unseen", _UNSEEN).remedy
+            if unit.treatment is Treatment.UNKNOWN:
+                return origin._replace(remedy=origin.remedy or remedy)
+            return Origin(origin.place, unit.flags.unseen or "", remedy)
+
+        def optimizing(unit: Unit) -> Origin:
+            return Origin(unit.origin_of("optimized").place, "nvcc gets -dopt=on")
+
+        id = "project.device_debug"
+        debugged = [unit for unit in self.compiled if unit.device_debug]
+        unsure = (unit for unit in self.build.units if unit.device_debug is None)
+        hostless = (unit for unit in debugged if not unit.flags.host_debug and not unit.flags.unseen)
+        if debugged:
+            yield diagnose(id, Status.OK, self._names(debugged))
+        yield from self._grouped(
+            id, Status.BLOCKED, (u for u in self.compiled if u.device_debug is False), lacking
+        )
+        yield from self._grouped(id, Status.UNKNOWN, unsure, doubt, "What nvcc gets can't be worked out.")
+        yield from self._grouped(
+            "project.host_debug", Status.BLOCKED, hostless, lambda u: u.origin_of("host_debug")
+        )
+        optimized = (unit for unit in debugged if unit.flags.optimized)
+        yield from self._grouped("project.optimized", Status.BLOCKED, optimized, optimizing)
+
+    def _architectures(self) -> Iterator[Diagnosis]:
+        id, build, target = "project.architecture", self.build, self.target
+
+        def fault(unit: Unit) -> Origin:
+            place, __, remedy = unit.origin_of("codes")
+            codes = sorted(unit.flags.codes)
+            if refused := [code for code in codes if build.cuda and code.refused_by(build.cuda)]:
+                remedy = "Take them out of the project's architectures, or use a toolkit that has them."
+                return Origin(place, f"CUDA {build.cuda} can't build {listing(map(str, refused))}", remedy)
+            for gpu in target.gpus if codes else ():
+                if not runs(unit.flags.codes, gpu, build, target):
+                    words = f"built for {listing(map(str, codes))}, which {target.name}'s {gpu.name} "
+                    words += f"(sm_{gpu.number}) can't run"
+                    if any(code.runs_on(gpu.number) for code in codes):
+                        words += f": its driver compiles no PTX newer than CUDA {target.newest_cuda}"
+                    return Origin(place, words, remedy.replace("{number}", str(gpu.number)))
+            return Origin(place)
+
+        faults = [unit for unit in self.compiled if fault(unit).words]
+        yield from self._grouped(id, Status.BLOCKED, faults, fault)
+        if target.unseen:
+            remedy = "Run audit.yml on the target once its driver works."
+            yield diagnose(id, Status.UNKNOWN, f"{target.name}: {target.unseen}", remedy=remedy)
+        elif target.gpus and (open_ended := [unit for unit in self.compiled if not unit.flags.codes]):
+            self.notes.append(
+                f"The architectures of {self._names(open_ended)} are left to nvcc. "
+                "Run the doctor on the built program to check them."
+            )
+        elif target.gpus and not faults:
+            yield diagnose(
+                id, Status.OK, f"{target.name}'s {listing(gpu.name for gpu in target.gpus)} can run it"
+            )
+
+    def _toolset(self) -> Iterator[Diagnosis]:
+        toolset, cuda = self.build.toolset, self.build.cuda
+        if not toolset or not cuda or not toolkit_release(cuda):
+            return
+        if all(unit.flags.any_compiler for unit in self.compiled):
+            return
+        possible = _compilers_of(toolset.name.removesuffix("_xp"))
+        installed = [one for one in self.target.toolsets if compiler_of(one) in possible]
+        exact = toolset.exact if toolset.exact and toolset.exact.parts[1:] else next(iter(installed), None)
+        if exact:
+            possible = range(compiler_of(exact), compiler_of(exact) + 1)
+        accepted = compilers_for(cuda)
+        limits = f"CUDA {cuda} takes _MSC_VER {accepted[0]} to {accepted[-1]}"
+        if not (refused := [number for number in possible if number not in accepted]):
+            return
+        if len(refused) == len(possible):
+            found = f"{toolset.name}{f' ({exact})' if exact else ''} is _MSC_VER {possible[0]}"
+            found += f" to {possible[-1]}; {limits}" if possible[1:] else f"; {limits}"
+            yield diagnose("project.toolset", Status.BLOCKED, found, toolset.place)
+        else:
+            self.notes.append(
+                f"{limits}, so nvcc refuses the toolset {toolset.name} from MSVC 14.{refused[0] - 1900} on. "
+                "If it does, install an older MSVC and name it in VCToolsVersion."
+            )
+
+    def _runtime(self) -> Iterator[Diagnosis]:
+        if (origin := self.build.debug_runtime) and needs_static_runtime(self.build, self.target):
+            lack = (
+                f"{self.target.name} has no Visual Studio"
+                if self.target.remote
+                else "it is debugged remotely"
+            )
+            found = f"{origin.words}, and {lack}"
+            yield diagnose("project.debug_runtime", Status.BLOCKED, found, origin.place, remedy=origin.remedy)
+
+    def _paths(self) -> Iterator[Diagnosis]:
+        def culprit(unit: Unit) -> Origin:
+            name = next(part for part in unit.source.parts if not part.isascii())
+            is_own = not relative(unit.source, self.build.project.parent).isascii()
+            return Origin(unit.origin.place if is_own else Place(self.build.project), f"{name} is not ASCII")
+
+        foreign = (unit for unit in self.compiled if not str(unit.source).isascii())
+        return self._grouped("project.path", Status.BLOCKED, foreign, culprit)
+
+    def _stale(self) -> Iterator[Diagnosis]:
+        output = self.build.output
+        if output and exists(output):
+            built = output.stat().st_mtime
+            if newer := [u for u in self.compiled if exists(u.source) and u.source.stat().st_mtime > built]:
+                found = f"{self._names(newer)}: changed after {output.name} was built"
+                yield diagnose("project.stale", Status.BLOCKED, found, Place(newer[0].source))
+
+    def _how_to_start(self) -> None:
+        self.notes.append("Start from the Nsight menu with Start CUDA Debugging: F5 stops in no kernel.")
+        if self.build.cuda and self.build.cuda.major <= _LAST_WITH_LEGACY_DEBUGGER:
+            self.notes.append("Nsight's Legacy debugger stops only in __global__ and __device__ code.")
+
+
+def _compilers_of(toolset: str) -> range:
+    """The _MSC_VER values that a platform toolset can stand for; none for one that isn't Microsoft's."""
+    if toolset in _OLD_TOOLSETS:
+        return range(_OLD_TOOLSETS[toolset], _OLD_TOOLSETS[toolset] + 1)
+    for release in studio_releases():
+        if release.platform_toolset == toolset:
+            return range(1900 + int(toolset[-1]) * 10, release.newest_compiler + 1)
+    return range(0)

@@ -1,0 +1,58 @@
+"""A GPU core dump: the kernel, line, thread and fault. It takes cuda-gdb, and no GPU."""
+
+import re
+import struct
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
+
+from ..binary.fatbin import Damaged
+from ..binary.images import opened_elf, sections_of
+from ..diagnosis import Examination, diagnose
+from .session import console, debugging, find_debugger
+from .stops import fault_found, read_fault
+
+_SECONDS = 600
+
+
+def _is_whole(path: Path) -> bool:
+    """A job that is killed while it writes leaves a part, on which cuda-gdb crashes."""
+    with path.open("rb") as stream, suppress(Damaged, LookupError, struct.error), opened_elf(stream) as elf:
+        return bool(list(sections_of(elf)))
+    return False
+
+
+def examine_core_dump(path: Path, named_debugger: str | None) -> Examination:
+    if not _is_whole(path):
+        raise UserError(f"{path} is a GPU core dump that is cut short or damaged")
+    try:
+        tool = find_debugger(named_debugger)
+    except UserError as error:
+        raise UserError(f"{path} is a GPU core dump, which only cuda-gdb can read, and {error}") from error
+    with tempfile.TemporaryDirectory(prefix="debuglab-") as scratch:
+        # Under a plain name, because the debugger's command has no way to quote one.
+        Path(scratch, "dump").symlink_to(path.absolute())
+        with debugging(tool, ["-iex", "set auto-load off"], _SECONDS, Path(scratch)) as debugger:
+            try:
+                opened = console(debugger, "target cudacore dump")
+                named = re.search(r"^CUDA Exception: (.+)", debugger.said, re.MULTILINE)
+                stop = read_fault(debugger, named and named[1]) if opened.name != "error" else None
+            except TimeoutError:
+                raise UserError(f"cuda-gdb did not read {path} within {_SECONDS} s") from None
+    if stop is None:
+        reason = str(opened.fields.get("msg")).strip().rstrip(".")
+        raise UserError(f"{path} is damaged, or is from a newer CUDA than {tool}: {reason}")
+    if stop.exception:
+        return Examination([fault_found(stop)], {"fault": stop.to_json()})
+    if not stop.block:
+        found = "the dump holds no running kernel"
+        why = "The kernel may have ended before the GPU reported its fault."
+        remedy = "Run the program under `compute-sanitizer`."
+        return Examination(
+            [diagnose("kernel.fault", Status.UNKNOWN, found, why=why, remedy=remedy)], {"fault": None}
+        )
+    running = diagnose("kernel.fault", Status.OK, f"none; the dump was taken in {stop.words}", stop.place)
+    return Examination([running], {"fault": None})

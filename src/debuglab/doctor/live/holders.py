@@ -1,0 +1,79 @@
+"""Of the files that a program loaded, the one that holds a source file's device code."""
+
+import mmap
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
+
+from ..binary.fatbin import MAGIC
+from ..binary.images import Level
+from ..binary.program import Module, read_program
+from ..files import read_text
+
+# The system's libraries and the frameworks' own are large, and hold none of the user's kernels.
+_NOT_THE_USERS = re.compile(
+    r"^(/usr)?/lib(64)?/(?!python)|-packages/(nvidia|torch|triton|jaxlib)/|/libcu\w+\.so\.\d"
+)
+_KERNEL = re.compile(
+    r"__global__\s[^;{}]{0,200}?\b(?!__launch_bounds__|__maxnreg__|__cluster_dims__)(\w+)\s*[(<]"
+)
+_MOST_FOLDERS_SEARCHED = 5000
+
+
+class Holder(NamedTuple):
+    path: Path
+    modules: list[Module]
+    level: Level
+
+
+def find_source(written: str) -> Path | None:
+    """As gdb takes it: a path, or the end of one."""
+    if Path(written).is_file():
+        return Path(written)
+    for __, (parent, folders, names) in zip(range(_MOST_FOLDERS_SEARCHED), os.walk("."), strict=False):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        if Path(written).name in names and (path := Path(parent, Path(written).name)).match(written):
+            return path
+    return None
+
+
+def kernels_in(source: Path | None) -> list[str]:
+    with suppress(OSError, UserError):
+        return _KERNEL.findall(read_text(source).body) if source else []
+    return []
+
+
+def find_holder(files: Iterable[Path], written: str, kernels: list[str], gpus: list[int]) -> Holder | None:
+    """Code with debug information names its sources. Code without it is known by its kernels' names."""
+    name = Path(written).name
+    holders = []
+    for path in files:
+        if _NOT_THE_USERS.search(str(path)):
+            continue
+        with suppress(OSError, ValueError, UserError):
+            with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as file:
+                if file.find(MAGIC) < 0 or all(file.find(os.fsencode(word)) < 0 for word in (name, *kernels)):
+                    continue
+            holders += _holder_in(path, read_program(path, gpus).modules, name, kernels)
+    return max(holders, key=lambda holder: holder.level, default=None)
+
+
+def _holder_in(path: Path, modules: list[Module], name: str, kernels: list[str]) -> list[Holder]:
+    if naming := [m for m in modules if any(Path(source.path).name == name for source in m.image.sources)]:
+        level = max((function.level for m in naming for function in m.image.functions), default=Level.LINES)
+        return [Holder(path, naming, max(level, Level.LINES))]
+    bare = [
+        module
+        for module in modules
+        for function in module.image.functions
+        if function.level is Level.NONE
+        and any(
+            function.symbol == kernel or f"{len(kernel)}{kernel}" in function.symbol for kernel in kernels
+        )
+    ]
+    return [Holder(path, bare, Level.NONE)] if bare else []

@@ -1,0 +1,151 @@
+"""Where the GPU stands when it has stopped, at a breakpoint or at a fault."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ansible_collections.debuglab.cuda.plugins.module_utils.causes import find_cause
+from ansible_collections.debuglab.cuda.plugins.module_utils.proof.debugger import Debugger
+from ansible_collections.debuglab.cuda.plugins.module_utils.proof.mi import readable
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
+
+from ..diagnosis import Diagnosis, Place, diagnose
+from .session import console
+
+_ASSERT = "Warp Assert"
+_LONGEST_NAME = 150
+_LONGEST_VALUE = 60
+_DEEPEST_FRAME = 64
+
+
+class Frame(NamedTuple):
+    function: str
+    file: str | None
+    line: int | None
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> "Frame":
+        line = fields.get("line", "")
+        file = fields.get("fullname") or fields.get("file")
+        return cls(_short(fields.get("func", "??")), file, int(line) if line.isdigit() else None)
+
+    @property
+    def where(self) -> str:
+        return f"{Path(self.file).name}:{self.line}" if self.file else ""
+
+
+@dataclass
+class Stop:
+    kernel: str
+    function: str
+    file: str | None
+    line: int | None
+    block: str | None
+    thread: str | None
+    variables: dict[str, str] = field(default_factory=dict)
+    # The rest is for a fault.
+    exception: str | None = None
+    last_thread: str | None = None  # where the GPU names only a warp: the thread is one up to this
+    line_is_exact: bool = True
+    callers: list[str] = field(default_factory=list)
+
+    @property
+    def place(self) -> Place | None:
+        return Place(Path(self.file), self.line) if self.file else None
+
+    @property
+    def words(self) -> str:
+        parts = [f"kernel {self.kernel}"]
+        if self.function != self.kernel:
+            parts.append(f"in {self.function}")
+        if self.file:
+            parts.append(
+                f"{'at' if self.line_is_exact else 'at or before'} {Path(self.file).name}:{self.line}"
+            )
+        parts += [f"called from {caller}" for caller in self.callers]
+        if self.block:
+            one = f"one of the threads {self.thread} to {self.last_thread}"
+            parts += [f"block {self.block}", one if self.last_thread else f"thread {self.thread}"]
+        return ", ".join(parts)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def _short(signature: str) -> str:
+    """`void ns::k<int>(int*)` is ns::k. Without debug information, the debugger gives the whole signature."""
+    name = (
+        re.split(r"[<(]", signature.replace("(anonymous namespace)::", ""))[0].removeprefix("void ").strip()
+    )
+    return (name or signature)[:_LONGEST_NAME]
+
+
+def _frames(debugger: Debugger) -> list[Frame]:
+    stack = debugger.session.ask(f"-stack-list-frames 0 {_DEEPEST_FRAME}").fields.get("stack", [])
+    return [Frame.parse(fields) for fields in stack] or [Frame("??", None, None)]
+
+
+def _stop_in(debugger: Debugger, frames: list[Frame]) -> Stop:
+    focus = debugger.session.ask("-cuda-focus-query kernel block thread").fields.get("CudaFocus", {})
+    # Above the user's code there may be the GPU's own, such as __assert_fail, which has no source.
+    own = [frame for frame in frames if frame.file] or [frames[-1]]
+    block, thread = (
+        value if (value := focus.get(key, ""))[:1] == "(" else None for key in ("blockIdx", "threadIdx")
+    )
+    callers = [frame.where for frame in own[1:]]
+    return Stop(
+        frames[-1].function, own[0].function, own[0].file, own[0].line, block, thread, callers=callers
+    )
+
+
+def read_stop(debugger: Debugger) -> Stop:
+    stop = _stop_in(debugger, _frames(debugger))
+    listed = debugger.session.ask("-stack-list-variables --simple-values").fields.get("variables", [])
+    stop.variables = {one["name"]: one.get("value", "{...}")[:_LONGEST_VALUE] for one in listed}
+    return stop
+
+
+def read_fault(debugger: Debugger, exception: str | None = None) -> Stop:
+    """`exception` stays None where the GPU recorded none, as in a dump that was asked for."""
+    frames = _frames(debugger)
+    stop = _stop_in(debugger, frames)
+    lanes = debugger.session.ask("-cuda-info-lanes").fields.get("InfoCudaLanesTable", {}).get("body", [])
+    faulted = [lane for lane in lanes if lane.get("exception", "None") != "None"]
+    stop.exception = exception or (faulted[0]["exception"] if faulted else None)
+    if stop.exception in (None, _ASSERT):
+        return stop
+    if faulted[1:]:
+        stop.thread, stop.last_thread = faulted[0].get("threadIdx"), faulted[-1].get("threadIdx")
+    # A warp runs on for a while after a bad access, so its frame is past the line. $errorpc is at it.
+    before = len(debugger.session.lines.seen)
+    console(debugger, "info line *$errorpc")
+    said = readable(debugger.session.lines.seen[before:])
+    if exact := re.search(r'^Line (\d+) of "(.*?)"', said, re.MULTILINE):
+        known = (frame for frame in frames if frame.file and frame.file.endswith(exact[2]))
+        frame = next(known, Frame(stop.kernel, exact[2], None))
+        stop.function, stop.file, stop.line = frame.function, frame.file, int(exact[1])
+        stop.callers = (
+            [one.where for one in frames[frames.index(frame) + 1 :] if one.file] if frame in frames else []
+        )
+    else:
+        stop.line_is_exact = False
+    return stop
+
+
+def fault_found(fault: Stop) -> Diagnosis:
+    cause = find_cause(fault.exception or "")
+    # The cause's first sentence says what such a fault is; the rest is on finding it, which is done.
+    why = cause.meaning.split(". ")[0].rstrip(".") + "." if cause else ""
+    correct = (
+        "See why the condition is false in that thread."
+        if fault.exception == _ASSERT
+        else "Correct that line."
+    )
+    steps = [correct if fault.file else "Build with -lineinfo or -G, and run again to get the line."]
+    if fault.last_thread:
+        steps.append(
+            "The GPU names only the warp; `compute-sanitizer COMMAND` names the thread and the address."
+        )
+    found = f"{'an assert failed' if fault.exception == _ASSERT else fault.exception} in {fault.words}"
+    return diagnose("kernel.fault", Status.BLOCKED, found, fault.place, why=why, remedy=" ".join(steps))
