@@ -154,9 +154,7 @@ def _remove_ours(folder: Folder, coming: Collection[str]) -> None:
     """A package that is coming goes too, whoever brought it, since a folder holds one version of each."""
     names = {*coming, *(package["name"] for package in (folder.record() or {}).get("packages", []))}
     names.update(read_guarded(folder.package_list).split())
-    # An install of 0.1.0 that was cut short left no names, and no package but its own.
-    is_unnamed = folder.state() == "unfinished" and not folder.package_list.exists()
-    records = _records_of(folder, None if is_unnamed else names)
+    records = _records_of(folder, names)
     require_safe(records)
     files = [folder.path / name for name in {*folder.listed_files(), *_packaged_files(records)}]
     parents = {file.parent for file in files}

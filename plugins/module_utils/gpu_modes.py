@@ -1,8 +1,8 @@
 """Reads and sets the modes of GPUs through nvidia-smi.
 
 The gpu_mode role also puts this file on a host, where it runs at every boot, because the driver
-forgets all but ECC. So it is one file, and imports nothing but the standard library. When you change it,
-see that subjects/gpu_mode/boot.py still accepts the released versions that hosts have.
+forgets all but ECC. So it is one file, and imports nothing but the standard library. Any change to it
+is drift on every host that has it, until the role has written the new file.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import csv
 import fnmatch
 import json
+import os
 import re
 import subprocess
 import sys
@@ -317,7 +318,10 @@ def _remember(record: Path, gpu: GpuState, modes: Iterable[str]) -> None:
     if new := {mode: gpu.pending[mode] for mode in modes if mode not in known}:
         content["gpus"][gpu.identity.uuid] = {**known, **new}
         record.parent.mkdir(exist_ok=True)
-        record.with_suffix(".new").write_text(json.dumps(content, indent=1, sort_keys=True) + "\n")
+        with record.with_suffix(".new").open("w") as draft:
+            draft.write(json.dumps(content, indent=1, sort_keys=True) + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
         record.with_suffix(".new").replace(record)
 
 

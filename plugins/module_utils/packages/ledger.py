@@ -25,7 +25,7 @@ class Ledger:
         record = state.read_undo_record(RECORD, _TYPES)
         self.packages: dict[str, list[str]] = record.get("packages", {})
         self.files: list[str] = record.get("files", [])
-        # For each file that we wrote since 0.1.0: the SHA-256 of our texts, and whether it replaced another.
+        # For each file that we wrote ourselves: the SHA-256 of our texts, and whether it replaced another.
         self.written: dict[str, dict[str, Any]] = record.get("written", {})
         # The packages of a transaction that was begun and not ended.
         self.unfinished: list[str] = record.get("unfinished", [])

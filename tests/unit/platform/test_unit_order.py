@@ -116,8 +116,8 @@ def test_only_an_ordering_that_would_close_a_cycle_is_left_out(site, orderings, 
     assert site.has_cycle() == bool(left_out)
 
 
-def test_an_earlier_unit_stays_until_it_is_in_a_cycle(site):
-    site.enable(boot.SERVICE.name, HEADER + boot.SERVICE.earlier_texts[0])
+def test_our_unit_is_written_anew_once_it_is_in_a_cycle(site):
+    site.enable(boot.SERVICE.name, HEADER + boot.SERVICE.text)
     assert boot.SERVICE.after_boot(site.survey(MODES)) and site.verdict()[0] == []
     site.add(LATE_PERSISTENCE)
     [(status, found)], repairs = site.verdict()

@@ -20,6 +20,7 @@ class Files:
     contents: Mapping[str, str | Symlink]  # of a file, the digest of its text
     texts: Mapping[str, str]  # of those that are parsed
     written: Mapping[str, float]
+    accepted: frozenset[str]  # a saved survey may mark a file as right, whatever text the role writes now
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -30,10 +31,13 @@ class Files:
             },
             {path: row["text"] for path, row in raw.items() if "text" in row},
             {path: row["written"] for path, row in raw.items() if "written" in row},
+            frozenset(path for path, row in raw.items() if row.get("accepted")),
         )
 
     def has(self, path: str, content: str | Symlink | None) -> bool:
-        return self.contents.get(path) == (digest(content) if isinstance(content, str) else content)
+        if isinstance(content, str):
+            return path in self.accepted or self.contents.get(path) == digest(content)
+        return self.contents.get(path) == content
 
     def text(self, path: str) -> str:
         return self.texts.get(path, "")

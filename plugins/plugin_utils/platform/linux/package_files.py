@@ -20,7 +20,7 @@ class PackageFiles:
 
 
 def packages_with_faults(host: Host) -> Mapping[str, Mapping[str, list[str]]]:
-    """Empty for a survey that did not look, as one of format 1."""
+    """Empty where the survey left this probe out."""
     return host.read(PackageFiles).faults if PackageFiles.PROBE in host.survey else {}
 
 

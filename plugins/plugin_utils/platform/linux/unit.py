@@ -54,7 +54,6 @@ class Orderings:
 class Unit(Setting[bool]):
     SURVEY_OPTION = "units"
     text: str | None = None  # None for a unit that a package brings
-    earlier_texts: tuple[str, ...] = ()  # those of earlier releases that still do their work
     wanted_by_units: tuple[str, ...] = ("multi-user.target",)
 
     @property
@@ -62,7 +61,7 @@ class Unit(Setting[bool]):
         return f"{files.UNITS if self.text else '/usr/lib/systemd/system'}/{self.name}"
 
     def state(self, host: Host) -> UnitState | None:
-        """None on a host without systemctl, and in a survey of format 1."""
+        """None where the survey did not see the units, as on a host without systemctl."""
         with suppress(Unobserved):
             return host.read(Units).states.get(self.name)
         return None
@@ -104,7 +103,7 @@ class Unit(Setting[bool]):
         return {"own_units": [unit] if self.wanted_by(desired) else []}
 
     def ordering(self, host: Host) -> Ordering:
-        """An older survey lacks the probe."""
+        """No cycle is known where the survey left this probe out."""
         tried = host.read(Orderings).units if Orderings.PROBE in host.survey else {}
         return tried.get(self.name, Ordering())
 
@@ -113,10 +112,6 @@ class Unit(Setting[bool]):
         if not self.text:
             return self.own_files(True)
         order = self.ordering(host)
-        for text in () if order.cycle else self.earlier_texts:
-            earlier = {**self.own_files(True), self.path: files.HEADER + text}
-            if not files.differing(earlier, host):
-                return earlier
         return {
             **self.own_files(True),
             self.path: files.HEADER + without_orderings(self.text, order.left_out),

@@ -90,7 +90,7 @@ def wanted_releases(desired: Desired, host: Host) -> list[Version]:
 
 
 def lacks_home(desired: Desired, folder: CondaFolder) -> bool:
-    """A folder that 0.1.0 filled is no CUDA_HOME, which matters only once a module is to name it."""
+    """Whether a modulefile would set CUDA_HOME to a folder that has no headers and libraries."""
     return bool(desired["cuda_toolkit_modules"] and "cuda-nvcc" in folder.requested and not folder.has_home)
 
 

@@ -46,11 +46,7 @@ def _apt_hold(desired: Desired, host: Host, version: Version) -> str:
     builds = sorted({package.version for package in own}) if is_exact else [f"{version}-*"]
     stanzas = [stanza(_OF_ANY_ARCHITECTURE, build, HOLD_PRIORITY) for build in builds]
     stanzas += sorted(stanza([package.name], package.version, HOLD_PRIORITY) for package in held_beside(host))
-    text = files.HEADER + "\n".join(stanzas)
-    # The pin of release 0.1.0 binds the native architecture alone, which is enough for most hosts.
-    native = text.replace(":any", "")
-    is_enough = host.read(Files).has(PIN_FILE, native) and not any(":" in package.name for package in own)
-    return native if is_enough else text
+    return files.HEADER + "\n".join(stanzas)
 
 
 def _is_wanted(desired: Desired) -> bool:

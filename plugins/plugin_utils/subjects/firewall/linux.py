@@ -90,8 +90,8 @@ def _chain_text(name: str, priority: int, lines: list[str]) -> str:
     return f"\tchain {name} {{\n{body}\t}}\n"
 
 
-def shut_texts(desired: Desired) -> tuple[str, str]:
-    """Our table, and the same as 0.1.0 wrote it."""
+def shut_text(desired: Desired) -> str:
+    """The file that loads our table."""
     # Only the first packet of a connection is dropped: the port may also be the local end of an outgoing one.
     admitted = ['iif "lo" accept', *map(_text, _admissions(desired))]
     first_packet = f"tcp dport {_set(ports(desired))} tcp flags & (syn | ack) == syn"
@@ -99,7 +99,7 @@ def shut_texts(desired: Desired) -> tuple[str, str]:
     # Before any translation of addresses, which would take a container's published port past the input chains.
     at_arrival = _chain_text("prerouting", -150, [*admitted, f"{first_packet} fib daddr type local drop"])
     head = f"{files.HEADER}table inet {MARK}\ndelete table inet {MARK}\ntable inet {MARK} {{\n"
-    return f"{head}{at_arrival}{at_input}}}\n", f"{head}{at_input}}}\n"
+    return f"{head}{at_arrival}{at_input}}}\n"
 
 
 def _turns_away(chain: Chain, desired: Desired, firewall: PacketFilter) -> bool:
@@ -136,7 +136,7 @@ def _open_text(desired: Desired, firewall: PacketFilter) -> str:
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
-    content = {SHUT_FILE: shut_texts(desired)[0], OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
+    content = {SHUT_FILE: shut_text(desired), OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
     wanted = content | dict(SERVICE.enabled_files(host))
     return wanted if desired.wants("debug_firewall") else dict.fromkeys(wanted)
 

@@ -99,9 +99,8 @@ def shut_faults(desired: Desired, host: Host) -> list[str]:
         is_dormant = f"inet {MARK}" in firewall.dormant
         return [f"the table inet {MARK} is dormant, and {exposure}" if is_dormant else exposure]
     if linux.loads_at_boot(host):
-        if host.read(Files).text(linux.SHUT_FILE) not in linux.shut_texts(desired):
+        if host.read(Files).text(linux.SHUT_FILE) != linux.shut_text(desired):
             return [f"the next boot loads other rules from {linux.SHUT_FILE}"]
-        # The table of 0.1.0 is enough too, while no port is published past it.
         return []
     exposure = _exposure(firewall.lasting_tables(linux.ports(desired)), desired, firewall)
     return [f"after the next boot {exposure}"] if exposure else []

@@ -13,19 +13,19 @@ from ...core.subject import always
 from ...platform.linux import files, records
 from ...platform.linux.found_files import Files
 from ...platform.linux.unit import Unit
-from .modes import Value, asked_of, is_asked, rules, state_of
+from .modes import Value, asked_of, rules, state_of
 
 RECORD = records.record_path("gpu_mode")
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
-# DCGM keeps the GPUs open, and no GPU can be reset while it is open.
-_BEFORE_MONITORS = "Before=nvidia-dcgm.service nvidia-gpu-reset.target\n"
+# The unit runs before DCGM, which keeps the GPUs open. No GPU can be reset while it is open.
 _UNIT = f"""[Unit]
 Description=Set the modes of the NVIDIA GPUs
 After=nvidia-persistenced.service
 Before=nvidia-fabricmanager.service display-manager.service slurmd.service docker.service kubelet.service
 Before=ssh.service sshd.service
-{_BEFORE_MONITORS}
+Before=nvidia-dcgm.service nvidia-gpu-reset.target
+
 [Service]
 Type=oneshot
 RemainAfterExit=yes
@@ -40,15 +40,11 @@ SERVICE = Unit(
     role="gpu_mode",
     wanted=always,
     text=_UNIT,
-    earlier_texts=(_UNIT.replace(_BEFORE_MONITORS, ""),),
 )
 # Only read: on a host that someone else built, it may already keep persistence on.
 PERSISTENCED = Unit(name="nvidia-persistenced.service", role="gpu_mode", wanted=lambda _: None)
 # NVIDIA's own service for MIG layouts.
 MIG_MANAGER = Unit(name="nvidia-mig-manager.service", role="gpu_mode", wanted=lambda _: None)
-# The SHA-256 of each released version of the program that still does its work: 0.1.0, which lacks these modes.
-_LATER_MODES = ("mig", "power_limit")
-_RELEASED_PROGRAMS = ("5d2995b1b3b6b1e71c5e5b20ea874f499e95a0b81f2ef85e83d6adc9db2c4438",)
 
 
 @cache
@@ -109,9 +105,6 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
         return dict.fromkeys(wanted)
     if found.contents.keys().isdisjoint(wanted) and _gives_the_asked_modes(desired, host, []):
         return {}
-    is_released = found.contents.get(_PROGRAM) in _RELEASED_PROGRAMS
-    if is_released and not any(is_asked(desired, "linux", mode) for mode in _LATER_MODES):
-        del wanted[_PROGRAM]
     if _stored_rules_serve(desired, host):
         del wanted[_RULES]
     return wanted

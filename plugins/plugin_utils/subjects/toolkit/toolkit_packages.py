@@ -10,7 +10,7 @@ from ...core.host import Host
 from ...core.tables import load_table
 from ...core.version import Version
 from ...platform.linux import files
-from ...platform.linux.found_files import Files, Symlink
+from ...platform.linux.found_files import Symlink
 from ...platform.linux.package_files import damaged_files, packages_with_faults
 from ...platform.linux.packages import Compilers, Offer, Packages
 from ...platform.linux.systems import find_platform, platform_of
@@ -19,12 +19,12 @@ from ..repositories import package_roles
 from ..versions import Toolkits, limits_of, toolkit_in_use, tools_in_use, wanted_tools
 
 PROFILE_FILE = "/etc/profile.d/debuglab-cuda.sh"
-_PATH_LINES = """case ":$PATH:" in
+_PROFILE = """case ":$PATH:" in
 *:/usr/local/cuda/bin:*) ;;
 *) export PATH="/usr/local/cuda/bin:$PATH" ;;
 esac
+export CUDA_HOME="${CUDA_HOME:-/usr/local/cuda}"
 """
-_HOME_LINE = 'export CUDA_HOME="${CUDA_HOME:-/usr/local/cuda}"\n'
 _NAMES = ["cuda-*", "nvidia-cuda-*", "nsight-*", "g++"]
 _TOOLS = ("cuda-gdb", "compute-sanitizer", "ncu", "nsys")
 _COMPILER = re.compile(r"g\+\+-([0-9]+)")
@@ -154,9 +154,7 @@ def profile_files(desired: Desired, host: Host) -> files.Wanted:
     at_login = host.read(Compilers).at_login
     if at_login and at_login["release"] == str(default_release(desired, host)):
         return {}
-    # The file of 0.1.0 sets only the PATH, from which builds find the toolkit too.
-    is_released = host.read(Files).has(PROFILE_FILE, files.HEADER + _PATH_LINES)
-    return {} if is_released else {PROFILE_FILE: files.HEADER + _PATH_LINES + _HOME_LINE}
+    return {PROFILE_FILE: files.HEADER + _PROFILE}
 
 
 def request(desired: Desired, host: Host, role: str) -> Request | None:

@@ -26,7 +26,7 @@ def folder_of(desired: Desired, host: Host) -> str:
 
 
 def is_managed(desired: Desired, host: Host) -> bool:
-    """A survey of format 1 did not read them."""
+    """False where the survey did not read the variables."""
     was_read = PATH.place[1] in host.read(Store).registry
     return was_read and desired.wants("cuda_toolkit") and desired["cuda_toolkit_source"] != "existing"
 

@@ -122,11 +122,9 @@ def test_a_package_that_the_library_has_taken_over_is_left_out():
     assert "nvidia-utils-570" not in transaction(wanted(), bare(), offers).install
 
 
-def test_the_pin_of_the_first_release_is_drift_only_where_it_does_not_hold():
-    old = {PIN_FILE: {**PIN[PIN_FILE], "text": PIN[PIN_FILE]["text"].replace(":any", "")}}
-    assert problems(wanted(), server(files=old)) == {}
-    twins = [*driver_packages(), package("libnvidia-compute-580:i386")]
-    assert list(problems(wanted(), server(files=old, packages=twins))) == ["driver.hold"]
+def test_a_pin_for_the_native_architecture_alone_is_written_anew():
+    native = {PIN_FILE: {**PIN[PIN_FILE], "text": PIN[PIN_FILE]["text"].replace(":any", "")}}
+    assert problems(wanted(), server(files=native)).keys() == {"driver.hold"}
 
 
 def test_nova_is_blacklisted_where_the_next_kernel_has_it():
