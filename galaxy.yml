@@ -22,6 +22,7 @@ build_ignore:
   - molecule
   - pyproject.toml
   - reports
+  - small
   - src
   - tests
   - tools

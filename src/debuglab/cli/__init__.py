@@ -1,7 +1,7 @@
 """The `debuglab` command.
 
-Each subcommand is a module here with `add_arguments(parser)` and `run(arguments) -> exit code`. Only
-the chosen one is imported: the doctor must start quickly, and on Windows, where there is no Ansible.
+Each subcommand is a module here with `add_arguments(parser)` and `run(arguments) -> exit code`. Only the
+module of the chosen subcommand is imported, so that the command starts quickly and works without Ansible.
 """
 
 import argparse
@@ -15,24 +15,28 @@ from typing import Any
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 
 ALL_WELL, HAS_FINDINGS, BAD_INPUT = 0, 1, 2
+FULL_INSTALL = (
+    "To get it, run `pip install path/to/debuglab` in a virtual environment, "
+    "where path/to/debuglab is your clone of the repository."
+)
 
 COMMANDS = {
-    "doctor": "say why breakpoints would be skipped",
-    "try": "run your own program under cuda-gdb: is the breakpoint hit, and where does the GPU fault",
-    "connect": "write debugger and IDE settings for one target",
-    "explain": "give the cause and remedy of a check id or a pasted error",
+    "doctor": "find out why the debugger would skip your breakpoints",
+    "try": "run your program under cuda-gdb, and report whether it hits the breakpoint and where the GPU faults",
+    "connect": "write the cuda-gdb and IDE settings for debugging on another machine",
+    "explain": "show the cause and the remedy for an error message, a log file or a check id",
     "checks": "list every check",
-    "init": "write an inventory and the two entry points, ready to edit",
-    "lock": "write or update the exact versions and checksums for an inventory, and show the difference",
-    "bundle": "gather all that an inventory needs into one folder, for hosts with no internet",
-    "report": "render saved runs again, merge them, compare two, or pack a bug report",
+    "init": "create a folder with provision.yml, audit.yml and example inventories",
+    "lock": "write the exact package versions and checksums of an inventory to a lock file, and show what changed",
+    "bundle": "download every package that an inventory needs into one folder, for hosts without internet access",
+    "report": "show, merge or compare the reports of earlier runs, or create a zip file for a bug report",
 }
 # `try` is a Python keyword, so no module can have that name.
 _MODULES = {"try": "try_program"}
 
 
 def version() -> str:
-    from importlib import metadata  # slow to import, and few commands need it
+    from importlib import metadata  # This import is slow, and few commands need it.
 
     return metadata.version("debuglab-cuda")
 
@@ -44,11 +48,11 @@ class _ShowVersion(argparse.Action):
 
 
 def say(text: str) -> None:
-    """Print. A reader that leaves early, as `head` does, changes no exit code."""
+    """Print the text. If the reading program closes the pipe early, as `head` does, keep the exit code."""
     try:
         print(text, flush=True)
     except BrokenPipeError:
-        # Python flushes once more as it exits.
+        # Python flushes standard output again at exit, which would raise the same error.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -56,7 +60,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(argv)
     except ModuleNotFoundError as error:
-        print(f"debuglab: this needs {error.name}; install debuglab with its dependencies", file=sys.stderr)
+        print(
+            f"debuglab: this command needs the Python package {error.name}. {FULL_INSTALL}", file=sys.stderr
+        )
         return BAD_INPUT
 
 
@@ -66,7 +72,7 @@ def _run(argv: Sequence[str] | None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="debuglab",
-        description="Exits 0 when all is well, 1 when it has findings, 2 on input that it cannot use.",
+        description="The exit code is 0 if no problem was found, 1 if a problem was found, and 2 if the input is invalid.",
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -1,6 +1,5 @@
-"""The commands that the small install promises, in a Python that can import no other dependency."""
+"""The small install, made by pip in a fresh virtual environment."""
 
-import re
 import subprocess
 import sys
 import tomllib
@@ -11,47 +10,60 @@ from tests.hosts import FIXTURES
 from tests.playbooks import ROOT
 from tests.projects import write
 
-SMALL = re.findall(r"(?m)^[^#].*", (ROOT / "requirements-doctor.txt").read_text())
-SCRIPT = """
-import sys
-class Refuse:
-    def find_spec(self, name, path, target=None):
-        allowed = {"ansible_collections", "cramjam", "debuglab"}
-        allowed |= {"elftools", "itanium_demangler", "yaml", *sys.stdlib_module_names}
-        if name.partition(".")[0] not in allowed and not name.startswith("_"):
-            raise ModuleNotFoundError(name=name)
-sys.meta_path.insert(0, Refuse())
-from debuglab.cli import main
-sys.exit(main(sys.argv[1:]))
-"""
-
-
-def test_it_is_a_part_of_the_plain_install():
-    assert set(SMALL) < set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
-
-
-@pytest.mark.parametrize(
-    ("words", "said"),
-    [
-        (["explain", "toolkit.installed"], "nvcc builds"),
-        (["doctor"], "toolkit.installed"),
-        (["doctor", "."], "no -G"),
-        (["doctor", sys.executable], "binary.kernels"),
-        (["doctor", FIXTURES / "h100/nvidia-smi.txt"], "H100"),
-        (["try", "--debugger=no-such-gdb", "true"], "no-such-gdb is not a program"),
-        (["connect", "gpu1.example.org", "--server=/opt/cuda-gdbserver"], "wrote"),
-        (["lock"], "with its dependencies"),
-    ],
+FULL, SMALL = (
+    tomllib.loads((folder / "pyproject.toml").read_text())["project"] for folder in (ROOT, ROOT / "small")
 )
-def test_it_runs(tmp_path, words, said):
+HOW_TO_GET_THE_REST = "pip install path/to/debuglab"
+
+
+@pytest.fixture(scope="module")
+def venv(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("small")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    pip(folder, "install", "-q", ROOT / "small")
+    return folder
+
+
+def pip(venv, *words):
+    command = [sys.executable, "-m", "pip", "--python", venv / "bin/python", *words]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def test_its_dependencies_are_a_part_of_the_full_install():
+    assert set(SMALL["dependencies"]) < set(FULL["dependencies"])
+    assert all(SMALL[key] == FULL[key] for key in ("name", "requires-python", "scripts"))
+
+
+# One test, so that parallel workers do not each make the environment.
+def test_each_command_works_or_says_how_to_get_the_full_install(venv, tmp_path):
+    assert "No broken requirements" in pip(venv, "check")
+    assert not list(venv.glob("lib/*/site-packages/ansible"))
     write(tmp_path, {"Makefile": "app:\n\tnvcc k.cu"})
-    env = {"PYTHONPATH": f"{ROOT}/collections:{ROOT}/src", "PATH": "/usr/bin:/bin"}
-    done = subprocess.run(
-        [sys.executable, "-c", SCRIPT, *words],
-        env=env,
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert said in done.stdout + done.stderr and "Traceback" not in done.stderr
+    for words, code, said in [
+        (["--version"], 0, f"debuglab {FULL['version']}"),
+        (["checks"], 0, "toolkit.installed"),
+        (["explain", "toolkit.installed"], 0, "--tags cuda_toolkit"),
+        (["explain", "ERR_NVGPUCTRPERM"], 0, "counters denied"),
+        (["doctor"], 1, "toolkit.installed"),
+        (["doctor", "."], 1, "no -G"),
+        (["doctor", sys.executable], 1, "binary.kernels"),
+        (["doctor", FIXTURES / "h100/nvidia-smi.txt"], 0, "H100"),
+        (["try", "--debugger=no-such-gdb", "true"], 2, "no-such-gdb is not a program"),
+        (["connect", "gpu1.example.org", "--server=/opt/cuda-gdbserver"], 1, "wrote"),
+        (["lock"], 2, HOW_TO_GET_THE_REST),
+        (["bundle"], 2, HOW_TO_GET_THE_REST),
+        (["report", "."], 2, HOW_TO_GET_THE_REST),
+    ]:
+        done = subprocess.run(
+            [venv / "bin/debuglab", *words],
+            env={"PATH": "/usr/bin:/bin", "HOME": tmp_path},
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        output = done.stdout + done.stderr
+        assert (done.returncode, said in output, "Traceback" in output) == (code, True, False), (
+            words,
+            output,
+        )
