@@ -68,6 +68,22 @@ def test_init_writes_all_that_the_manual_uses_and_overwrites_nothing(tmp_path, c
     assert main(["init", str(tmp_path)]) == 2 and (tmp_path / "audit.yml").read_text() == "mine"
 
 
+def test_init_keeps_reports_and_bundles_out_of_git_but_not_the_lock(tmp_path):
+    assert main(["init", str(tmp_path)]) == 0
+    write(tmp_path, dict.fromkeys(["reports/report.json", "bundle/a.deb", "debuglab.lock"], ""))
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    listed = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=tmp_path, text=True)
+    assert {"debuglab.lock", "provision.yml"} <= set(listed.split())
+    assert not {"reports/report.json", "bundle/a.deb"} & set(listed.split())
+
+
+def test_init_keeps_the_users_gitignore_and_says_that_the_default_inventory_is_this_machine(tmp_path, capsys):
+    (tmp_path / ".gitignore").write_text("mine")
+    assert main(["init", str(tmp_path)]) == 0 and (tmp_path / ".gitignore").read_text() == "mine"
+    said = capsys.readouterr().out
+    assert "Add /reports/ and /bundle/" in said and "holds only this machine" in said
+
+
 def test_an_unknown_text_gets_the_nearest_id(capsys):
     assert main(["explain", "toolkit.instaled"]) == 2
     assert "Did you mean toolkit.installed?" in capsys.readouterr().err
