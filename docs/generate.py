@@ -1,4 +1,4 @@
-"""Write the catalogue of checks, and the pages of the manual that come from the code: `make docs`."""
+"""Write the pages of the manual that come from the code: `make docs`."""
 
 import json
 import re
@@ -9,9 +9,8 @@ from typing import Any
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.specs import role_spec
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import BY_ROLE, all_options
 
-from debuglab.cli.catalogue import CATALOGUE_FILE, Listing
-
-from .declared_checks import declared_checks
+from debuglab.check_info import CheckInfo
+from debuglab.cli.checks import describe_checks
 
 _GENERATED = "<!-- Generated from the roles' meta/argument_specs.yml by `make docs`. -->"
 _TABLE_HEAD = "| variable | takes | default | meaning |\n|---|---|---|---|\n"
@@ -101,7 +100,7 @@ def _variables_page() -> str:
     return _VARIABLES.format(generated=_GENERATED, most_needed=table, roles=roles)
 
 
-def _role_page(role: str, declared: list[Listing]) -> str:
+def _role_page(role: str, declared: list[CheckInfo]) -> str:
     spec = role_spec(role)
     parts = [f"# debuglab.cuda.{role}\n", f"{_GENERATED}\n"]
     parts.append(f"{spec['short_description']}. {_cell(spec.get('description', ''))}".rstrip() + "\n")
@@ -121,7 +120,7 @@ def _role_page(role: str, declared: list[Listing]) -> str:
 
 def pages() -> dict[Path, str]:
     docs = Path(__file__).parent
-    declared = declared_checks()
+    declared = describe_checks()
     checks = _CHECKS + "".join(
         f"| `{check.id}` | {', '.join(check.systems)} | {check.role or ''} | {_cell(check.why)} |\n"
         for check in declared
@@ -129,13 +128,7 @@ def pages() -> dict[Path, str]:
     roles = {
         folder / "README.md": _role_page(folder.name, declared) for folder in docs.parent.glob("roles/*/")
     }
-    catalogue = json.dumps([check._asdict() for check in declared], indent=2) + "\n"
-    return {
-        docs / "variables.md": _variables_page(),
-        docs / "checks.md": checks,
-        CATALOGUE_FILE: catalogue,
-        **roles,
-    }
+    return {docs / "variables.md": _variables_page(), docs / "checks.md": checks, **roles}
 
 
 if __name__ == "__main__":

@@ -13,10 +13,10 @@ from ansible_collections.debuglab.cuda.plugins.module_utils.causes import Explan
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import labelled, plain
 
+from ..check_info import CheckInfo
 from ..doctor.logs import open_log
 from ..doctor.looks import Machine
 from . import ALL_WELL, say
-from .catalogue import catalogue
 
 _MOST_SHOWN = 5
 _CHECK_ID = re.compile(r"[a-z_]+\.[a-z_0-9]+", re.IGNORECASE)
@@ -80,8 +80,14 @@ def _answer(file: str | None, explanation: Explanation, machine: Machine | None)
     return {"file": file, "line": explanation.hit.line, "text": explanation.hit.text, "causes": causes}
 
 
+def _checks_by_id() -> dict[str, CheckInfo]:
+    from .checks import describe_checks  # This import is slow, and an error message does not need it.
+
+    return {check.id: check for check in describe_checks()}
+
+
 def _of_check(id: str) -> Answer | None:
-    check = next((check for check in catalogue() if check.id == id), None)
+    check = _checks_by_id().get(id)
     if check is None:
         return None
     cause = {"id": id, "cause": check.why, "remedy": check.remedy, "systems": check.systems}
@@ -95,7 +101,7 @@ def _no_answer(text: str) -> str:
         return "that holds no error that debuglab knows. If it is only a part of the output, give all of it."
     import difflib
 
-    near = difflib.get_close_matches(text.lower()[:100], [check.id for check in catalogue()], 1)
+    near = difflib.get_close_matches(text.lower()[:100], _checks_by_id(), 1)
     hint = f"Did you mean {near[0]}?" if near else "`debuglab checks` lists the ids."
     return f"that is neither a check id nor an error that debuglab knows. {hint}"
 
