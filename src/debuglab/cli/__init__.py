@@ -72,7 +72,8 @@ def _run(argv: Sequence[str] | None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="debuglab",
-        description="The exit code is 0 if no problem was found, 1 if a problem was found, and 2 if the input is invalid.",
+        description="The exit code is 0 if no problem was found, 1 if a problem was found, "
+        "and 2 if the input is invalid.",
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = {
         "ansible.cfg": "".join(line for line in settings if not line.startswith("collections_path")),
         "provision.yml": _ENTRY_POINT.format(
-            "Set up the hosts for CUDA debugging, and test that debugging works", "provision"
+            "Set up the hosts for CUDA debugging, and test them", "provision"
         ),
         "audit.yml": _ENTRY_POINT.format("Report how the hosts differ from the inventory", "audit"),
     }
@@ -58,5 +58,5 @@ def run(arguments: argparse.Namespace) -> int:
     if has_gitignore:
         say("\nYour .gitignore was not changed. Add /reports/ and /bundle/ to it.")
     if advice := how_to_get_ansible():
-        say(f"\nThe playbooks need Ansible. {advice}")
+        say(f"\nYou can't run the playbooks yet. {advice}")
     return ALL_WELL

@@ -43,7 +43,7 @@ def how_to_get_ansible() -> str | None:
 
 def run_playbook(name: str, arguments: argparse.Namespace, **paths: Path | None) -> int:
     if advice := how_to_get_ansible():
-        raise UserError(f"`debuglab {name}` needs Ansible. {advice}")
+        raise UserError(f"`debuglab {name}` runs an Ansible playbook. {advice}")
     given = {key: str(path) for key, path in {"debuglab_lock": arguments.lock, **paths}.items() if path}
     argv = [sys.executable, "-m", "ansible.cli.playbook", f"debuglab.cuda.{name}"]
     argv += [f"--inventory={source}" for source in arguments.inventory]
