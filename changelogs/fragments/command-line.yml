@@ -7,3 +7,5 @@ minor_changes:
 breaking_changes:
   - The file ``requirements-doctor.txt`` is removed. Replace ``pip install --no-deps . -r requirements-doctor.txt``
     with ``pip install ./small``.
+bugfixes:
+  - The command ``debuglab explain`` shows letters outside ASCII correctly when it quotes a line of a UTF-16 log.

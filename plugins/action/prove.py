@@ -8,6 +8,7 @@ from ..plugin_utils.core.host import Host
 from ..plugin_utils.run.action import Action
 from ..plugin_utils.subjects.access import profiling_group
 from ..plugin_utils.subjects.containers import proof_container
+from ..plugin_utils.subjects.proof import with_cause
 from ..plugin_utils.subjects.proof.validity import (
     PROOFS,
     basis_of,
@@ -75,15 +76,19 @@ class ActionModule(Action):
 
 
 def _summary(result: dict[str, Any], family: str) -> dict[str, Any]:
-    gpus = {uuid: results for uuid, results in result["gpus"].items() if results}
+    gpus = {
+        uuid: {name: with_cause(proof) for name, proof in results.items()}
+        for uuid, results in result["gpus"].items()
+        if results
+    }
     first = [results[PROOFS[family][0]]["outcome"] for results in gpus.values()]
     summary = {"proven": family == "linux" and set(first) == {"passed"}, "gpus": gpus}
     named = [
         (f"{name} on {uuid}", proof) for uuid, results in gpus.items() for name, proof in results.items()
     ]
     if result.get("rehearsal"):
-        summary["rehearsal"] = result["rehearsal"]
-        named.append(("The host breakpoint", result["rehearsal"]))
+        summary["rehearsal"] = rehearsal = with_cause(result["rehearsal"])
+        named.append(("The host breakpoint", rehearsal))
     failures = [
         f"{name} failed at {proof['stage']}: {proof['summary']} {proof['remedy']}"
         for name, proof in named

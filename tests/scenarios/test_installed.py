@@ -4,12 +4,14 @@ import json
 import os
 import subprocess
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.playbooks import ROOT
+from tests.small_install import CASES, check_case
 from tests.standin_tools import existing_toolkit, with_nvidia_smi
 
 
@@ -56,6 +58,21 @@ def test_the_wheel_holds_no_tests_or_stand_ins(dist):
         for name in names
         if any(word in name for word in ("tests/", "molecule", "standin", "benchmarks"))
     ]
+
+
+def test_the_command_line_is_in_the_wheel_and_not_in_the_tarball(dist):
+    assert "debuglab/__main__.py" in zipfile.ZipFile(next(dist.glob("*.whl"))).namelist()
+    with tarfile.open(next(dist.glob("*.tar.gz"))) as tarball:
+        assert not [name for name in tarball.getnames() if name.startswith(("src", "small"))]
+
+
+def test_the_small_install_has_no_ansible_and_no_missing_dependency(tmp_path):
+    programs = installed(ROOT / "small", tmp_path)
+    assert "No broken requirements" in run(programs / "pip", "check", cwd=tmp_path)
+    assert not (programs / "ansible").exists()
+    (tmp_path / "project").mkdir()
+    for case in CASES:
+        check_case([programs / "debuglab"], tmp_path / "project", *case)
 
 
 def test_the_wheel_provisions_from_any_folder_with_no_inventory(dist, tmp_path):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import csv
 import re
 
-from ..causes import Cause
 from ..profiling_rights import LAUNCHER
 from . import program
-from .bench import Bench, Failure, fresh_seed
+from .bench import Bench, Failure, certain_failure, fresh_seed
+from .results import FAULT_MISSED
 
 METRIC = "smsp__threads_launched.sum"
 # Nsight Compute would otherwise lock the GPU's clocks, which others on the host would feel.
@@ -23,12 +23,9 @@ def sanitizer(bench: Bench, binary: str) -> tuple[str, str]:
 def read_sanitizer(output: str) -> str:
     if re.search(r"Invalid __global__ write of size 4.*\n.*\boverrun\b", output):
         return "found the planted out-of-bounds write"
-    meaning, remedy = "It did not report the planted fault.", "Use the sanitizer that came with this nvcc."
-    failure = Failure("sanitize", output)
-    # The bad write is the proof's own, and so never the cause.
-    if "ERROR SUMMARY: 0 errors" in output or failure.cause.id == "illegal_address":
-        failure.cause = Cause("fault_missed", meaning, remedy)
-    raise failure
+    if "ERROR SUMMARY: 0 errors" in output:
+        raise certain_failure("sanitize", output, FAULT_MISSED)
+    raise Failure("sanitize", output)
 
 
 def counters(bench: Bench, binary: str) -> tuple[str, str]:

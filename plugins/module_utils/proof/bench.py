@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import process
-from ..causes import Cause, find_cause
+from ..cause import Cause
 from ..conda_folder import Folder
 from ..ownership import control_of
 from . import program
@@ -27,14 +27,26 @@ class NoSuchUser(Exception):
 
 
 class Failure(Exception):
-    """A proof failed at a stage. A message of the tools that we know outranks the caller's guess."""
+    """A proof failed at a stage.
+
+    `cause` is the host's own guess. The controller searches `output` for a known error message, and prefers
+    the cause of that message. `transcript` is the unfiltered text that is shown to the user.
+    """
 
     def __init__(self, stage: str, output: str, guess: Cause | None = None) -> None:
         super().__init__(stage)
-        last_words = " ".join(output.strip().splitlines()[-3:])[-300:] or "no output"
-        unexpected = Cause("unexpected", f"It said: {last_words}", "Run the tool by hand on the host.")
-        self.stage, self.output = stage, output
-        self.cause = find_cause(output) or guess or unexpected
+        last_lines = " ".join(output.strip().splitlines()[-3:])[-300:] or "no output"
+        self.stage, self.output, self.transcript = stage, output, output
+        self.cause = guess or Cause(
+            "unexpected", f"It said: {last_lines}", "Run the tool by hand on the host."
+        )
+
+
+def certain_failure(stage: str, transcript: str, cause: Cause) -> Failure:
+    """Return a failure whose cause the controller will not replace."""
+    failure = Failure(stage, "", cause)
+    failure.transcript = transcript
+    return failure
 
 
 def out_of_time(stage: str, output: str, seconds: float) -> Failure:

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Sequence
 
 from .. import process
-from ..causes import Cause
+from ..cause import Cause
 from ..containers.engines import DEBUG_FLAGS, IMAGE
 from ..ownership import nobody
 from . import debugger, program

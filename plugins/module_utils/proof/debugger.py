@@ -7,7 +7,7 @@ import re
 import secrets
 from collections.abc import Iterator, Sequence
 
-from ..causes import Cause
+from ..cause import Cause
 from . import program
 from .bench import Bench, Failure, fresh_seed, out_of_time
 from .mi import DebuggerGone, Lines, Record, Session, readable
@@ -42,7 +42,7 @@ class Debugger:
 
     def failure(self, guess: Cause | None = None) -> Failure:
         failure = Failure(self.stage, self.said, guess)
-        failure.output = self.transcript
+        failure.transcript = self.transcript
         return failure
 
     def ask(self, stage: str, command: str) -> Record:

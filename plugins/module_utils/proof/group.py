@@ -7,14 +7,19 @@ import os
 import pwd
 from collections.abc import Sequence
 
-from ..causes import Cause
+from ..cause import Cause
 from ..ownership import is_in_group, nobody
 from . import analysers
-from .bench import Bench, Failure, NoSuchUser, set_up
+from .bench import Bench, Failure, NoSuchUser, certain_failure, set_up
+from .results import COUNTERS_NOT_REACHED
 
 
 class Untried(Exception):
-    """Nothing was learnt of the counters, because something else came first."""
+    """The test could not show whether another user may read the counters."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
 
 
 def member(group: str, user: pwd.struct_passwd | None) -> pwd.struct_passwd | None:
@@ -39,12 +44,10 @@ def others_refused(bench: Bench, flags: Sequence[str]) -> tuple[str, str]:
         try:
             __, output = analysers.counters(theirs._replace(visible=bench.visible), theirs.build(flags))
         except Failure as failure:
-            if failure.cause.id == "counters_denied":
-                return "the driver refused a user outside the group", failure.output
-            raise Untried(
-                f"another user did not get as far as the counters: {failure.cause.meaning}"
-            ) from None
-    admitted = Failure("profile", output)
+            if "ERR_NVGPUCTRPERM" in failure.output:
+                return "the driver refused a user outside the group", failure.transcript
+            raise Untried(f"{COUNTERS_NOT_REACHED}: {failure.cause.meaning}", failure.output) from None
     meaning = f"A user outside {bench.group} read a counter."
-    admitted.cause = Cause("counters_open", meaning, "See the finding access.others_refused.")
-    raise admitted
+    raise certain_failure(
+        "profile", output, Cause("counters_open", meaning, "See the finding access.others_refused.")
+    )

@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..causes import Cause, find_cause
+from ..cause import Cause
 from . import program
 from .bench import Bench, Failure, fresh_seed, out_of_time
 from .debugger import debugging, inspect_kernel, stop_on_host
@@ -83,7 +83,9 @@ class RemoteProof:
                 yield f"| exec {shlex.join([*self._ssh, f'exec {command}'])} 2> {log.name}"
             except Failure as failure:
                 said = log.read_text(errors="replace")
-                failure.cause, failure.output = find_cause(said) or failure.cause, f"{failure.output}\n{said}"
+                # The server's errors come first, because they are the cause of the debugger's errors.
+                failure.output = f"{said}\n{failure.output}"
+                failure.transcript += f"\n{said}"
                 raise
             return
         # A server that nobody reached would wait for ever, so it ends with this connection.

@@ -11,10 +11,10 @@ from functools import partial
 from typing import Any, Callable
 
 from .. import process, state
-from ..causes import Cause
+from ..cause import Cause
 from ..gpu_modes import is_shared, mig_devices
 from . import analysers, container, debugger, group
-from .bench import Bench, Failure
+from .bench import Bench, Failure, certain_failure
 
 Result = dict[str, Any]
 
@@ -23,11 +23,18 @@ _FURTHER_PROOFS = {
     "sanitizer": ("compute-sanitizer", analysers.sanitizer),
     "counters": ("ncu", analysers.counters),
 }
+_MAX_OUTPUT_LENGTH = 16_000
 _DEVICE = re.compile(r"^proof: device ([0-9a-f]*) watchdog=(\d)", re.MULTILINE)
 
 
 def _now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
+
+
+def _shorten(output: str) -> str:
+    """Return the start and the end of a long output, because the output is stored and sent with every survey."""
+    half = _MAX_OUTPUT_LENGTH // 2
+    return output if len(output) <= _MAX_OUTPUT_LENGTH else f"{output[:half]}\n...\n{output[-half:]}"
 
 
 def attempt(proof: Callable[[], tuple[str, str]]) -> Result:
@@ -42,7 +49,8 @@ def attempt(proof: Callable[[], tuple[str, str]]) -> Result:
             "cause": failure.cause.id,
             "summary": failure.cause.meaning,
             "remedy": failure.cause.remedy,
-            "transcript": failure.output,
+            "output": _shorten(failure.output),
+            "transcript": failure.transcript,
         }
     return {**result, "time": _now(), "seconds": round(time.monotonic() - started, 2)}
 
@@ -101,7 +109,7 @@ class GpuProof:
             try:
                 results["others_refused"] = attempt(partial(group.others_refused, self._bench, self._flags))
             except group.Untried as reason:
-                results["others_refused"] = skipped(str(reason))
+                results["others_refused"] = {**skipped(str(reason)), "output": _shorten(reason.output)}
         return results
 
     def _query(self, what: str) -> str:
@@ -130,11 +138,12 @@ class GpuProof:
         names = [uuid[len("GPU-") :].replace("-", "") for uuid in (self._uuid, self._instance or "", "")]
         watchdog = next((watchdogs[name] for name in names if name in watchdogs), None)
         if watchdog is None:
-            failure = Failure("list", output)
-            if limit and (watchdogs or failure.cause.id == "no_visible_device"):
+            if limit and (watchdogs or "cudaErrorNoDevice" in output):
                 remedy = "Unset CUDA_VISIBLE_DEVICES, or name only the GPUs that it allows in verify_gpus."
-                failure.cause = Cause("hidden_gpu", f"The GPU is hidden by {limit}.", remedy)
-            raise failure
+                raise certain_failure(
+                    "list", output, Cause("hidden_gpu", f"The GPU is hidden by {limit}.", remedy)
+                )
+            raise Failure("list", output)
         self._has_watchdog = watchdog == "1"
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from ansible.errors import AnsibleError
 
-from ...module_utils.causes import find_cause
+from ..causes import find_cause
 from ..core.check import blocked, unknown
 from ..core.desired import Desired
 from ..core.errors import UserError

@@ -1,20 +1,21 @@
 """debuglab explain"""
 
 import argparse
+import io
 import json
 import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import Explanation, explain
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import Explanation, explain
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import labelled, plain
 
 from ..check_info import CheckInfo
-from ..doctor.logs import open_log
+from ..doctor.logs import as_text, open_log
 from ..doctor.looks import Machine
 from . import ALL_WELL, say
 
@@ -50,7 +51,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _explanations(words: list[str]) -> list[tuple[str | None, Explanation]]:
     if words == ["-"]:
-        return [(None, one) for one in explain(sys.stdin.buffer)]
+        return [(None, one) for one in explain(as_text(cast(io.BufferedReader, sys.stdin.buffer)))]
     # os.path, because a pasted error can be too long for a file's name.
     if not all(os.path.exists(word) for word in words):  # noqa: PTH110
         return [(None, one) for one in explain(" ".join(words))]

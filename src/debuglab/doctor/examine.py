@@ -15,6 +15,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import 
 
 from .build import Build
 from .diagnosis import Diagnosis, Examination, Place, diagnose, listing
+from .encoding import detect_encoding
 from .files import relative
 from .judgement import Judge
 from .projects import Reading, Request, read_project
@@ -31,9 +32,15 @@ _KINDS = (
 
 
 def _start_of(path: Path) -> bytes:
-    """Without NULs, so that UTF-16 reads like ASCII."""
     with path.open("rb") as stream:
-        return stream.read(4096).replace(b"\0", b"")
+        return stream.read(4096)
+
+
+def _is_smi_xml(path: Path) -> bool:
+    start = _start_of(path)
+    return path.suffix.lower() == ".xml" or "nvidia_smi_log" in start.decode(
+        detect_encoding(start), "replace"
+    )
 
 
 def is_binary(path: Path) -> bool:
@@ -68,7 +75,7 @@ def examine_file(path: Path, target: Target, debugger: str | None = None) -> Exa
         return examine_binary(path, target)
     if not path.is_file():
         raise UserError(f"{path} is not what the doctor takes: {_KINDS}")
-    if path.suffix.lower() == ".xml" or b"nvidia_smi_log" in _start_of(path):
+    if _is_smi_xml(path):
         from .host_state.reading import examine_xml
 
         return examine_xml(path)

@@ -1,6 +1,5 @@
 """Users' files: read within a limit, and found the way Windows would find them."""
 
-import json
 import ntpath
 import os
 import re
@@ -12,9 +11,10 @@ from typing import IO
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import replace_file
 
+from .encoding import BOM, detect_encoding
+
 LARGEST_FILE_MIB = 16
 _DEEPEST_FOLDER = 100
-BOM = "\ufeff"
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
@@ -43,12 +43,9 @@ def read_text(path: Path, largest_mib: int = LARGEST_FILE_MIB) -> Text:
     if not path.is_file():
         raise UserError(f"{path} is not a plain file")
     data = path.read_bytes()
-    encoding: str = json.detect_encoding(data)
+    encoding = detect_encoding(data)
     if encoding == "utf-8" and (declared := _DECLARED.match(data)) and b"utf" not in declared[1].lower():
         encoding = declared[1].decode()
-    # The codecs that drop the BOM would not write the same bytes back.
-    exact = {"utf-8-sig": "utf-8", "utf-16": "utf-16-le" if data[:1] == b"\xff" else "utf-16-be"}
-    encoding = exact.get(encoding, encoding)
     try:
         return Text(data.decode(encoding, "surrogateescape"), encoding)
     except (LookupError, UnicodeError) as error:

@@ -1,39 +1,46 @@
-"""Logs as people send them: of any size, and perhaps compressed, as nvidia-bug-report.sh leaves its own."""
+"""Read a log file of any size. The file may be compressed with gzip, as nvidia-bug-report.log.gz is."""
 
 import gzip
 import io
-import json
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 
-GZIP = b"\x1f\x8b"
-_LONGEST_LINE = 1 << 20
+from .encoding import BOM, detect_encoding
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_MAX_LINE_LENGTH = 1 << 20
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
+def as_text(stream: io.BufferedReader | gzip.GzipFile) -> IO[str]:
+    """Return the log as text, without a byte order mark and with its line ends unchanged."""
+    start = stream.peek(io.DEFAULT_BUFFER_SIZE)
+    encoding = detect_encoding(start)
+    if start.startswith(mark := BOM.encode(encoding)):
+        stream.read(len(mark))
+    return io.TextIOWrapper(stream, encoding, "replace", newline="")
+
+
 @contextmanager
-def open_log(path: Path) -> Iterator[IO[bytes]]:
+def open_log(path: Path) -> Iterator[IO[str]]:
     with path.open("rb") as stream:
+        is_compressed = stream.peek().startswith(_GZIP_MAGIC)
         try:
-            yield (
-                cast(IO[bytes], gzip.GzipFile(fileobj=stream)) if stream.peek(2).startswith(GZIP) else stream
-            )
+            yield as_text(gzip.GzipFile(fileobj=stream) if is_compressed else stream)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise UserError(f"{path} is cut short or damaged: {error}") from error
 
 
 def lines_of(path: Path, marks: tuple[str, ...]) -> Iterator[str]:
-    """Without colours and line ends. Those before the first that holds one of the marks are left empty."""
+    """Yield the lines without colour codes and line ends. Yield empty lines until a line contains a mark."""
     with open_log(path) as log:
-        encoding = json.detect_encoding(log.read(4))
-        log.seek(0)
-        text, is_reached = io.TextIOWrapper(log, encoding, "replace"), False
-        while line := text.readline(_LONGEST_LINE):
+        is_reached = False
+        while line := log.readline(_MAX_LINE_LENGTH):
             is_reached = is_reached or any(mark in line for mark in marks)
-            yield _COLOUR.sub("", line.rstrip("\n")) if is_reached else ""
+            yield _COLOUR.sub("", line.rstrip("\r\n")) if is_reached else ""

@@ -1,32 +1,34 @@
-"""The small install, made by pip in a fresh virtual environment."""
+"""The commands of the small install, in a Python that can import only its declared dependencies.
 
-import subprocess
+tests/scenarios/test_installed.py runs the same cases after a real install, which needs the network.
+"""
+
 import sys
-import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
+from packaging.requirements import Requirement
 
-from tests.hosts import FIXTURES
-from tests.playbooks import ROOT
-from tests.projects import write
+from tests.small_install import CASES, FULL, SMALL, check_case
 
-FULL, SMALL = (
-    tomllib.loads((folder / "pyproject.toml").read_text())["project"] for folder in (ROOT, ROOT / "small")
-)
-HOW_TO_GET_THE_REST = "pip install path/to/debuglab"
+SCRIPT = """
+import sys
+sys.modules.update(dict.fromkeys({hidden!r}))
+from debuglab.cli import main
+sys.exit(main())
+"""
 
 
 @pytest.fixture(scope="module")
-def venv(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("small")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    pip(folder, "install", "-q", ROOT / "small")
-    return folder
-
-
-def pip(venv, *words):
-    command = [sys.executable, "-m", "pip", "--python", venv / "bin/python", *words]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+def program():
+    installed = {SMALL["name"], *(Requirement(text).name for text in SMALL["dependencies"])}
+    hidden = [
+        module
+        for module, packages in packages_distributions().items()
+        if not installed & {name.replace("_", "-") for name in packages} and module != "ansible_collections"
+    ]
+    assert {"ansible", "jinja2", "requests"} <= set(hidden)
+    return [sys.executable, "-c", SCRIPT.format(hidden=hidden)]
 
 
 def test_its_dependencies_are_a_part_of_the_full_install():
@@ -34,36 +36,6 @@ def test_its_dependencies_are_a_part_of_the_full_install():
     assert all(SMALL[key] == FULL[key] for key in ("name", "requires-python", "scripts"))
 
 
-# One test, so that parallel workers do not each make the environment.
-def test_each_command_works_or_says_how_to_get_the_full_install(venv, tmp_path):
-    assert "No broken requirements" in pip(venv, "check")
-    assert not list(venv.glob("lib/*/site-packages/ansible"))
-    write(tmp_path, {"Makefile": "app:\n\tnvcc k.cu"})
-    for words, code, said in [
-        (["--version"], 0, f"debuglab {FULL['version']}"),
-        (["checks"], 0, "toolkit.installed"),
-        (["explain", "toolkit.installed"], 0, "--tags cuda_toolkit"),
-        (["explain", "ERR_NVGPUCTRPERM"], 0, "counters denied"),
-        (["doctor"], 1, "toolkit.installed"),
-        (["doctor", "."], 1, "no -G"),
-        (["doctor", sys.executable], 1, "binary.kernels"),
-        (["doctor", FIXTURES / "h100/nvidia-smi.txt"], 0, "H100"),
-        (["try", "--debugger=no-such-gdb", "true"], 2, "no-such-gdb is not a program"),
-        (["connect", "gpu1.example.org", "--server=/opt/cuda-gdbserver"], 1, "wrote"),
-        (["lock"], 2, HOW_TO_GET_THE_REST),
-        (["bundle"], 2, HOW_TO_GET_THE_REST),
-        (["report", "."], 2, HOW_TO_GET_THE_REST),
-    ]:
-        done = subprocess.run(
-            [venv / "bin/debuglab", *words],
-            env={"PATH": "/usr/bin:/bin", "HOME": tmp_path},
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        output = done.stdout + done.stderr
-        assert (done.returncode, said in output, "Traceback" in output) == (code, True, False), (
-            words,
-            output,
-        )
+@pytest.mark.parametrize(("words", "code", "said"), CASES)
+def test_a_command_works_or_says_how_to_get_the_full_install(program, tmp_path, words, code, said):
+    check_case(program, tmp_path, words, code, said)

@@ -5,15 +5,22 @@ import re
 import textwrap
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import ENTRIES, explain, find_cause, scan
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import (
+    all_entries,
+    explain,
+    find_cause,
+    scan,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from debuglab.cli import explain as command
 from debuglab.doctor import looks
+from debuglab.doctor.logs import as_text
 from tests.hosts import FIXTURES
 from tests.projects import debuglab, write
 
+ENTRIES = {entry.id: entry for entry in all_entries()}
 _PIECES = re.split(r"(?m)^=(?: (.*))?\n", (FIXTURES / "messages.txt").read_text())[1:]
 CASES = [(ids or "", log) for ids, log in zip(_PIECES[::2], _PIECES[1::2], strict=True)]
 NO_ANSWER = "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
@@ -45,7 +52,7 @@ def test_no_two_causes_hide_each_other():
         (one.id, other.id)
         for one in ENTRIES.values()
         for other in ENTRIES.values()
-        if set(other.says) & {*one.brings, *one.often, *one.seldom}
+        if set(other.always) & {*one.consequences, *one.often, *one.seldom}
     }
     assert [pair for pair in hides if pair[::-1] in hides] == []
 
@@ -62,6 +69,9 @@ def test_no_two_causes_hide_each_other():
         lambda text: json.dumps({"stdout": text.replace(" version", "\nversion")}).encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: b"\xff\xfe\x80" + text.encode(),
+        lambda text: bytes(100) + text.encode(),
+        lambda text: text.encode("utf-32"),
+        lambda text: b"first run\n" + text.encode("utf-16"),
     ],
 )
 def test_a_log_as_people_save_it(tmp_path, saved):
@@ -84,19 +94,34 @@ def test_a_message_is_found_with_its_line_wherever_blocks_end(offset, blocks):
 
 @given(st.binary(max_size=200), st.sampled_from([log for __, log in CASES]))
 def test_any_bytes_are_read(noise, log):
-    assert all(one.hit.line > 0 for one in explain(io.BytesIO(noise + log.encode() + noise)))
+    assert all(
+        one.hit.line > 0
+        for one in explain(as_text(io.BufferedReader(io.BytesIO(noise + log.encode() + noise))))
+    )
+
+
+def test_a_utf16_log_keeps_its_letters_outside_ascii(tmp_path):
+    path = write(tmp_path, {"a.log": f"Größe 上: {XID}\n".encode("utf-16")})
+    (answer,) = debuglab("explain", "--json", path).json["answers"]
+    assert (answer["line"], answer["text"]) == (1, f"Größe 上: {XID}")
+
+
+def test_no_cause_is_in_two_tables():
+    assert len(ENTRIES) == len(all_entries())
 
 
 def test_phrases():
     def found(phrase, text):
-        return phrase in scan(io.BytesIO(text.encode()), [phrase])
+        return phrase in scan(io.StringIO(text), [phrase])
 
     assert found("{a,b} c ... d #7", "B, c and so on d: 7.")
     assert not found("a ... d", "a\nd") and not found("a b", "a bc") and not found("a #7", "a 7.5")
 
 
 def test_standard_input_and_several_files(tmp_path, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\n" * (2 << 20) + XID.encode())))
+    monkeypatch.setattr(
+        "sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(b"\n" * (2 << 20) + XID.encode())))
+    )
     assert debuglab("explain", "-").out.startswith(f"line {(2 << 20) + 1}: {XID}")
     write(tmp_path, {"rank0.log": "all well", "rank1.log": f"\n{XID}", "rank2.log": XID})
     (answer,) = debuglab("explain", "--json", *sorted(tmp_path.iterdir())).json["answers"]

@@ -4,10 +4,11 @@ import re
 import subprocess
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import find_cause
-from ansible_collections.debuglab.cuda.plugins.module_utils.proof import analysers, debugger
+from ansible_collections.debuglab.cuda.plugins.module_utils.proof import analysers, debugger, runner
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.bench import Failure
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.mi import Session, parse_record, readable
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import find_cause
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.proof import with_cause
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +17,12 @@ from tests.hosts import FIXTURES
 
 def transcript(name):
     return (FIXTURES / f"h100/{name}.txt").read_text()
+
+
+def failure_of(proof, *arguments):
+    """Return the stage and the cause, as the controller names it from the host's result."""
+    result = with_cause(runner.attempt(lambda: (proof(*arguments), "")))
+    return result["stage"], result["cause"]
 
 
 @pytest.fixture
@@ -41,9 +48,7 @@ def test_a_stop_in_the_kernel_passes(replay):
     "cause", ["no_device_debug_information", "no_debug_information", "wrong_architecture"]
 )
 def test_a_bad_build_is_named(replay, cause):
-    with pytest.raises(Failure) as failure:
-        replay(transcript(cause))
-    assert (failure.value.stage, failure.value.cause.id) == ("stop", cause)
+    assert failure_of(replay, transcript(cause)) == ("stop", cause)
 
 
 @pytest.mark.parametrize(
@@ -59,9 +64,7 @@ def test_a_stop_alone_proves_nothing(replay, pattern, changed, stage, cause):
     text = re.sub(pattern, changed, transcript("breakpoint"))
     if stage == "stop":  # what running on to the end would print
         text = text[: text.index("^done,CudaFocus")] + '^done\n^running\n*stopped,reason="exited-normally"\n'
-    with pytest.raises(Failure) as failure:
-        replay(text)
-    assert (failure.value.stage, failure.value.cause.id) == (stage, cause)
+    assert failure_of(replay, text) == (stage, cause)
 
 
 def test_a_hidden_gpu_is_named():
@@ -79,9 +82,14 @@ def test_attach_counts_only_with_the_focus_on_the_device_and_the_right_value():
 
 def test_the_sanitizer_must_name_the_planted_fault():
     assert "out-of-bounds" in analysers.read_sanitizer(transcript("sanitizer"))
-    with pytest.raises(Failure) as failure:
-        analysers.read_sanitizer("========= ERROR SUMMARY: 0 errors\n")
-    assert failure.value.cause.id == "fault_missed"
+    for output in "========= ERROR SUMMARY: 0 errors\n", "proof: error cudaErrorIllegalAddress\n":
+        assert failure_of(analysers.read_sanitizer, output) == ("sanitize", "fault_missed")
+
+
+def test_a_long_output_is_stored_short_and_its_error_is_still_found():
+    output = "ERR_NVGPUCTRPERM\n" + "more output\n" * 100_000
+    result = runner.attempt(lambda: (analysers.read_counters(output), ""))
+    assert len(result["output"]) < 20_000 and with_cause(result)["cause"] == "counters_denied"
 
 
 def test_the_counter_must_have_the_right_value():

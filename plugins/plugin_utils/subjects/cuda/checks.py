@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ....module_utils.causes import find_cause
+from ...causes import find_cause
 from ...core.check import LINUX, Findings, blocked, check, is_reported, ok, unknown
 from ...core.desired import Desired
 from ...core.finding import Finding, Kind

@@ -1,6 +1,6 @@
 """The driver as nvidia-smi shows it, whoever installed it."""
 
-from ....module_utils.causes import find_cause
+from ...causes import find_cause
 from ...core.check import EVERYTHING, Findings, blocked, check, ok, unknown
 from ...core.desired import Desired
 from ...core.finding import Kind

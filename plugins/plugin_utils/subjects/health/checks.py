@@ -1,6 +1,6 @@
 """The GPUs' health. No role repairs these; a GPU that lacks a counter is not judged on it."""
 
-from ....module_utils.causes import find_cause
+from ...causes import find_cause
 from ...core.check import LINUX, Findings, blocked, check, ok, unknown
 from ...core.desired import Desired
 from ...core.finding import Finding, Kind

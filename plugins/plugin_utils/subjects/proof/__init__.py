@@ -2,6 +2,7 @@
 
 from ...core.subject import Subject
 from ..gpu import debugging_wanted
+from .failures import with_cause
 from .validity import reason_to_skip, valid_breakpoints
 
 SUBJECT = Subject(probes=("dcgm",), probes_when=debugging_wanted)

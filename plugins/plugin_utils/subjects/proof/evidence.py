@@ -8,11 +8,12 @@ from datetime import datetime
 from typing import Any, ClassVar, Self
 
 from ...core.shapes import TIME, Each, departure, one_of
+from .failures import with_cause
 
 _RESULT = {
     "outcome": one_of(("passed", "failed", "passed_over")),
     "time": TIME,
-    **dict.fromkeys(("summary", "stage?", "cause?", "remedy?"), (str, None)),
+    **dict.fromkeys(("summary", "stage?", "cause?", "remedy?", "output?"), (str, None)),
 }
 _RECORD = {"basis": Each(str), "time": TIME, "rehearsal?": (_RESULT, None), "gpus": dict}
 
@@ -28,6 +29,7 @@ class ProofResult:
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
+        raw = with_cause(raw)
         time = datetime.fromisoformat(raw["time"])
         return cls(
             raw["outcome"], raw["summary"], time, *(raw.get(k, "") for k in ("stage", "cause", "remedy"))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from subprocess import list2cmdline
 from typing import Any, Self
 
-from ....module_utils.causes import Cause
 from ....module_utils.proof import analysers, program
 from ....module_utils.proof.bench import Failure, fresh_seed, out_of_time
 from ....module_utils.proof.runner import Result, attempt, lacking, new_record
+from ...causes import Cause
 from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import find_cause
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import find_cause
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 
 from ..build import Build

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import explain
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import explain
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 
@@ -14,7 +14,7 @@ from ..logs import lines_of, open_log
 from .smi_text import LIST_MARK, TABLE_MARK, from_list, from_table
 
 _XML_MARK = re.compile(r"<nvidia_smi_log\b")
-_BUG_REPORT = b"NVIDIA bug report log file"
+_BUG_REPORT = "NVIDIA bug report log file"
 _NEXT_SECTION = "_" * 40
 _ONLY_A_TABLE = (
     "The table does not show whether a GPU needs a reset or a memory repair. `nvidia-smi -q` does."
@@ -65,7 +65,7 @@ def examine_text(path: Path) -> Examination:
     """Empty if the file holds neither."""
     listed, table = _smi_part(lines_of(path, ("NVSMI LOG", "Attached GPUs", "| NVIDIA-SMI")))
     with open_log(path) as log:
-        is_bug_report = _BUG_REPORT in log.read(4096).replace(b"\0", b"")
+        is_bug_report = _BUG_REPORT in log.read(4096)
     examination, errors = Examination(), list(_errors(path))
     try:
         xml = from_list(listed) if listed else from_table(table) if table else None

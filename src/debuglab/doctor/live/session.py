@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ansible_collections.debuglab.cuda.plugins.module_utils import process
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import find_cause
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.bench import tidying_debugger_folder
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.debugger import Debugger
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.mi import (
@@ -16,6 +15,7 @@ from ansible_collections.debuglab.cuda.plugins.module_utils.proof.mi import (
     Session,
     quoted,
 )
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import find_cause
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 
 from ..discovery import local_debugger

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import find_cause
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.debugger import Debugger
 from ansible_collections.debuglab.cuda.plugins.module_utils.proof.mi import readable
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import find_cause
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 
 from ..diagnosis import Diagnosis, Place, diagnose

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ansible_collections.debuglab.cuda.plugins.module_utils.causes import Cause, explain
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.causes import Cause, explain
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 
 from ..binary.images import Level

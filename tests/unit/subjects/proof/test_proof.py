@@ -99,3 +99,16 @@ def test_a_failed_probe_never_passes_for_proof(broken):
     findings = judge(desired(), surveyed).findings
     assert {finding.status for finding in findings} <= {"ok", "unknown"}
     assert (verdict(desired(), surveyed) == "proven") == (broken == {"pci"})
+
+
+def test_the_controller_names_the_cause_from_the_output_on_record():
+    stored = failed("unexpected") | {"output": "cudaErrorNoKernelImageForDevice"}
+    findings = judge(desired(), host(proofs=proofs(breakpoint=stored))).findings
+    (finding,) = [one for one in findings if one.id == "proof.breakpoint"]
+    assert "built for another GPU architecture" in finding.found and "-arch=native" in finding.remedy
+
+
+def test_a_record_without_output_keeps_the_cause_that_the_host_named():
+    findings = judge(desired(), host(proofs=proofs(breakpoint=failed("wrong_architecture")))).findings
+    (finding,) = [one for one in findings if one.id == "proof.breakpoint"]
+    assert finding.found.endswith("failed at stop: Said.") and finding.remedy == "Do."

@@ -1,29 +1,29 @@
-"""Find where each of many phrases first stands in a log, in one pass and in constant memory.
+"""Find the first occurrence of each of many phrases in a log, in one pass and with constant memory.
 
 Several hundred regular expressions would take minutes over a large log. So each block is split into words,
-and a phrase's expression is compiled and run only on a block that holds its words.
+and a phrase's expression is run only on the blocks that contain all words of the phrase.
 """
-
-from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import IO, NamedTuple
 
 _BLOCK = 1 << 16
-# Blocks overlap, so that a phrase and what stands around it lie whole in one of them.
+# Blocks overlap, so that one block always holds a whole phrase and the text around it.
 _OVERLAP, _MARGIN = 2048, 256
 _SHOWN_BEFORE, _SHOWN_AFTER = 120, 200
-_MOST_NUMBERS = 1000
+_MAX_NUMBERS = 1000
 _MANY_PATTERNS = 20
 
-# Letters and line ends stay, each digit becomes 0, and all else a space: most lines of a log then repeat.
+# This table turns each digit into 0 and each punctuation mark into a space.
+# Most lines of a log then become identical, and only the distinct lines need to be split into words.
 _OUTLINE = re.sub(rb"[1-9]", b"0", re.sub(rb"[^a-z0-9\n]", b" ", bytes(range(256))))
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
-# A line break as JSON writes it, which is how Ansible shows a command's output. Not the \n of \nvcc.exe.
-_WRITTEN_BREAK = re.compile(rb"\\r\\n|\\n(?!vcc|vidia)")
-# Source code that a compiler or a traceback quotes tests for an error; it does not report one.
+# Ansible prints a command's output as JSON, with \n for a line break. The \n in \nvcc.exe is not a line break.
+_ESCAPED_NEWLINE = re.compile(rb"\\r\\n|\\n(?!vcc|vidia)")
+# An error name after ==, != or `case` is source code that a compiler or a traceback quotes, not a real error.
 _QUOTED_CODE = re.compile(rb"(?:[\w)] [=!]= |\bcase )\Z")
 _PART = re.compile(r"`[^`]*`|\.\.\.|#|(?<=[a-z0-9])_(?=[a-z0-9])|[a-z0-9]+", re.IGNORECASE)
 _CHOICE = re.compile(r"`[^`]*`|\{([^}]*)\}")
@@ -36,7 +36,7 @@ class Hit(NamedTuple):
 
 
 def spellings(phrase: str) -> list[str]:
-    """The phrase with each of its {a,b} choices made."""
+    """Return every variant of the phrase, with each {a,b} replaced by one of its choices."""
     for choice in _CHOICE.finditer(phrase) if "{" in phrase else ():
         if choice[1] is not None:
             head, tails = phrase[: choice.start()], spellings(phrase[choice.end() :])
@@ -45,36 +45,36 @@ def spellings(phrase: str) -> list[str]:
 
 
 def _whole(word: str) -> str:
-    # Starting with the word itself, and not with a look behind, lets `re` skip ahead to it.
+    # `re` searches much faster if the expression starts with the word and not with a lookbehind.
     return f"{word}(?<![a-z0-9]{word})(?![a-z0-9])"
 
 
 class _Pattern:
-    """One spelling. Phrases that differ only in their number share it."""
+    """The search for one variant of a phrase. Phrases that differ only in their number share a pattern."""
 
     def __init__(self, spelling: str) -> None:
         self._parts = [part.lower() if part.isalnum() else part for part in _PART.findall(spelling)]
         self.words = frozenset(part.encode().translate(_OUTLINE) for part in self._parts if part.isalnum())
         self.has_number = "#" in self._parts
-        self.phrases: dict[str, list[str]] = {}  # by number
+        self.phrases: dict[str, list[str]] = {}  # The key is the number in the phrase.
         self.found: dict[bytes, Hit] = {}
 
     @cached_property
     def pairs(self) -> frozenset[tuple[bytes, bytes]]:
         parts = [part.encode().translate(_OUTLINE) for part in self._parts if part != "_"]
-        return frozenset(pair for pair in zip(parts, parts[1:]) if pair[0].isalnum() and pair[1].isalnum())
+        return frozenset(pair for pair in pairwise(parts) if pair[0].isalnum() and pair[1].isalnum())
 
     @property
     def is_done(self) -> bool:
-        return len(self.found) > self.has_number * _MOST_NUMBERS
+        return len(self.found) > self.has_number * _MAX_NUMBERS
 
     @cached_property
     def expression(self) -> re.Pattern[bytes]:
         first = self._parts[0]
         pieces = [f"{_whole(first)}(?<![a-z0-9]_{first})"]
-        for before, part in zip(self._parts, self._parts[1:]):
+        for before, part in pairwise(self._parts):
             if part == "_":
-                pieces.append(r"\\?_")  # Markdown escapes it
+                pieces.append(r"\\?_")  # Markdown puts a backslash before an underscore.
             elif part == "...":
                 pieces.append(r"[^\r\n]{0,200}?")
             elif part.startswith("`"):
@@ -96,17 +96,17 @@ class _Block:
         self._outline = self._lower.translate(_OUTLINE)
         self._words = set(b" ".join(set(self._outline.split(b"\n"))).split())
 
-    def narrowed(self, patterns: list[_Pattern]) -> list[_Pattern]:
-        """Those whose words it holds. If they are many, only those whose words also stand side by side."""
+    def candidates(self, patterns: list[_Pattern]) -> list[_Pattern]:
+        """Return the patterns whose words are all in this block. If there are many, also check the word order."""
         likely = [pattern for pattern in patterns if pattern.words <= self._words and not pattern.is_done]
         if len(likely) < _MANY_PATTERNS:
             return likely
         tokens = self._outline.split()
-        pairs = set(zip(tokens, tokens[1:]))
+        pairs = set(pairwise(tokens))
         return [pattern for pattern in likely if pattern.pairs <= pairs]
 
     def search(self, pattern: _Pattern) -> None:
-        # One error that is repeated a million times is skipped without a step in Python for each.
+        # findall is much faster than the loop below for a log that repeats one error many times.
         if pattern.has_number and set(pattern.expression.findall(self._lower)) <= pattern.found.keys():
             return
         for match in pattern.expression.finditer(self._lower, self._start):
@@ -121,26 +121,27 @@ class _Block:
     def _hit(self, start: int, end: int) -> Hit:
         before = re.split(rb"[\r\n]", self._data[max(start - _SHOWN_BEFORE, 0) : start])[-1]
         after = re.split(rb"[\r\n]", self._data[end : end + _SHOWN_AFTER])[0]
-        text = (before + self._data[start:end] + after).decode(errors="ignore").lstrip("\ufeff")
+        text = (before + self._data[start:end] + after).decode(errors="ignore")
         opening, closing = "... " * (len(before) == _SHOWN_BEFORE), " ..." * (len(after) == _SHOWN_AFTER)
         line = self._lines_before + self._data.count(b"\n", 0, start) + 1
         return Hit(line, opening + " ".join(text.split()) + closing)
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[_Block]:
+def _blocks(stream: IO[str]) -> Iterator[_Block]:
     kept, lines, is_first, ahead = b"", 0, True, stream.read(_BLOCK)
     while ahead:
-        fresh, ahead = ahead, stream.read(_BLOCK)
-        # Without its NULs, UTF-16 reads like ASCII.
-        kept = _WRITTEN_BREAK.sub(b"\r", _COLOUR.sub(b"", kept + fresh.replace(b"\0", b"")))
+        fresh, ahead = ahead, stream.read(_BLOCK) if len(ahead) == _BLOCK else ""
+        # A crash or a log rotation can leave NUL characters in a log.
+        data = fresh.encode(errors="replace").replace(b"\0", b"")
+        kept = _ESCAPED_NEWLINE.sub(b"\r", _COLOUR.sub(b"", kept + data))
         if len(kept) > _OVERLAP or not ahead:
             yield _Block(kept, lines, is_first, not ahead)
             lines += kept.count(b"\n", 0, -_OVERLAP)
             kept, is_first = kept[-_OVERLAP:], False
 
 
-def scan(stream: IO[bytes], phrases: Iterable[str]) -> dict[str, Hit]:
-    """The first hit of each phrase that the log holds."""
+def scan(stream: IO[str], phrases: Iterable[str]) -> dict[str, Hit]:
+    """Return the first occurrence of each phrase that is in the log."""
     patterns: dict[str, _Pattern] = {}
     for phrase in phrases:
         number = _NUMBER.search(phrase)
@@ -150,7 +151,7 @@ def scan(stream: IO[bytes], phrases: Iterable[str]) -> dict[str, Hit]:
             patterns[spelling].phrases.setdefault(number[1] if number else "", []).append(phrase)
     listed = list(patterns.values())
     for block in _blocks(stream):
-        for pattern in block.narrowed(listed):
+        for pattern in block.candidates(listed):
             block.search(pattern)
     hits: dict[str, Hit] = {}
     for pattern in patterns.values():
