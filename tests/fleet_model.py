@@ -9,9 +9,9 @@ from functools import cache
 from itertools import count
 
 from ansible_collections.debuglab.cuda.plugins.module_utils.schedulers.scheduler import Node
+from ansible_collections.debuglab.cuda.plugins.module_utils.shapes import load
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Finding, Status
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.typed import load
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout import acceptance, events
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.claim import Claim, Identity
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.decide import (

@@ -38,7 +38,7 @@ def smi(*edits, xml=H100, **evidence):
     for old, new in edits:
         assert old in xml, old
         xml = xml.replace(old, new)
-    return {"path": "/usr/bin/nvidia-smi", "rc": 0, "output": xml, "timeout": 20, "owners": {}, **evidence}
+    return {"path": "/usr/bin/nvidia-smi", "rc": 0, "output": xml, "timeout": 20, "processes": [], **evidence}
 
 
 def job(name="python", kind="C", pid=4242):

@@ -89,7 +89,7 @@ def server(**probes):
         "files": PIN,
         "kernels": kernels(),
         "driver_files": driver_files(),
-        "fabric": {"managed_switch": False, "running": False},
+        "fabric": {"managed_switch": False, "running": False, "has_umad": True},
         "secure_boot": {"enabled": False},
         "sysctl": sysctl(),
         "temp_folder": {"exists": False},

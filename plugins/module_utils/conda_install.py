@@ -14,11 +14,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .atomic import write_atomic
 from .checksums import sha256_of
 from .conda_folder import Folder
 from .ownership import control_of
 from .process import read_guarded
-from .state import write_atomic, write_record
+from .state import write_record
 
 # The programs that env.sh puts on the PATH. The folder's own python, gdb and openssl stay off it.
 _EXPOSED = (

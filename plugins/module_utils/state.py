@@ -1,4 +1,4 @@
-"""The small JSON records that we keep on a host."""
+"""Read and write debuglab's records on the host itself, and let one change run at a time."""
 
 from __future__ import annotations
 
@@ -8,19 +8,17 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from . import formats, records
+from .atomic import write_atomic
 from .process import read_guarded
 
-FORMAT = 1
-SYSTEM_FOLDER = Path("/var/lib/debuglab")
-CLAIM = SYSTEM_FOLDER / "change.json"
+SYSTEM_FOLDER = Path(records.FOLDER)
+CLAIM = Path(records.CLAIM.path)
 _LOCK = Path("/run/debuglab.lock")
 
-
-class DamagedRecord(OSError):
-    def __init__(self, path: Path, fault: str) -> None:
-        super().__init__(f"{path} is damaged: {fault}. Repair it, or delete it to forget what it recorded.")
+T = TypeVar("T")
 
 
 def own_folder() -> Path:
@@ -28,47 +26,34 @@ def own_folder() -> Path:
 
 
 def read_record(path: Path) -> dict[str, Any] | None:
-    """For a record that can be made anew. None if it is missing or damaged."""
+    """For a record that can be made again, or that is only looked at. None if it is missing or damaged."""
     try:
         record = json.loads(read_guarded(path))
     except ValueError:
         return None
-    return record if isinstance(record, dict) and record.get("format") == FORMAT else None
+    return record if isinstance(record, dict) and record.get("format") == formats.RECORD else None
 
 
-def read_undo_record(path: Path, types: Mapping[str, type]) -> dict[str, Any]:
-    """For a record of what we changed, which can't be made anew. Empty only if it is missing."""
-    if not path.exists():
-        return {}
-    if (record := read_record(path)) is None:
-        raise DamagedRecord(path, f"it is not whole JSON of format {FORMAT}")
-    for key, kind in types.items():
-        if key in record and not isinstance(record[key], kind):
-            raise DamagedRecord(path, f"the value of {key} has the wrong type")
-    return record
-
-
-def write_atomic(path: Path, data: bytes, mode: int = 0o644) -> None:
-    """Replace the file in one step, and wait for the disk: the next thing may be a reboot."""
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.parent.chmod(0o755)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+def read_undo_record(record: records.UndoRecord[T]) -> T | None:
+    """None only if the host has no such record."""
+    path = Path(record.path)
     try:
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.chmod(mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        return record.parse(read_guarded(path)) if path.exists() else None
+    except records.DamagedRecord as error:
+        raise records.DamagedRecord(f"{error}. Repair it, or delete it to forget what it recorded.") from None
 
 
-def write_record(path: Path, record: dict[str, Any], mode: int = 0o644) -> None:
-    """By default it is readable by an audit that has no root."""
-    write_atomic(path, (json.dumps({"format": FORMAT, **record}, indent=1) + "\n").encode(), mode)
+def write_record(path: Path, content: Mapping[str, Any], mode: int = 0o644) -> None:
+    """By default, an audit that has no root can read it."""
+    write_atomic(path, records.record_text(content, sort_keys=False).encode(), mode)
+
+
+def write_undo_record(record: records.UndoRecord[Any], content: Mapping[str, Any]) -> None:
+    """With no content there is nothing to undo, and the record is deleted."""
+    if content:
+        write_record(Path(record.path), content)
+    else:
+        Path(record.path).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -60,6 +60,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import state
+from ..module_utils.atomic import write_atomic
 from ..module_utils.change import journal
 from ..module_utils.packages import prepared
 from ..module_utils.process import read_guarded
@@ -68,7 +69,7 @@ from ..module_utils.process import read_guarded
 def _write(content: str, is_new: bool, undo: dict[str, Any] | None) -> None:
     if is_new:
         journal.discard()
-    state.write_atomic(state.CLAIM, f"{content}\n".encode())
+    write_atomic(state.CLAIM, f"{content}\n".encode())
     if undo:
         record = journal.Journal.current() or journal.Journal()
         record.is_required, record.patience = undo["is_required"], undo["patience"]

@@ -36,33 +36,32 @@ EXAMPLES = r"""
 
 import os
 import signal
-import tempfile
+import stat
 import time
 from pathlib import Path
-from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import process, state
+from ..module_utils.atomic import write_atomic
 from ..module_utils.containers import containerd, docker
-from ..module_utils.containers.engines import RECORD, Unusable
+from ..module_utils.containers.engines import Unusable
+from ..module_utils.records import CONTAINERS
 
 _SECONDS = 120
 _RELOAD_SECONDS = 10
 
 
-def _save(record: dict[str, Any]) -> None:
-    if record.keys() - {"format"}:
-        state.write_record(RECORD, record)
-    else:
-        RECORD.unlink(missing_ok=True)
-
-
 def _write(module: AnsibleModule, file: Path, text: str) -> None:
-    file.parent.mkdir(exist_ok=True)
-    with tempfile.NamedTemporaryFile("wb", dir=file.parent, prefix=".debuglab-", delete=False) as draft:
-        draft.write(text.encode())
-    module.atomic_move(draft.name, str(file))
+    """A file that is there keeps its owner, its mode and its SELinux context."""
+    if not file.exists():
+        write_atomic(file, text.encode())
+        module.set_default_selinux_context(str(file), False)
+        return
+    before, context = file.stat(), module.selinux_context(str(file))
+    write_atomic(file, text.encode(), stat.S_IMODE(before.st_mode))
+    os.chown(file, before.st_uid, before.st_gid)
+    module.set_context_if_different(str(file), context, False)
 
 
 def _restart(service: str) -> None:
@@ -97,10 +96,8 @@ def _renew_docker(module: AnsibleModule, pid: int, is_wanted: bool) -> None:
 
 
 def _change(module: AnsibleModule, engine: str, is_wanted: bool) -> bool:
-    record, kind = (
-        state.read_undo_record(RECORD, {engine: dict}),
-        docker if engine == "docker" else containerd,
-    )
+    record = state.read_undo_record(CONTAINERS) or {}
+    kind = docker if engine == "docker" else containerd
     file = kind.FILE.resolve()
     if not (is_wanted or engine in record):
         return False
@@ -119,8 +116,9 @@ def _change(module: AnsibleModule, engine: str, is_wanted: bool) -> bool:
     if new != text:
         # First, so that a run that is killed here is finished by the next.
         entry = record.setdefault(engine, {"had_file": file.exists()})
-        entry.update({"daemon": containerd.daemon()} if engine == "containerd" else {})
-        _save(record)
+        if engine == "containerd":
+            entry["daemon"] = containerd.daemon()
+        state.write_undo_record(CONTAINERS, record)
     on_disk, is_renewed = text, False
     if dockerd and _docker_has_runtime() != is_wanted:
         if (on_disk := docker.for_reload(new)) != text:
@@ -132,13 +130,13 @@ def _change(module: AnsibleModule, engine: str, is_wanted: bool) -> bool:
             _write(module, file, new or ("{}\n" if engine == "docker" else ""))
         else:
             file.unlink()
-    before = record.get(engine, {}).get("daemon")
+    before = record[engine].get("daemon") if engine in record else None
     if before and before == containerd.daemon() and containerd.restart_spares_containers():
         _restart("containerd.service")
         is_renewed = True
     if not is_wanted:
         del record[engine]
-        _save(record)
+        state.write_undo_record(CONTAINERS, record)
     return new != text or is_renewed or not is_wanted
 
 

@@ -40,8 +40,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils.atomic import write_atomic
 from ..module_utils.change.journal import save_files
-from ..module_utils.state import write_atomic
 
 
 def _shown(path: Path) -> str | None:

@@ -8,10 +8,11 @@ import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Optional
 
 from .. import state
 from ..ownership import control_of
+from ..records import UndoRecord
 from . import saved_files
 
 # For root alone, since a saved file may hold a password.
@@ -21,7 +22,7 @@ PACKAGES = FOLDER / "packages"
 # A full disk may be why a change has to be undone, and undoing it needs some room too.
 RESERVE = FOLDER / "reserve"
 _RESERVE_BYTES = 64 << 20
-_TYPES = {"packages": dict, "marks": dict, "files": dict, "folders": dict, "commands": list}
+Seconds = Optional[int]
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Journal:
     # Whether a change is refused if its old packages can't be saved.
     is_required: bool = True
     # After so many seconds with no word from the controller, the host undoes a change of driver by itself.
-    patience: int | None = None
+    patience: Seconds = None
     packages: dict[str, list[str]] = field(default_factory=dict)  # the builds that each name had
     marks: dict[str, list[str]] = field(default_factory=dict)  # such as auto and hold
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -41,8 +42,7 @@ class Journal:
         """None outside a change, as for a role that is used alone. Deleting the claim ends a change."""
         if os.geteuid() != 0 or not (state.CLAIM.exists() and RECORD.exists()):
             return None
-        record = state.read_undo_record(RECORD, _TYPES)
-        return cls(**{name: record[name] for name in cls.__dataclass_fields__ if name in record})
+        return state.read_undo_record(UndoRecord(str(RECORD), cls))
 
     def save(self) -> None:
         FOLDER.mkdir(0o700, exist_ok=True)

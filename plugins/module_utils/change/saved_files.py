@@ -10,7 +10,8 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from .. import process, state
+from .. import process
+from ..atomic import write_atomic
 from ..ownership import control_of
 
 _COPY_SECONDS = 3600
@@ -48,7 +49,7 @@ def put_back(path: Path, saved: dict[str, Any]) -> bool:
         if rc != 0:
             raise OSError(f"{path} can't be put back: {said.strip()}")
     elif saved["kind"] == "file":
-        state.write_atomic(path, base64.b64decode(saved["data"]), saved["mode"])
+        write_atomic(path, base64.b64decode(saved["data"]), saved["mode"])
         os.chown(path, *saved["owner"])
     elif path.is_dir() and not path.is_symlink():
         # It stays if somebody has put a file of their own into it.

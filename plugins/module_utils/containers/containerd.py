@@ -12,10 +12,11 @@ import tempfile
 from pathlib import Path
 
 from .. import process
+from ..marks import Block
 from .engines import RUNTIME, Unusable
 
 FILE = Path("/etc/containerd/config.toml")
-_BLOCK = re.compile(r"(?ms)^# BEGIN debuglab\n.*?^# END debuglab\n")
+_BLOCK = Block()
 _RUNTIME_TABLE = re.compile(r"plugins\..*\.containerd\.runtimes\.([\w-]+)((?:\..*)?)")
 _SECONDS = 20
 
@@ -100,14 +101,14 @@ def with_runtime(text: str) -> str:
     before = in_effect()
     if runtime(before, "nvidia"):
         return text
-    default, plugin, theirs = _default_runtime(before), _plugin(text), _BLOCK.sub("", text)
+    default, plugin, theirs = _default_runtime(before), _plugin(text), _BLOCK.removed_from(text)
     model = runtime(before, default)
     head = [] if theirs.strip() else ["version = 2"]
     theirs += "" if theirs.endswith("\n") or not theirs else "\n"
     nvidia = _tables(plugin, "nvidia", model, RUNTIME)
     # In containerd 1, naming one runtime in the file takes the built-in one away.
     for lines in (nvidia, _tables(plugin, default, model) + nvidia):
-        draft = theirs + "\n".join(["# BEGIN debuglab", *head, *lines, "# END debuglab\n"])
+        draft = theirs + _BLOCK.text([*head, *lines])
         after = _outcome(draft)
         if (added := runtime(after, "nvidia")) and after - added.keys() == before:
             return draft
@@ -117,11 +118,11 @@ def with_runtime(text: str) -> str:
 
 
 def without_runtime(text: str) -> str:
-    if _BLOCK.search(text) and re.search(r"(?m)^[ \t]*default_runtime_name[ \t]*=[ \t]*.nvidia.", text):
+    if _BLOCK.is_in(text) and re.search(r"(?m)^[ \t]*default_runtime_name[ \t]*=[ \t]*.nvidia.", text):
         raise Unusable(f"{FILE} has nvidia as its default runtime, so containerd would not work without it")
-    rest = _BLOCK.sub("", text)
+    rest = _BLOCK.removed_from(text)
     # What was added since to a file that we made still needs our first line.
-    return f"version = 2\n{rest}" if rest.strip() and "# BEGIN debuglab\nversion = 2\n" in text else rest
+    return f"version = 2\n{rest}" if rest.strip() and _BLOCK.lines_in(text)[:1] == ["version = 2"] else rest
 
 
 def _property(name: str) -> str:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from pathlib import Path
 
 RUNTIME = "/usr/bin/nvidia-container-runtime"
-RECORD = Path("/var/lib/debuglab/found-gpu_containers.json")
 IMAGE = re.compile(r"\w[\w.:/@-]*", re.ASCII)
 _ALL_GPUS = "nvidia.com/gpu=all"
 # Through CDI, since a container that got its GPUs from `--gpus` can lose them at a `systemctl daemon-reload`.

@@ -6,40 +6,33 @@ import shutil
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from .. import state
+from ..atomic import write_atomic
 from ..change.journal import save_files
+from ..records import LEDGER, PackageLedger
 
-RECORD = state.SYSTEM_FOLDER / "packages.json"
 # Root's alone, since a source file may hold a password.
 _ORIGINALS = state.SYSTEM_FOLDER / "replaced"
 # Holds what a role brought and could not take away, because another role's packages still needed it.
 LEFT_OVER = "left over"
 KEYRING = "cuda-keyring"
-_TYPES = {"packages": dict, "files": list, "written": dict, "unfinished": list}
 
 
 class Ledger:
     def __init__(self) -> None:
-        record = state.read_undo_record(RECORD, _TYPES)
-        self.packages: dict[str, list[str]] = record.get("packages", {})
-        self.files: list[str] = record.get("files", [])
-        # For each file that we wrote ourselves: the SHA-256 of our texts, and whether it replaced another.
-        self.written: dict[str, dict[str, Any]] = record.get("written", {})
-        # The packages of a transaction that was begun and not ended.
-        self.unfinished: list[str] = record.get("unfinished", [])
+        record = state.read_undo_record(LEDGER) or PackageLedger(packages={})
+        self.packages = record["packages"]
+        self.files = record.get("files", [])
+        self.written = record.get("written", {})
+        self.unfinished = record.get("unfinished", [])
 
     def save(self) -> None:
-        save_files(RECORD)
-        if self.packages or self.files:
-            unfinished = {"unfinished": self.unfinished} if self.unfinished else {}
-            state.write_record(
-                RECORD,
-                {"packages": self.packages, "files": self.files, "written": self.written, **unfinished},
-            )
-        else:
-            RECORD.unlink(missing_ok=True)
+        save_files(Path(LEDGER.path))
+        record = PackageLedger(packages=self.packages, files=self.files, written=self.written)
+        if self.unfinished:
+            record["unfinished"] = self.unfinished
+        state.write_undo_record(LEDGER, record if self.packages or self.files else {})
 
     def add_packages(self, owner: str, names: Iterable[str]) -> None:
         self.packages[owner] = sorted({*self.packages.get(owner, []), *names})
@@ -53,12 +46,11 @@ class Ledger:
             _ORIGINALS.mkdir(0o700, parents=True, exist_ok=True)
             shutil.copy(path, _original(path))
         entry = self.written.setdefault(str(path), {"texts": [], "replaced": _original(path).exists()})
-        entry.update(
-            texts=sorted({*entry["texts"], sha256(data).hexdigest()}), replaced=entry["replaced"] or is_theirs
-        )
+        entry["texts"] = sorted({*entry["texts"], sha256(data).hexdigest()})
+        entry["replaced"] |= is_theirs
         self.add_file(path)
         self.save()
-        state.write_atomic(path, data)
+        write_atomic(path, data)
 
     def add_file(self, path: Path) -> None:
         if str(path) not in self.files:
@@ -75,7 +67,7 @@ class Ledger:
     def put_back(self, path: Path) -> None:
         """Where the copy of what we replaced is lost, ours stays in its place: it does the same work."""
         save_files(path, _original(path))
-        has_replaced = self.written.get(str(path), {}).get("replaced")
+        has_replaced = str(path) in self.written and self.written[str(path)]["replaced"]
         if path.is_file() and not self._is_ours(path):
             pass
         elif _original(path).exists():

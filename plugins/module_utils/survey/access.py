@@ -12,15 +12,15 @@ import stat
 from pathlib import Path
 from typing import Any
 
-from .. import state
+from .. import records, state
 from ..conda_folder import Folder
+from ..marks import Block
 from ..ownership import is_root
 from ..process import read_as, run, search_path
 from .context import Context
 from .files import layered, text_of
 
 _TEMP_FOLDER = Path("/tmp/cuda-dbg")
-_OUR_BLOCK = re.compile(r"(?ms)^# BEGIN debuglab\r?$(.*?)^# END debuglab\r?$")
 _SETTING = r"(?m)^set cuda \w+ [\w.-]+"
 _DEFINITION = re.compile(r"(?ms)^[ \t]*(?:define|document)\s.*?(?:^end\b|\Z)")
 _SETTING_OR_SOURCE = re.compile(r"(?m)^[ \t]*(?:set[ \t]+cuda[ \t]+(\w+)[ \t]*([\w.-]*)|source[ \t]+(\S+))")
@@ -49,7 +49,7 @@ def temp_folder(context: Context) -> dict[str, Any]:
 
 def debugger_users(context: Context) -> dict[str, Any]:
     """The users who are named now, and those whose start-up file was written earlier."""
-    record = state.read_record(state.SYSTEM_FOLDER / "found-debug_access.json") or {}
+    record = state.read_record(Path(records.ACCESS.path)) or {}
     return {"users": {name: _user(name) for name in {*context.options["users"], *record.get("users", [])}}}
 
 
@@ -68,7 +68,7 @@ def _user(name: str) -> dict[str, Any] | None:
     text = read_as(account if is_root() else None, file) if is_seen else None
     return {
         "file": str(file),
-        "settings": None if text is None else re.findall(_SETTING, "".join(_OUR_BLOCK.findall(text))),
+        "settings": None if text is None else re.findall(_SETTING, "\n".join(Block().lines_in(text))),
         "all_settings": _all_settings(account, text or "", set())[-_MOST_SETTINGS:],
         "is_read_only": bool(text) and is_root() and not _may_write(account, file),
         "groups": groups,

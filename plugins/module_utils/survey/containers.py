@@ -7,9 +7,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .. import process, state
+from .. import process, records, state
 from ..containers import cdi, containerd, docker
-from ..containers.engines import RECORD, Unusable
+from ..containers.engines import Unusable
 from .context import Context
 from .files import text_of
 
@@ -61,7 +61,7 @@ def of_containerd(context: Context) -> dict[str, Any]:
         return {"installed": True, "fault": str(reason)}
     found = {"installed": True, "configured": bool(programs), "lacks_program": not all(map(_which, programs))}
     # containerd does not say what it has loaded, so the start that preceded our change is on record.
-    before = (state.read_record(RECORD) or {}).get("containerd", {}).get("daemon")
+    before = (state.read_record(Path(records.CONTAINERS.path)) or {}).get("containerd", {}).get("daemon")
     if before and before == containerd.daemon():
         found.update(loaded=False, may_restart=containerd.restart_spares_containers())
     return found

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from .. import records
 from ..checksums import digest
 from .context import Context
 
@@ -24,9 +25,7 @@ _OURS = (
     "etc/systemd/system/multi-user.target.wants/nvidia-*",
     "etc/tmpfiles.d/debuglab.conf",
     "usr/local/lib/debuglab/*.py",
-    "var/lib/debuglab/change.json",
-    "var/lib/debuglab/found-*.json",
-    "var/lib/debuglab/packages.json",
+    *(path.lstrip("/") for path in (records.CLAIM.path, records.path_of("*"), records.LEDGER.path)),
 )
 _PARSED = (".json", ".nft", "versionlock.list")  # the others are only compared
 _LONGEST = 1 << 18

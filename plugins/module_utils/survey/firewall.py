@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..marks import MARK
 from ..ownership import user_name
 from ..process import processes_of
 from . import rulesets, ssh
@@ -29,7 +30,7 @@ def rules(context: Context) -> dict[str, Any]:
     }
     if rulesets.has("ufw"):
         saved = text_of(Path("/etc/ufw/user.rules")) + text_of(Path("/etc/ufw/user6.rules"))
-        saved = re.sub(rf" comment=(?!{rulesets.OUR_COMMENT.encode().hex()}\b)\w*", "", saved)
+        saved = re.sub(rf" comment=(?!{MARK.encode().hex()}\b)\w*", "", saved)
         found["ufw"] = re.findall(r"(?m)^### tuple ### (.*)", saved)
         found["ufw_ipv6"] = not re.search(r"(?mi)^IPV6=\W?no", text_of(Path("/etc/default/ufw")))
         if re.search(r"(?mi)^ENABLED=\W?yes", text_of(Path("/etc/ufw/ufw.conf"))):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import process
+from ..ordering import natural_order
 from .context import Context
 from .files import layered, text_of
 from .gpus import pci_devices
@@ -36,10 +37,6 @@ def changed_since(time: float, path: Path) -> bool:
     return path.lstat().st_ctime >= time or (path.exists() and path.stat().st_ctime >= time)
 
 
-def _numbers(release: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", release)]
-
-
 def kernels(context: Context) -> dict[str, Any]:
     running = Path("/proc/sys/kernel/osrelease").read_text().strip()
     # A removed kernel leaves its folder of modules behind, so it takes an image to count.
@@ -47,7 +44,7 @@ def kernels(context: Context) -> dict[str, Any]:
     default = _boot_default()
 
     def may_boot_next(release: str) -> bool:
-        return release != running and (release in default or _numbers(release) > _numbers(running))
+        return release != running and (release in default or natural_order(release) > natural_order(running))
 
     return {
         "running": running,

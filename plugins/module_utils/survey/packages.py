@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .. import openpgp, state
-from ..packages import ledger
+from .. import openpgp, records, state
 from ..packages.system import uses_rpm
 from ..packages.transitional import is_transitional
 from .context import Context
@@ -66,7 +65,7 @@ def installed(context: Context) -> list[dict[str, Any]]:
         )
         rows = re.findall(r"(?m)^(\S+)\t(\S+)\t(?:.*Key ID (\w+))?", listing)
         # rpm has no journal, so our own record says which transaction was killed.
-        unfinished = (state.read_record(ledger.RECORD) or {}).get("unfinished", [])
+        unfinished = (state.read_record(Path(records.LEDGER.path)) or {}).get("unfinished", [])
         return [
             {"name": name, "version": version, "key": key.upper(), "unfinished": name in unfinished}
             for name, version, key in rows

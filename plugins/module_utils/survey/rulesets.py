@@ -8,6 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ..marks import MARK
 from ..process import search_path
 from .context import Context
 from .files import text_of
@@ -25,7 +26,6 @@ _IPTABLES_FILES = (
 # Past these, a set, the routes or a table stay on the host, and what depends on them is unknown.
 _MOST_ELEMENTS, _MOST_ROUTES, _MOST_RULES = 1000, 2000, 20000
 # Other people's comments stay on the host.
-OUR_COMMENT = "debuglab"
 _FREE_TEXT = re.compile(r'(--comment|--log-prefix) (?:"(?:[^"\\]|\\.)*"|\S+)')
 _TRY_RULES = 'printf %s "$1" | nft --file - && nft --terse list ruleset && nft --json list ruleset'
 
@@ -122,7 +122,7 @@ def _entries(output: str) -> list[dict[str, Any]]:
         raise ValueError(f"a table has more than {_MOST_RULES} rules")
     for entry in entries:
         for part in entry.values():
-            if part.get("comment") != OUR_COMMENT:
+            if part.get("comment") != MARK:
                 part.pop("comment", None)
         if len((named := entry.get("set") or entry.get("map") or {}).get("elem", ())) > _MOST_ELEMENTS:
             named["elem"] = None

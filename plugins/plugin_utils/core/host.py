@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar, Protocol, Self, TypeVar, cast
 
+from ...module_utils.shapes import ShapeError, load
 from .errors import UserError
 from .process import Process
 from .smi import Gpu, Smi, parse_smi
@@ -23,10 +24,12 @@ class NoDriver(Unobserved):
 
 
 class Section(Protocol):
-    PROBE: ClassVar[str]
+    """A dataclass for one probe's answer.
 
-    @classmethod
-    def parse(cls, raw: Any) -> Self: ...
+    Its fields are loaded from the answer's keys, unless it has a class method `parse(raw)` that builds it.
+    """
+
+    PROBE: ClassVar[str]
 
 
 S = TypeVar("S", bound=Section)
@@ -137,16 +140,14 @@ class SmiRun:
             except UserError as error:
                 output = str(error)
         holders = raw.get("holders")
-        # Earlier releases gave only the owners.
-        owners = [{"pid": pid, "name": "", "user": user} for pid, user in raw.get("owners", {}).items()]
         return cls(
             raw["path"],
             raw.get("rc"),
             output,
             raw.get("timeout", 0),
             smi,
-            {process.pid: process for process in map(Process.parse, raw.get("processes", owners))},
-            None if holders is None else tuple(map(Process.parse, holders)),
+            {process.pid: process for process in load(list[Process], raw.get("processes", []))},
+            None if holders is None else tuple(load(list[Process], holders)),
         )
 
 
@@ -179,7 +180,10 @@ class Host:
             if isinstance(raw, Mapping) and raw.keys() == {"error"}:
                 raise Unobserved(f"the {section.PROBE} probe failed: {raw['error']}")
             try:
-                parsed = self._sections[section] = section.parse(raw)
+                parse = getattr(section, "parse", partial(load, section))
+                parsed = self._sections[section] = parse(raw)
+            except ShapeError as error:
+                raise Unobserved(f"the {section.PROBE} probe's answer is damaged: {error}") from error
             except KeyError as error:
                 raise Unobserved(f"the {section.PROBE} probe's answer lacks {error}") from error
             except (AttributeError, IndexError, TypeError, ValueError) as error:

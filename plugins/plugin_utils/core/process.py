@@ -1,7 +1,6 @@
-"""A process on a host, as the survey describes it. Earlier releases gave only its id, name and user."""
+"""A process on a host, as the survey describes it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 
 @dataclass(frozen=True)
@@ -20,19 +19,6 @@ class Process:
     in_slurm_job: bool = False
     container: Container | None = None
     has_context: bool | None = None  # a CUDA context; asked only of those that have a GPU open
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        inside = raw.get("container")
-        return cls(
-            int(raw["pid"]),
-            raw["name"],
-            raw["user"],
-            raw.get("started"),
-            raw.get("in_slurm_job", False),
-            Container(tuple(inside["names"]), inside["is_pod"], inside["started"]) if inside else None,
-            raw.get("has_context"),
-        )
 
     @property
     def container_names(self) -> tuple[str, ...]:

@@ -1,12 +1,12 @@
 """Files that we write on the controller: each in one step, and our own with a format number."""
 
 import json
-import secrets
-import shutil
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.atomic import write_atomic
 from .errors import UserError
 from .shapes import departure
 
@@ -17,16 +17,12 @@ def replace_file(path: Path, data: bytes, mode: int = 0o666, is_private: bool = 
     """All or nothing. A link stays a link, and a file that is there keeps its mode unless it is to be private."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.draft")
-    try:
-        draft.touch(0o600 if is_private else mode)
-        with draft.open("wb") as file:
-            if path.exists() and not is_private:
-                shutil.copymode(path, draft)
-            file.write(data)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    if is_private:
+        write_atomic(path, data, 0o600)
+    elif path.exists():
+        write_atomic(path, data, stat.S_IMODE(path.stat().st_mode))
+    else:
+        write_atomic(path, data, mode, apply_umask=True)
 
 
 def write_text(path: Path, text: str, is_private: bool = False) -> None:

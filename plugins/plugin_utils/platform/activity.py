@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 from ...module_utils.gpu_modes import bus_address
+from ...module_utils.shapes import load
 from ..core.desired import Desired
 from ..core.host import Host, Logins, PciBus, SmiRun, Unobserved
 from ..core.process import Process
@@ -39,17 +40,17 @@ class Activity:
     def parse(cls, raw: Any) -> Self:
         slurm = raw.get("slurm_jobs", {})
         return cls(
-            tuple(map(Process.parse, raw["work"])),
+            tuple(load(list[Process], raw["work"])),
             tuple(
                 GpuContainer(
-                    Process.parse(row), tuple(row.get("parents", ())), tuple(row.get("childless", ()))
+                    load(Process, row), tuple(row.get("parents", ())), tuple(row.get("childless", ()))
                 )
                 for row in raw["gpu_containers"]
             ),
             tuple(
                 Inhibitor(
                     f"{row['who']} ({row['why']})",
-                    Process.parse(row["process"]) if row.get("process") else None,
+                    load(Process, row["process"]) if row.get("process") else None,
                 )
                 for row in raw["inhibitors"]
             ),
@@ -165,7 +166,7 @@ def require_all_gpus_seen(host: Host) -> None:
 
 def _is_busy(desired: Desired, host: Host, container: GpuContainer) -> bool:
     first = container.first
-    # A drained node still has its DaemonSets, such as the device plugin. Earlier surveys can't tell a pod.
+    # A drained node still has its DaemonSets, such as the device plugin. Any unknown container may be one.
     if desired["debuglab_scheduler"] == "kubernetes" and (not first.container or first.container.is_pod):
         return False
     return not (

@@ -11,16 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ...module_utils import formats
 from ..core.errors import UserError
 from ..core.redaction import scrub
-from ..core.shapes import Each
-from ..core.stored import read_json
+from ..stored.files import read_json
+from ..stored.report import Failure
+from ..stored.survey import in_newest_format
 from .closing import needs_attention
 from .files import load_report
-from .migrations import upgraded_survey
 from .store import file_name, kept_failures
-
-_FAILURE = {"logs?": Each(str), "survey_before?": dict}
 
 
 def _versions(ours: str) -> dict[str, str]:
@@ -31,23 +30,15 @@ def _versions(ours: str) -> dict[str, str]:
     return versions
 
 
-def _upgraded(saved: dict[str, Any]) -> dict[str, Any]:
-    """A survey of an earlier release holds whole files."""
-    return (
-        {**saved, "survey": upgraded_survey(saved["survey"])}
-        if isinstance(saved.get("survey"), dict)
-        else saved
-    )
-
-
 def _of_host(reports: Path, name: str, failure_file: Path | None) -> Iterator[tuple[str, Any]]:
+    """Surveys are converted, because an older format holds whole files from the host."""
     file = file_name(name)
     if (reports / "surveys" / file).exists():
-        yield f"surveys/{file}", _upgraded(read_json(reports / "surveys" / file))
+        yield f"surveys/{file}", in_newest_format(read_json(reports / "surveys" / file, formats.SURVEY))
     if failure_file:
-        failure = read_json(failure_file, _FAILURE, "a kept failure")
+        failure = read_json(failure_file, formats.RUN_FILE, Failure, "a kept failure")
         if before := failure.pop("survey_before", None):
-            yield f"before/surveys/{file}", _upgraded(before)
+            yield f"before/surveys/{file}", in_newest_format(before)
         for number, (path, text) in enumerate(failure.pop("logs", {}).items(), 1):
             log = re.sub(r"[^\w.-]", "_", re.split(r"[\\/]", path)[-1])
             yield f"logs/{file.removesuffix('.json')}.{number}.{log}", text

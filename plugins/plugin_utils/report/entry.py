@@ -9,18 +9,17 @@ from typing import Any, NamedTuple
 from ...module_utils.checksums import digest
 from ...module_utils.gpu_modes import Identity
 from ..core.desired import Desired, describes_state
-from ..core.finding import OPEN, Finding, Kind, Status
+from ..core.finding import OPEN, Finding, Status
 from ..core.host import Host, Unobserved
 from ..core.judge import verdict_of
 from ..core.redaction import redact
-from ..core.shapes import TIME, Each, one_of
 from ..core.waivers import Waivers, has_expired, names_a_fault_of
+from ..stored.older_reports import with_all_fields
 from ..subjects.fleet import compared_modes, pinned_modes
 from ..subjects.proof.validity import valid_breakpoints
-from ..subjects.registry import all_options
+from ..subjects.registry import all_checks, all_options
 from ..subjects.versions.evidence import CondaFolder
 from ..subjects.versions.selection import best_toolkit, toolkit_in_use
-from .migrations import upgraded_finding
 from .reasons import reason_of
 
 Entry = dict[str, Any]
@@ -28,54 +27,6 @@ _PINNED_BY = {
     "driver": "nvidia_driver_version",
     "toolkit": "cuda_toolkit_version",
     "gpus": "verify_gpu_count",
-}
-_GPU = {
-    "name": str,
-    "uuid": (str, None),
-    "bus_id": str,
-    "vbios": (str, None),
-    "mig?": str,
-    "power_limit?": str,
-}
-_WAIVER = {"reason": str, "until": str, "gpu?": str, "found?": str}
-_FINDING = {
-    **dict.fromkeys(("id", "expected", "found", "why", "remedy"), str),
-    "status": one_of(list(Status)),
-    "kind?": one_of(list(Kind)),
-    **{key: [str] for key in ("faults?", "gpus?", "command?")},
-    "role?": str,
-    "doubt?": bool,
-    "since?": TIME,
-    "new?": bool,
-    "waiver?": _WAIVER,
-}
-ENTRY = {
-    "verdict": one_of(("unreachable", "blocked", "drifted", "conforms", "proven")),
-    "findings": [_FINDING],
-    "time?": TIME,
-    "proven_at?": (TIME, None),
-    "compared_with?": TIME,
-    "last_known?": {"time": TIME, "driver": (str, None), "toolkit": (str, None), "gpus": [_GPU]},
-    **dict.fromkeys(("reason?", "address?", "machine?", "asked?"), (str, None)),
-    **dict.fromkeys(
-        ("family?", "system?", "driver?", "toolkit?", "toolkit_path?", "shell_file?"), (str, None)
-    ),
-    **{key: [str] for key in ("groups?", "pinned?", "changes?", "overrides?")},
-    "gpus?": ([_GPU], None),
-    "gone_gpus?": [_GPU],
-    "mended?": [{"id": str, "found": str}],
-    "waivers?": [{**_WAIVER, "check": str, "expired": bool}],
-    "from_earlier_run?": bool,
-    "plan?": {
-        "roles": [str],
-        "reboot": bool,
-        "deferred": (str, None),
-        "batch?": (int, None),
-        "changes?": [str],
-        "can_restore?": bool,
-    },
-    "acceptance?": Each({"outcome": str, "detail": str}),
-    "rollback?": {"from": str, "to": str, "works": bool, "build_log": str, "kernel_log": str},
 }
 
 
@@ -106,7 +57,7 @@ def whole_entry(stored: Entry, time: datetime | None = None) -> Entry:
     entry = {
         **bare_entry("", (), time),
         **stored,
-        "findings": list(map(upgraded_finding, stored["findings"])),
+        "findings": [with_all_fields(finding, all_checks()) for finding in stored["findings"]],
     }
     return {**entry, "reason": entry["reason"] or reason_of(entry)}
 

@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from ...module_utils import formats
 from ..core.errors import UserError
-from ..core.shapes import TIME, Each
-from ..core.stored import FORMAT, read_json
-from .entry import ENTRY, Entry, whole_entry
+from ..stored import report as shapes
+from ..stored.files import read_json
+from .entry import Entry, whole_entry
 from .html import render_html
 from .junit import render_junit
 from .limits import Limits
@@ -21,12 +22,11 @@ Report = dict[str, Any]
 
 METRICS = "debuglab.prom"
 LARGEST_REPORT_MIB = 512
-_REPORT = {"hosts": Each(ENTRY), "time?": TIME, "purpose?": str, "finished?": bool, "what_if?": bool}
 
 
 def new_report(purpose: str, hosts: Mapping[str, Entry], finished: bool = True) -> Report:
     return {
-        "format": FORMAT,
+        "format": formats.REPORT,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "purpose": purpose,
         "finished": finished,
@@ -60,7 +60,10 @@ def load_report(place: Path) -> Report:
         raise UserError(f"there is no {path}")
     if path.stat().st_size > LARGEST_REPORT_MIB << 20:
         raise UserError(f"{path} is larger than the {LARGEST_REPORT_MIB} MiB that a report may have")
-    report = {**new_report("audit", {}), **read_json(path, _REPORT, "a debuglab report")}
+    report = {
+        **new_report("audit", {}),
+        **read_json(path, formats.REPORT, shapes.Report, "a debuglab report"),
+    }
     time = datetime.fromisoformat(report["time"])
     return {**report, "hosts": {name: whole_entry(entry, time) for name, entry in report["hosts"].items()}}
 

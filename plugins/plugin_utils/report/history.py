@@ -92,7 +92,7 @@ def _places(finding: Mapping[str, Any]) -> list[tuple[str, str, str]]:
 
 
 def _last_asked_the_same(entry: Entry, past: Sequence[Entry]) -> Entry | None:
-    """An entry of an earlier release does not say what it was asked."""
+    """An entry that does not say what was asked counts as the same."""
     return _last_surveyed([old for old in past if old.get("asked") in (entry.get("asked"), None)])
 
 

@@ -10,16 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+from ...module_utils import formats
 from ..core.errors import UserError
-from ..core.shapes import Each
-from ..core.stored import FORMAT, read_json, write_text
-from .entry import ENTRY, Entry, whole_entry
+from ..core.stored import write_text
+from ..stored.files import read_json
+from ..stored.report import History
+from .entry import Entry, whole_entry
 from .files import earlier_reports
 from .history import worth_keeping
 from .store import Run
-
-_RECORD = {"inventory": (str, None), "entries": [ENTRY]}
-_SHAPE = {"hosts": Each({**_RECORD, "namesakes?": [_RECORD]})}
 
 AddressOf = Callable[[str], str | None]
 
@@ -30,7 +29,7 @@ class Record:
     entries: list[Entry]  # newest first
 
     def may_be(self, entry: Entry) -> bool:
-        """Whether a host of another inventory is this one. An entry of an earlier release has only GPUs to go by."""
+        """Whether a host of another inventory is this one. If its address is not known, the GPUs decide."""
         last = self.entries[0]
         if "address" not in last:
             theirs = {gpu["uuid"] for old in self.entries for gpu in old["gpus"] or ()}
@@ -56,7 +55,8 @@ class LastStates:
         """Where the file is missing or damaged, the kept runs stand in for it."""
         states = cls(run.reports / "history.json", inventory)
         with suppress(UserError, OSError):
-            for name, host in read_json(states.path, _SHAPE, "a debuglab history")["hosts"].items():
+            history = read_json(states.path, formats.HISTORY, History, "a debuglab history")
+            for name, host in history["hosts"].items():
                 rows = (row for row in (host, *host.get("namesakes", ())) if row["entries"])
                 states.records[name] = [
                     Record(r["inventory"], list(map(whole_entry, r["entries"]))) for r in rows
@@ -100,4 +100,4 @@ class LastStates:
             rows = [vars(record) for record in records if is_there or record.inventory != self.inventory]
             if rows:
                 hosts[name] = {**rows[0], "namesakes": rows[1:]} if rows[1:] else rows[0]
-        write_text(self.path, json.dumps({"format": FORMAT, "hosts": hosts}) + "\n")
+        write_text(self.path, json.dumps({"format": formats.HISTORY, "hosts": hosts}) + "\n")

@@ -5,40 +5,40 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
+from ...module_utils import formats
 from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.host import Host
 from ..core.redaction import redact
-from ..core.shapes import TIME, one_of
-from ..core.specs import shape_of
-from ..core.stored import FORMAT, read_json, write_text
+from ..core.stored import write_text
+from ..stored.files import read_json
+from ..stored.older_reports import make_private
+from ..stored.survey import read_survey, shape_of
 from ..subjects.registry import all_options
 from .commands import Rerun
-from .migrations import upgraded_survey
 from .stored_survey import survey_to_store
 
 # Marks that a host can carry during a run.
 UNDER_WAY = "under_way"  # it is being changed; left behind if the connection is lost
 FAILING = "failing"  # it makes the exit code non-zero
 _RUN_NAME = "[0-9]*T[0-9]*Z-????"
-_SURVEY = {
-    "time": TIME,
-    "is_controller": bool,
-    "groups": [str],
-    "rerun?": {"options": [str], "withheld": [str]},
-    "survey": {"family": one_of(("linux", "windows"))},
-}
 
 
-def _write_private(path: Path, data: Mapping[str, Any]) -> None:
-    write_text(path, redact(json.dumps({"format": FORMAT, **data})) + "\n", is_private=True)
+def _write_private(path: Path, file_format: int, data: Mapping[str, Any]) -> None:
+    write_text(path, redact(json.dumps({"format": file_format, **data})) + "\n", is_private=True)
+
+
+@cache
+def _variables_shape() -> Any:
+    return shape_of(all_options())
 
 
 def file_name(host: str) -> str:
@@ -54,7 +54,7 @@ def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: R
     values = {name: "***" if value and name in secret else value for name, value in desired.values.items()}
     saved = {"time": host.time.isoformat(), "is_controller": desired.is_controller, "desired": values}
     saved |= {"groups": desired.groups, "rerun": asdict(rerun or Rerun())}
-    _write_private(path, {**saved, "survey": survey_to_store(desired, host)})
+    _write_private(path, formats.SURVEY, {**saved, "survey": survey_to_store(desired, host)})
     os.utime(path, (time, time))
 
 
@@ -75,12 +75,12 @@ def load_survey_with_rerun(reports: Path, name: str) -> tuple[Desired, Host, Rer
         raise UserError(
             f"{path} is private to the user who ran the audit. Run audit.yml yourself, or ask for a copy."
         )
-    saved = read_json(path, {**_SURVEY, "desired": shape_of(all_options())}, "a whole survey")
+    saved = read_survey(path, _variables_shape())
     # Variables that are newer than the survey take their defaults.
     values = {name: option.get("default") for name, option in all_options().items()} | saved["desired"]
     desired = Desired(values, saved["is_controller"], tuple(saved["groups"]))
-    host = Host(upgraded_survey(saved["survey"]), datetime.fromisoformat(saved["time"]))
-    return desired, host, Rerun(*(saved.get("rerun", {}).get(key, ()) for key in ("options", "withheld")))
+    host = Host(saved["survey"], datetime.fromisoformat(saved["time"]))
+    return desired, host, Rerun(saved["rerun"]["options"], saved["rerun"]["withheld"])
 
 
 def surveyed_hosts(reports: Path) -> list[str]:
@@ -104,10 +104,7 @@ class Run:
         run = cls(reports / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}-{secrets.token_hex(2)}")
         (run.path / "hosts").mkdir(parents=True)
         write_text(run.path / "hosts/inventory", json.dumps(list(inventory_hosts)))
-        # Earlier releases left these open to all.
-        for path in (*reports.glob("surveys/*.json"), *reports.glob("runs/*/failures/*.json")):
-            with suppress(OSError):
-                path.chmod(path.stat().st_mode & 0o700)
+        make_private(reports)
         return run
 
     def began_before(self, path: Path) -> bool:
@@ -132,16 +129,20 @@ class Run:
         return self.path.parents[1]
 
     def save_entry(self, host: str, entry: Mapping[str, Any]) -> None:
-        _write_private(self.path / "hosts" / file_name(host), {"entry": entry})
+        _write_private(self.path / "hosts" / file_name(host), formats.RUN_FILE, {"entry": entry})
 
     def entries(self) -> dict[str, dict[str, Any]]:
-        return {unquote(p.stem): read_json(p)["entry"] for p in sorted(self.path.glob("hosts/*.json"))}
+        return {
+            unquote(p.stem): read_json(p, formats.RUN_FILE)["entry"]
+            for p in sorted(self.path.glob("hosts/*.json"))
+        }
 
     def keep_failure(self, host: str, parts: Mapping[str, Any]) -> None:
         """What is kept first stays: a later failure on the host is likely to follow from it."""
         path, survey = self.path / "failures" / file_name(host), self.reports / "surveys" / file_name(host)
-        before = {"survey_before": read_json(survey)} if os.access(survey, os.R_OK) else {}
-        _write_private(path, {**parts, **before, **(read_json(path) if path.exists() else {})})
+        before = {"survey_before": read_json(survey, formats.SURVEY)} if os.access(survey, os.R_OK) else {}
+        kept = read_json(path, formats.RUN_FILE) if path.exists() else {}
+        _write_private(path, formats.RUN_FILE, {**parts, **before, **kept})
 
     def mark(self, mark: str, host: str, is_set: bool = True) -> None:
         path = self.path / "hosts" / mark / file_name(host)
@@ -153,7 +154,7 @@ class Run:
 
     def entry(self, host: str) -> dict[str, Any]:
         path = self.path / "hosts" / file_name(host)
-        return dict(read_json(path)["entry"]) if path.exists() else {}
+        return dict(read_json(path, formats.RUN_FILE)["entry"]) if path.exists() else {}
 
     def is_marked(self, mark: str, host: str) -> bool:
         return (self.path / "hosts" / mark / file_name(host)).exists()

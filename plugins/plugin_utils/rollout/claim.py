@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from typing import Self
 
+from ...module_utils import formats
+from ...module_utils.shapes import load
 from ..core.errors import UserError
 from ..core.host import Host, Unobserved
-from ..core.stored import FORMAT
-from ..core.typed import load
 from ..platform.linux.found_files import Files
 from ..platform.linux.records import CLAIM
 from ..platform.windows.store import Records
@@ -77,8 +77,8 @@ class Claim:
             return None
         try:
             record = json.loads(text)
-            if record["format"] != FORMAT:
-                raise ValueError(f"its format is not {FORMAT}")
+            if record["format"] != formats.RECORD:
+                raise ValueError(f"its format is not {formats.RECORD}")
             return cls(load(Identity, record), float(record["until"]), load(Change, record))
         except (ValueError, LookupError, TypeError) as error:
             raise UserError(
@@ -89,7 +89,7 @@ class Claim:
     @property
     def text(self) -> str:
         return json.dumps(
-            {"format": FORMAT, **asdict(self.owner), "until": self.until, **asdict(self.change)}
+            {"format": formats.RECORD, **asdict(self.owner), "until": self.until, **asdict(self.change)}
         )
 
     @property

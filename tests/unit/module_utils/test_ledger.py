@@ -1,4 +1,5 @@
 import subprocess
+from dataclasses import replace
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.packages import ledger
@@ -6,7 +7,7 @@ from ansible_collections.debuglab.cuda.plugins.module_utils.packages import ledg
 
 @pytest.fixture(autouse=True)
 def own_records(tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "RECORD", tmp_path / "state/packages.json")
+    monkeypatch.setattr(ledger, "LEDGER", replace(ledger.LEDGER, path=f"{tmp_path}/state/packages.json"))
     monkeypatch.setattr(ledger, "_ORIGINALS", tmp_path / "state/replaced")
 
 
@@ -21,7 +22,7 @@ def test_a_file_for_root_alone_comes_back_for_root_alone(tmp_path, purged):
         source.unlink()
     ledger.Ledger().put_back(source)
     assert ("s3cret" in source.read_text(), source.stat().st_mode & 0o777) == (True, 0o600)
-    assert not ledger.RECORD.exists()
+    assert not (tmp_path / "state/packages.json").exists()
 
 
 def test_a_file_that_was_not_there_goes(tmp_path):

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.module_utils.records import path_of, record_text
 from ansible_collections.debuglab.cuda.plugins.module_utils.survey import PROBES, survey
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux import files, records, setting
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux import setting
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.modprobe import (
     Blacklist,
     ModuleOptions,
@@ -57,7 +58,7 @@ def with_kptr(live, before=None, ours=None, after=None, found=None):
     values = {"/etc/sysctl.d/10-a.conf": before, KPTR.file: ours, "/etc/sysctl.d/99-z.conf": after}
     assigned = [{"file": file, "value": str(value)} for file, value in values.items() if value is not None]
     own = {} if ours is None else dict(KPTR.own_files(ours))
-    own |= {records.record_path(ROLE): files.record_text({KPTR.name: found})} if found else {}
+    own |= {path_of(ROLE): record_text({KPTR.name: found})} if found else {}
     return server(sysctl={KPTR.name: {"live": str(live), "assigned": assigned}}, files=written(own))
 
 

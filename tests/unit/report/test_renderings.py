@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 from pathlib import Path
 from xml.etree import ElementTree
@@ -71,6 +72,11 @@ def test_json_follows_the_schema_and_has_the_exact_command(reports):
     jsonschema.validate(report, SCHEMA)
     assert set(report["hosts"]["a"]) <= set(SCHEMA["$defs"]["host"]["properties"])
     assert shlex.split(problems(report, "c d")["toolkit.installed"]["remedy"])[-2:] == ["--limit", "c d"]
+
+
+def test_the_schema_is_the_one_that_the_declaration_gives():
+    """If this fails, run `python docs/report_schema.py`."""
+    assert json.loads(runpy.run_path(ROOT / "docs/report_schema.py")["schema_text"]()) == SCHEMA
 
 
 def test_the_schema_knows_every_playbook_that_writes_a_report():

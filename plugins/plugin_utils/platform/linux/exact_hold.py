@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ....module_utils.marks import MARK, Block
 from ...core.check import blocked, drift, drift_if, ok
 from ...core.finding import Finding
 from ...core.host import Host
@@ -35,12 +36,12 @@ class ExactHold:
         return f"/etc/apt/preferences.d/debuglab-{self.label}"
 
     @property
-    def _block(self) -> re.Pattern[str]:
-        return re.compile(rf"(?ms)^# BEGIN debuglab {self.label}\n.*?^# END debuglab {self.label}\n")
+    def _block(self) -> Block:
+        return Block(f"{MARK} {self.label}")
 
     def is_there(self, host: Host) -> bool:
         found = host.read(Files)
-        return self._pin_file in found.contents or bool(self._block.search(found.text(LOCK_FILE)))
+        return self._pin_file in found.contents or self._block.is_in(found.text(LOCK_FILE))
 
     def wanted_files(
         self, host: Host, packages: Sequence[Package], beside: files.Wanted | None = None
@@ -53,17 +54,16 @@ class ExactHold:
             stanzas = sorted(stanza([package.name], package.version, HOLD_PRIORITY) for package in packages)
             return {self._pin_file: files.HEADER + "\n".join(stanzas) if stanzas else None}
         text = str((beside or {}).get(LOCK_FILE, host.read(Files).text(LOCK_FILE)))
-        theirs = self._block.sub("", text).splitlines()
+        theirs = self._block.removed_from(text).splitlines()
         locked = {re.sub(r"-[0-9]+:.*", "", line) for line in theirs}
         lines = sorted(
             f"{package.name}-{'' if ':' in package.version else '0:'}{package.version}.*"
             for package in packages
             if package.name not in locked
         )
-        block = [f"# BEGIN debuglab {self.label}", *lines, f"# END debuglab {self.label}"] if lines else []
-        if "".join(self._block.findall(text)).splitlines() == block:
+        if self._block.is_up_to_date(text, lines):
             return {}
-        return {LOCK_FILE: "".join(f"{line}\n" for line in (*theirs, *block))}
+        return {LOCK_FILE: "".join(f"{line}\n" for line in theirs) + self._block.text(lines)}
 
     def finding(self, host: Host, packages: Sequence[Package], expected: str, variable: str) -> Finding:
         faults = files.faults(self.wanted_files(host, packages), host)

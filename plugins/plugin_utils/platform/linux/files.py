@@ -1,6 +1,5 @@
 """Wanted files against found ones."""
 
-import json
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
@@ -15,10 +14,6 @@ UNITS = "/etc/systemd/system"
 
 # None stands for a file that must not be there.
 Wanted = Mapping[str, str | Symlink | None]
-
-
-def record_text(content: Mapping[str, Any]) -> str:
-    return json.dumps({"format": 1, **content}, indent=1, sort_keys=True) + "\n"
 
 
 def differing(wanted: Wanted, host: Host) -> Wanted:

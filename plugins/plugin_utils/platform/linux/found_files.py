@@ -1,12 +1,13 @@
 """The files that our roles write on a Linux host, as they are."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from ....module_utils.checksums import digest
-from ...core.shapes import departure
+from ....module_utils.records import DamagedRecord, UndoRecord
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,9 @@ class Files:
     def text(self, path: str) -> str:
         return self.texts.get(path, "")
 
-    def record(self, path: str, shape: Any = dict) -> dict[str, Any]:
-        """For a file of ours that can be written anew. Empty if it is missing or damaged."""
+    def record(self, path: str, shape: type[T]) -> T | None:
+        """For a file of ours that can be written again. None if it is missing or damaged."""
         try:
-            record = json.loads(self.text(path))
-        except ValueError:
-            return {}
-        if not isinstance(record, dict) or record.pop("format", None) != 1 or departure(record, shape):
-            return {}
-        return record
+            return UndoRecord(path, shape).parse(self.text(path))
+        except DamagedRecord:
+            return None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+from ....module_utils.ordering import natural_order
 from ...core.version import Version
 
 # Debian renames the module's file, and modprobe matches options by the file's name.
@@ -19,10 +20,6 @@ def option_value(text: str) -> int | str:
     if re.fullmatch(r"0[0-7]+", text):
         return int(text, 8)
     return int(text, 0) if re.fullmatch(r"0|[1-9][0-9]{0,19}|0[xX][0-9a-fA-F]+", text) else text
-
-
-def natural_order(text: str) -> list[int]:
-    return [int(number) for number in re.findall(r"[0-9]{1,18}", text)]
 
 
 @dataclass(frozen=True)
@@ -174,18 +171,10 @@ class Fabric:
     running: bool | None
     has_umad: bool  # the module through which the fabric manager talks to a managed switch
 
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(raw["managed_switch"], raw["running"], raw.get("has_umad", True))
-
 
 @dataclass(frozen=True)
 class SecureBoot:
     PROBE: ClassVar[str] = "secure_boot"
     enabled: bool
-    certificate: str | None  # of the key that DKMS signs with
-    enrolled: bool | None
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(raw["enabled"], raw.get("certificate"), raw.get("enrolled"))
+    certificate: str | None = None  # of the key that DKMS signs with
+    enrolled: bool | None = None

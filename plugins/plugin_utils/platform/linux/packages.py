@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from ....module_utils.shapes import load
 from ...core.host import Host, remembered
 from ...core.version import Version
 
@@ -96,10 +97,10 @@ class Repository:
     file: str
     url: str
     key: str
-    suite: str
-    components: tuple[str, ...]
-    fingerprints: tuple[str, ...] | None  # None for a key that is not in a file of its own
-    unchecked: bool
+    suite: str = ""
+    components: tuple[str, ...] = ()
+    fingerprints: tuple[str, ...] | None = None  # None for a key that is not in a file of its own
+    unchecked: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,20 +110,7 @@ class Repositories:
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        return cls(
-            tuple(
-                Repository(
-                    row["file"],
-                    row["url"],
-                    row["key"],
-                    row.get("suite", ""),
-                    tuple(row.get("components", ())),
-                    tuple(row["fingerprints"]) if "fingerprints" in row else None,
-                    row.get("unchecked", False),
-                )
-                for row in raw
-            )
-        )
+        return cls(tuple(load(list[Repository], raw)))
 
 
 @dataclass(frozen=True)
@@ -151,11 +139,4 @@ class Compilers:
     toolkits: dict[str, HostCompiler]
     default: str | None  # where /usr/local/cuda leads
     default_is_alternative: bool
-    at_login: Mapping[str, str] | None  # the path and release of a plain `nvcc`, where they were seen
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        toolkits = {path: HostCompiler(**row) for path, row in raw["toolkits"].items()}
-        return cls(
-            raw["system"], toolkits, raw["default"], raw["default_is_alternative"], raw.get("at_login")
-        )
+    at_login: Mapping[str, str] | None = None  # the path and release of a plain `nvcc`, where they were seen

@@ -1,69 +1,47 @@
-"""The records of what we changed on a Linux host. They can't be made anew, so a damaged one is never read as empty."""
+"""The undo records of a Linux host, as its survey returned them."""
 
-import json
-from typing import Any
+from typing import Any, TypeVar
 
+from ....module_utils import records
 from ...core.host import Host, Unobserved
-from ...core.shapes import Each, departure
-from ...core.subject import DECLARED
 from .found_files import Files
 
-# The modules that write these need fcntl, and this one is imported on Windows too.
-FOLDER = "/var/lib/debuglab"
-LEDGER = f"{FOLDER}/packages.json"
-CLAIM = f"{FOLDER}/change.json"
-_LEDGER_SHAPE = {
-    "packages": Each([str]),
-    "files?": [str],
-    "written?": Each({"texts": [str], "replaced": bool}),
-    "unfinished?": [str],
-}
+CLAIM = records.CLAIM.path
+
+T = TypeVar("T")
 
 
-class DamagedRecord(Unobserved):
-    pass
-
-
-def record_path(role: str) -> str:
-    """Where a role keeps what it found, to put it back."""
-    return f"{FOLDER}/found-{role}.json"
-
-
-def _shapes() -> dict[str, Any]:
-    of_roles = {record_path(subject.role): subject.record for subject in DECLARED if subject.role}
-    return {LEDGER: _LEDGER_SHAPE, CLAIM: {"run": str, "baseline": dict}, **of_roles}
-
-
-def read(host: Host, path: str) -> dict[str, Any]:
-    """Empty only if the host has no such record."""
+def read(host: Host, record: records.UndoRecord[T]) -> T | None:
+    """None only if the host has no such record. A damaged one makes the check that needs it `unknown`."""
     found = host.read(Files)
-    if path not in found.contents:
-        return {}
     try:
-        record = json.loads(found.text(path))
-    except ValueError:
-        raise DamagedRecord(f"{path} is damaged: it is not whole JSON") from None
-    if not isinstance(record, dict) or record.pop("format", None) != 1:
-        raise DamagedRecord(f"{path} is damaged, or is from a newer debuglab: its format is not 1")
-    if fault := departure(record, _shapes()[path]):
-        raise DamagedRecord(f"{path} is damaged: {fault}")
-    return record
+        return record.parse(found.text(record.path)) if record.path in found.contents else None
+    except records.DamagedRecord as error:
+        raise Unobserved(str(error)) from None
 
 
 def record_of(role: str, host: Host) -> dict[str, Any]:
-    return read(host, record_path(role))
+    """What a role found, for code that serves any role."""
+    path = records.path_of(role)
+    declared = (record for record in records.SURVEYED if record.path == path)
+    return read(host, next(declared, records.UndoRecord(path, dict))) or {}
 
 
 def damage(host: Host) -> list[str]:
-    found = []
-    for path in _shapes():
+    found, faults = host.read(Files), []
+    for record in records.SURVEYED:
         try:
-            read(host, path)
-        except DamagedRecord as error:
-            found.append(str(error))
-    return found
+            if record.path in found.contents:
+                record.parse(found.text(record.path))
+        except records.DamagedRecord as error:
+            faults.append(str(error))
+    return faults
 
 
 def driver_moved_in_this_boot(host: Host) -> bool:
     """File times can't tell this once the clock has been set."""
-    return bool(read(host, CLAIM).get("driver_moved_in_boot") == host.system.boot_id)
+    claim = read(host, records.CLAIM)
+    return claim is not None and claim.get("driver_moved_in_boot") == host.system.boot_id
+
+
+record_path = records.path_of

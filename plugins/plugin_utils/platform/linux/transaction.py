@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from ....module_utils.records import LEDGER
 from ...core.host import Host
 from . import records
 from .packages import Offer
@@ -33,5 +34,5 @@ class Request:
 
 def recorded_packages(host: Host, role: str) -> list[str] | None:
     """None for a role that has added neither a package nor a repository."""
-    names = records.read(host, records.LEDGER).get("packages", {}).get(role)
-    return None if names is None else list(names)
+    ledger = records.read(host, LEDGER)
+    return ledger["packages"].get(role) if ledger else None

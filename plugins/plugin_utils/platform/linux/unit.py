@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from ....module_utils.shapes import load
 from ....module_utils.unit_text import without_orderings
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
@@ -30,7 +31,7 @@ class Units:
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        return cls({name: UnitState(**row) for name, row in raw.items()})
+        return cls(load(dict[str, UnitState], raw))
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Orderings:
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        return cls({name: Ordering(**row) for name, row in raw.items()})
+        return cls(load(dict[str, Ordering], raw))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

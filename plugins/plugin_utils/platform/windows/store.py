@@ -3,11 +3,17 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypedDict
 
+from ....module_utils import formats
+from ....module_utils.records import DamagedRecord, UndoRecord
 from ...core.host import Unobserved
 
-FORMAT = 1
+FORMAT = formats.RECORD
+
+
+class _FoundValues(TypedDict):
+    found: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -79,14 +85,13 @@ class Records:
         if role not in self.texts:
             return []
         try:
-            record = json.loads(self.texts[role])
-            if record["format"] == FORMAT:
-                return list(record["found"])
-        except (ValueError, LookupError, TypeError):
-            pass
-        raise Unobserved(rf"the record {role} in HKLM\SOFTWARE\debuglab is damaged, or from a newer debuglab")
+            return UndoRecord(role, _FoundValues).parse(self.texts[role])["found"]
+        except DamagedRecord:
+            raise Unobserved(
+                rf"the record {role} in HKLM\SOFTWARE\debuglab is damaged, or from a newer debuglab"
+            ) from None
 
 
 def record_text(found: list[dict[str, Any]]) -> str:
     """No text stands for no record."""
-    return json.dumps({"format": FORMAT, "found": found}) if found else ""
+    return json.dumps({"format": formats.RECORD, "found": found}) if found else ""

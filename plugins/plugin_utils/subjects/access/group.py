@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from ....module_utils import profiling_rights
+from ....module_utils.records import record_text
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
 from ...core.subject import Variables, always
@@ -51,10 +52,6 @@ class GroupRights:
     member: str | None = None
     other: str | None = None
     also_open_to: Sequence[str] = ()  # those outside the group whom an access list lets in
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
 
     @property
     def can_be_granted(self) -> bool:
@@ -103,7 +100,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
     if not (profiling_group(desired) and is_machine(host) and (rights := rights_of(desired, host)).gid):
         return {PROGRAM: None, SETTINGS: None, **SERVICE.own_files(None)}
     # By its number, since a directory service may not answer yet when the service runs.
-    settings = files.record_text({"group": rights.group, "gid": rights.gid})
+    settings = record_text({"group": rights.group, "gid": rights.gid})
     return {PROGRAM: _program(), SETTINGS: settings, **SERVICE.enabled_files(host)}
 
 
@@ -112,7 +109,7 @@ def faults(desired: Desired, host: Host) -> list[str]:
     wanted = boot_files(desired, host)
     found = files.faults(wanted, host)
     if not wanted[SETTINGS]:
-        # A survey of format 1 has no such probe.
+        # The survey may have left this probe out.
         with suppress(Unobserved):
             found += [f"{profiling_rights.HELPER} is there"] * host.read(GroupRights).has_helper
         return found
@@ -138,6 +135,11 @@ def plan(desired: Desired, host: Host) -> tuple[files.Wanted, list[str] | None, 
     return {**wanted, PROGRAM: _program()}, COMMAND, {} if wanted[PROGRAM] else {PROGRAM: None}
 
 
+@dataclass(frozen=True)
+class _Settings:
+    group: str
+
+
 def describe(host: Host) -> Variables:
-    name = host.read(Files).record(SETTINGS, {"group": str}).get("group")
-    return {"debug_access_managed": True, "debug_access_group": name} if name else {}
+    settings = host.read(Files).record(SETTINGS, _Settings)
+    return {"debug_access_managed": True, "debug_access_group": settings.group} if settings else {}

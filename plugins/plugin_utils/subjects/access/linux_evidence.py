@@ -10,20 +10,10 @@ from typing import Any, ClassVar, Self
 class TempFolder:
     PROBE: ClassVar[str] = "temp_folder"
     exists: bool
-    is_folder: bool
-    mode: int
-    owner: int
-    rules: tuple[Mapping[str, str], ...]  # the lines of systemd-tmpfiles for it, in their order
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(
-            raw["exists"],
-            raw.get("is_folder", False),
-            raw.get("mode", 0),
-            raw.get("owner", 0),
-            tuple(raw.get("rules", ())),
-        )
+    is_folder: bool = False
+    mode: int = 0
+    owner: int = 0
+    rules: tuple[Mapping[str, str], ...] = ()  # the lines of systemd-tmpfiles for it, in their order
 
     def strict_at_boot(self) -> Mapping[str, str] | None:
         """The line that gives it a strict mode. The first that makes it counts, and the last that adjusts it."""
@@ -51,14 +41,6 @@ class DebuggerUser:
 class DebuggerUsers:
     PROBE: ClassVar[str] = "debugger_users"
     users: Mapping[str, DebuggerUser | None]  # None for a name that is no user
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        def user(row: Any) -> DebuggerUser:
-            of_our_block = [line.removeprefix("set cuda ") for line in row["settings"] or ()]
-            return DebuggerUser(**{"all_settings": of_our_block, **row})
-
-        return cls({name: row and user(row) for name, row in raw["users"].items()})
 
 
 @dataclass(frozen=True)

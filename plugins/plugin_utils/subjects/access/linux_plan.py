@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....module_utils.records import record_text
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.undo import Command, Undo
@@ -16,7 +17,7 @@ RECORD_SHAPE = {"users?": [str], "temp_folder?": str, **{f"{setting.name}?": int
 
 
 def _record(found: dict[str, Any]) -> files.Wanted:
-    return {linux.RECORD: files.record_text(found) if found else None}
+    return {linux.RECORD: record_text(found) if found else None}
 
 
 def _chmod_command(folder: TempFolder, mode: str) -> list[str]:

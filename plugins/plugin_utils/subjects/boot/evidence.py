@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,6 @@ class Boot:
     changed_modprobe_folders: Sequence[str]
     running_words: Sequence[str]
     command_lines: Sequence[CommandLine]
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(
-            [BootFile(**row) for row in raw["files"]],
-            raw["changed_modprobe_folders"],
-            raw["running_words"],
-            [CommandLine(**row) for row in raw["command_lines"]],
-        )
 
     def about(self, topic: str) -> list[str]:
         """The units, or else the files, that do this at boot."""

@@ -1,9 +1,10 @@
 """Docker, containerd and Podman: whether each can give a container the GPUs."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 from ....module_utils.containers.engines import DEBUG_FLAGS
+from ....module_utils.records import CONTAINERS
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.version import Version
@@ -27,10 +28,6 @@ class Engine:
     loaded: bool | None = None  # None where no running daemon says so
     may_restart: bool = True
     version: str = ""
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
 
 
 class Docker(Engine):
@@ -90,7 +87,7 @@ def objection(name: str, host: Host) -> str | None:
 
 
 def configured_by_us(host: Host) -> list[str]:
-    record = records.record_of(ROLE, host)
+    record = records.read(host, CONTAINERS) or {}
     return [name for name in WITH_RUNTIME if name in record]
 
 

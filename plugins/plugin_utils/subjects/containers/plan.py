@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from ....module_utils.records import CONTAINERS
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
 from ...core.undo import Command, Undo
-from ...platform.linux import files, records
+from ...platform.linux import files
 from ...platform.linux.found_files import Files
 from ...platform.linux.systems import find_platform, is_machine
 from ..repositories import packages_are_due
@@ -45,7 +46,7 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
 def undo(desired: Desired, host: Host) -> Undo:
     reload_docker = Command(("pkill", "-HUP", "--exact", "dockerd"), if_changed=_DOCKERS_FILE, may_fail=True)
     return Undo(
-        files=(_DOCKERS_FILE, _CONTAINERDS_FILE, records.record_path(ROLE), cdi.SPEC),
+        files=(_DOCKERS_FILE, _CONTAINERDS_FILE, CONTAINERS.path, cdi.SPEC),
         commands=(reload_docker,),
     )
 

@@ -4,22 +4,45 @@ import json
 import re
 from collections.abc import Mapping
 from posixpath import basename
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
-from ...core.shapes import departure
+from ....module_utils.shapes import validation_error
 
 _MAX_NAMED = 3
-_EDITS = {
-    "deviceNodes?": ([{"path": str, "hostPath?": str, "major?": int}], None),
-    "hooks?": ([{"path": str}], None),
-    "mounts?": ([{"hostPath": str, "containerPath": str, "options?": (list, None)}], None),
-}
-_SPEC = {
-    "cdiVersion": str,
-    "kind": str,
-    "devices": [{"name": (str, int), "containerEdits?": (_EDITS, None)}],
-    "containerEdits?": (_EDITS, None),
-}
+
+
+class _DeviceNode(TypedDict):
+    path: str
+    hostPath: NotRequired[str]
+    major: NotRequired[int]
+
+
+class _Hook(TypedDict):
+    path: str
+
+
+class _Mount(TypedDict):
+    hostPath: str
+    containerPath: str
+    options: NotRequired[list[Any] | None]
+
+
+class _Edits(TypedDict, total=False):
+    deviceNodes: list[_DeviceNode] | None
+    hooks: list[_Hook] | None
+    mounts: list[_Mount] | None
+
+
+class _Device(TypedDict):
+    name: str | int
+    containerEdits: NotRequired[_Edits | None]
+
+
+class _Spec(TypedDict):
+    cdiVersion: str
+    kind: str
+    devices: list[_Device]
+    containerEdits: NotRequired[_Edits | None]
 
 
 def _load(file: str, text: str) -> Any:
@@ -37,7 +60,7 @@ def _load(file: str, text: str) -> Any:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise ValueError("it is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error
-    if fault := departure(document, _SPEC):
+    if fault := validation_error(_Spec, document):
         raise ValueError(fault)
     return document
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
+from ....module_utils.ordering import natural_order
 from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host
 from ...core.version import Version
 from ...platform.linux.exact_hold import LOCK_PLUGIN, ExactHold, lacks_lock_plugin
-from ...platform.linux.kernel import natural_order
 from ...platform.linux.package_files import damaged_files
 from ...platform.linux.packages import Offer, Package, Packages
 from ...platform.linux.transaction import Request, Transaction, recorded_packages
@@ -47,13 +47,7 @@ class ContainerToolkit:
     PROBE: ClassVar[str] = "container_toolkit"
     programs: Sequence[str]
     specs: Sequence[Spec]  # the last one wins
-    refresh_omits_gids: bool  # whether NVIDIA's service is set up to write a spec for old engines
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(
-            raw["programs"], [Spec(**row) for row in raw["specs"]], raw.get("refresh_omits_gids", False)
-        )
+    refresh_omits_gids: bool = False  # whether NVIDIA's service is set up to write a spec for old engines
 
 
 def applies(desired: Desired, host: Host) -> bool:

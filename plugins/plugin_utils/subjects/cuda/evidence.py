@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 from ...core.host import Host, Unobserved
 
@@ -27,10 +27,6 @@ class CudaInit:
     # These two are asked only after a failure.
     starts_without_login: bool = False
     starts_for_root: bool = False
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
 
     def gives(self, uuid: str) -> bool:
         return uuid.partition("-")[2].replace("-", "").lower() in (self.devices or ())

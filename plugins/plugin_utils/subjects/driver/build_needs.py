@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from ....module_utils.ordering import natural_order
 from ...core.errors import UserError
 from ...core.host import Host
-from ...platform.linux.kernel import Kernel, Kernels, natural_order
+from ...platform.linux.kernel import Kernel, Kernels
 from ...platform.linux.packages import Offer, Packages
 from ...platform.linux.systems import platform_of
 

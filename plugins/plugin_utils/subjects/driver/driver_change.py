@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ....module_utils.ordering import natural_order
 from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host
@@ -12,7 +13,7 @@ from ...core.tables import load_table
 from ...core.version import Version
 from ...platform.linux import packages
 from ...platform.linux.exact_hold import LOCK_PLUGIN
-from ...platform.linux.kernel import DriverFiles, Kernels, natural_order
+from ...platform.linux.kernel import DriverFiles, Kernels
 from ...platform.linux.package_files import damaged_files
 from ...platform.linux.packages import Offer, Packages, driver_packages
 from ...platform.linux.systems import platform_of

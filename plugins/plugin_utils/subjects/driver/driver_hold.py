@@ -2,6 +2,7 @@
 
 import re
 
+from ....module_utils.marks import Block
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.version import Version
@@ -17,7 +18,7 @@ from .driver_set import DRIVER_NAMES, has_akmod, installed_version
 from .kernel_hold import holds_kernel
 
 PIN_FILE = "/etc/apt/preferences.d/debuglab-driver"
-_OUR_LOCKS = re.compile(r"(?ms)^# BEGIN debuglab\n.*?^# END debuglab\n")
+_OUR_LOCKS = Block()
 # Otherwise an upgrade raises a 32-bit library, and removes its 64-bit twin, which must be of the same version.
 _OF_ANY_ARCHITECTURE = [f"{name}:any" for name in DRIVER_NAMES]
 
@@ -66,7 +67,7 @@ def hold_files(desired: Desired, host: Host) -> files.Wanted:
         by_hand = PIN_FILE not in found.contents and all(package.held for package in to_hold)
         return {PIN_FILE: _apt_hold(desired, host, version) if version and not by_hand else None}
     text = found.text(LOCK_FILE)
-    theirs = _OUR_LOCKS.sub("", text)
+    theirs = _OUR_LOCKS.removed_from(text)
     if version is None:
         return {LOCK_FILE: theirs} if theirs != text else {}
     locks = {}
@@ -81,7 +82,6 @@ def hold_files(desired: Desired, host: Host) -> files.Wanted:
     lacking = [
         f"{lock}*" for lock in sorted(locks.values()) if not any(line.startswith(lock) for line in kept)
     ]
-    block = ["# BEGIN debuglab", *lacking, "# END debuglab"] if lacking else []
-    if kept == lines and _OUR_LOCKS.findall(text) == (["\n".join([*block, ""])] if block else []):
+    if kept == lines and _OUR_LOCKS.is_up_to_date(text, lacking):
         return {}
-    return {LOCK_FILE: "\n".join([*kept, *block, ""])}
+    return {LOCK_FILE: "".join(f"{line}\n" for line in kept) + _OUR_LOCKS.text(lacking)}

@@ -7,10 +7,11 @@ newest kernel. So kernel and driver are held together, and move together.
 import re
 from collections.abc import Sequence
 
+from ....module_utils.ordering import natural_order
 from ...core.errors import UserError
 from ...core.host import Host
 from ...core.version import Version
-from ...platform.linux.kernel import Kernels, natural_order
+from ...platform.linux.kernel import Kernels
 from ...platform.linux.packages import Offer, Package, Packages
 from .driver_set import installed_module, is_prebuilt, module_packages
 

@@ -2,10 +2,10 @@
 
 import re
 
+from ....module_utils.ordering import natural_order
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.linux.exact_hold import ExactHold
-from ...platform.linux.kernel import natural_order
 from ...platform.linux.packages import Package, Packages
 
 KERNEL_HOLD = ExactHold("kernel")

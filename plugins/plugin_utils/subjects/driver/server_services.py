@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
+from ....module_utils.ordering import natural_order
+from ....module_utils.records import DRIVER, record_text
 from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host
@@ -11,7 +13,7 @@ from ...core.subject import Variables
 from ...core.version import Version
 from ...platform.linux import files, records
 from ...platform.linux.found_files import Symlink
-from ...platform.linux.kernel import DriverFiles, Kernels, natural_order
+from ...platform.linux.kernel import DriverFiles, Kernels
 from ...platform.linux.packages import Offer, Packages
 from ...platform.linux.unit import Unit
 from ..versions import toolkit_releases
@@ -22,7 +24,6 @@ DCGM_NAMES = "datacenter-gpu-manager*"
 _DCGM_CORE = "datacenter-gpu-manager-4-core"
 IMEX_NODES = "/etc/nvidia-imex/nodes_config.cfg"
 _PEERMEM_FILE = "/etc/modules-load.d/debuglab-peermem.conf"
-_RECORD = records.record_path("nvidia_driver")
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,6 @@ class Services:
     has_imex_nodes: bool
     peermem_loaded: bool
     peermem_listed: bool  # in a file of somebody else's
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
 
 
 @dataclass(frozen=True)
@@ -137,7 +134,8 @@ def peermem_files(desired: Desired, host: Host) -> files.Wanted:
 
 
 def enabled_by_us(host: Host) -> list[str]:
-    return list(records.record_of("nvidia_driver", host).get("enabled", ()))
+    record = records.read(host, DRIVER)
+    return record["enabled"] if record else []
 
 
 def wanted_files(desired: Desired, host: Host) -> files.Wanted:
@@ -153,8 +151,8 @@ def wanted_files(desired: Desired, host: Host) -> files.Wanted:
             ours.add(daemon.service)
         elif is_ours:
             ours.add(daemon.service)
-    record = files.record_text({"enabled": sorted(ours)}) if ours else None
-    return {_RECORD: record, **links, **peermem_files(desired, host)}
+    record = record_text({"enabled": sorted(ours)}) if ours else None
+    return {DRIVER.path: record, **links, **peermem_files(desired, host)}
 
 
 def to_start(desired: Desired, host: Host, driver: Version | None) -> list[str]:

@@ -10,6 +10,7 @@ from dataclasses import asdict, replace
 from functools import cache
 from typing import Any
 
+from ....module_utils.marks import MARK
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.link import Network, merged
@@ -17,7 +18,7 @@ from ...core.subject import always
 from ...platform.linux import files
 from ...platform.linux.found_files import Files
 from ...platform.linux.unit import Unit
-from .linux_evidence import MARK, RICH_RULE_PRIORITY, Chain, Opening, PacketFilter, Rule
+from .linux_evidence import RICH_RULE_PRIORITY, Chain, Opening, PacketFilter, Rule
 from .trace import reach
 
 SHUT_FILE, OPEN_FILE = "/etc/debuglab/firewall-shut.nft", "/etc/debuglab/firewall-open.nft"

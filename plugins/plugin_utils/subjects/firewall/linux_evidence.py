@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 from xml.etree import ElementTree
 
+from ....module_utils.marks import MARK
 from ...core.link import Network, merged
 from .trace import BaseChain, Routes, Table, read_tables
 
-# Our mark on a table, an nftables rule and a ufw rule. A firewalld rule has no comment, so its priority serves.
-MARK = "debuglab"
+# A firewalld rule has no comment that could hold our mark, so we know our rules by their priority.
 RICH_RULE_PRIORITY = "-23450"
 _VERDICTS = ("accept", "drop", "reject")
 
@@ -107,19 +107,6 @@ def _input_chains(tables: Iterable[Table]) -> Iterator[Chain]:
                 yield Chain(table, base, tuple(rule for __, rule in rules), marked)
 
 
-def _tables_of_format_1(raw: Any) -> list[Table]:
-    """A survey of 0.1.0 has the input chains alone, and of ufw's only the jumps, which tell nothing."""
-    entries = []
-    for chain in raw["chains"] or ():
-        if raw["manager"] != "ufw" or chain["name"] != "INPUT":
-            place = {"family": chain["family"], "table": chain["table"], "chain": chain["name"]}
-            entries += [
-                {"chain": {"hook": "input", **chain}},
-                *({"rule": place | row} for row in chain["rules"]),
-            ]
-    return read_tables({"nft": entries, "dormant": [], "iptables": []})
-
-
 @dataclass(frozen=True, order=True)
 class Opening:
     source: str
@@ -189,16 +176,15 @@ class PacketFilter:
     @classmethod
     def parse(cls, raw: Any) -> Self:
         active, running = _running_zones(raw.get("zones", ""))
-        is_old, zones = "loaded" not in raw, raw.get("zones", "")
-        tables = _tables_of_format_1(raw) if is_old else read_tables(raw["loaded"])
+        zones, tables = raw.get("zones", ""), read_tables(raw["loaded"])
         return cls(
             raw["manager"],
-            raw["chains"] is not None if is_old else raw["has_nft"],
+            raw["has_nft"],
             tuple(tables),
-            () if is_old else tuple(raw["loaded"]["dormant"]),
-            () if is_old else tuple(read_tables(raw["saved"])),
-            raw.get("saved", {}).get("complaint", ""),
-            Routes.parse(raw.get("routes")),
+            tuple(raw["loaded"]["dormant"]),
+            tuple(read_tables(raw["saved"])),
+            raw["saved"].get("complaint", ""),
+            Routes.parse(raw["routes"]),
             tuple(_input_chains(tables)),
             frozenset(map(int, raw["ssh_ports"] or [22])),
             _ufw_openings(raw.get("ufw", [])),
@@ -268,4 +254,4 @@ class Listeners:
             {int(port): user for port, user in users.items()}
             for users in (raw["ports"], raw.get("in_containers", {}))
         )
-        return cls(ports, in_containers, PacketFilter.parse(raw["filter"]) if raw.get("filter") else None)
+        return cls(ports, in_containers, PacketFilter.parse(raw["filter"]) if raw["filter"] else None)

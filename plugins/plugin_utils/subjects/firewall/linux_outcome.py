@@ -4,13 +4,14 @@ import ipaddress
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ....module_utils.marks import MARK
 from ...core.desired import Desired
 from ...core.host import Host, remembered
 from ...core.link import Network, merged
 from ...platform.linux import files
 from ...platform.linux.found_files import Files
 from . import linux
-from .linux_evidence import MARK, PacketFilter
+from .linux_evidence import PacketFilter
 from .trace import Fate, Reach, Table, reach
 
 _CLIENTS_PORT = 49152

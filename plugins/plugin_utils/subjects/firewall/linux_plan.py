@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....module_utils.marks import MARK
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.linux import files
@@ -9,7 +10,7 @@ from ...platform.linux.kernel import Kernels
 from ...platform.linux.transaction import Request, Transaction
 from ..repositories import packages_are_due
 from . import linux
-from .linux_evidence import MARK, PacketFilter
+from .linux_evidence import PacketFilter
 from .linux_outcome import is_due
 
 

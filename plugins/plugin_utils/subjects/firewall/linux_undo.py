@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from ....module_utils.marks import MARK
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.undo import Command, Undo
 from . import linux
-from .linux_evidence import MARK, Opening, PacketFilter
+from .linux_evidence import Opening, PacketFilter
 
 # Our rules in other people's chains get their handles only when they are loaded.
 _REMOVE_OUR_RULES = f"""nft --handle list ruleset | awk '

@@ -1,21 +1,23 @@
 """Linux forgets every mode but ECC at every boot, so a service of ours sets them again."""
 
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils import gpu_modes
 from ....module_utils.gpu_modes import wanted_modes
+from ....module_utils.records import GPU_MODE, record_text
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.smi import Gpu
 from ...core.subject import always
-from ...platform.linux import files, records
+from ...platform.linux import files
 from ...platform.linux.found_files import Files
 from ...platform.linux.unit import Unit
 from .modes import Value, asked_of, rules, state_of
 
-RECORD = records.record_path("gpu_mode")
+RECORD = GPU_MODE.path
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
 # The unit runs before DCGM, which keeps the GPUs open. No GPU can be reset while it is open.
@@ -47,6 +49,14 @@ PERSISTENCED = Unit(name="nvidia-persistenced.service", role="gpu_mode", wanted=
 MIG_MANAGER = Unit(name="nvidia-mig-manager.service", role="gpu_mode", wanted=lambda _: None)
 
 
+class _Selectors(TypedDict):
+    gpus: list[str]
+
+
+class _StoredRules(TypedDict):
+    rules: list[_Selectors]
+
+
 @cache
 def _program() -> str:
     return Path(gpu_modes.__file__).read_text(encoding="utf-8")
@@ -72,7 +82,7 @@ def _without_service(host: Host, gpu: Gpu) -> dict[str, Value | None]:
     }
 
 
-def _gives_the_asked_modes(desired: Desired, host: Host, stored_rules: list[dict[str, Any]]) -> bool:
+def _gives_the_asked_modes(desired: Desired, host: Host, stored_rules: Sequence[Mapping[str, Any]]) -> bool:
     def on(gpu: Gpu) -> bool:
         asked, stored = asked_of(desired, host, gpu), wanted_modes(gpu.identity, stored_rules)
         after_boot = _without_service(host, gpu) | stored
@@ -85,12 +95,8 @@ def _gives_the_asked_modes(desired: Desired, host: Host, stored_rules: list[dict
 
 
 def _stored_rules_serve(desired: Desired, host: Host) -> bool:
-    try:
-        return _gives_the_asked_modes(
-            desired, host, host.read(Files).record(_RULES, {"rules": [{"gpus": [str]}]})["rules"]
-        )
-    except KeyError:  # missing, or edited into something else
-        return False
+    stored = host.read(Files).record(_RULES, _StoredRules)
+    return stored is not None and _gives_the_asked_modes(desired, host, stored["rules"])
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
@@ -98,7 +104,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
     found = host.read(Files)
     wanted = {
         _PROGRAM: _program(),
-        _RULES: files.record_text({"rules": rules(desired, "linux")}),
+        _RULES: record_text({"rules": rules(desired, "linux")}),
         **SERVICE.enabled_files(host),
     }
     if not desired.wants("gpu_mode"):

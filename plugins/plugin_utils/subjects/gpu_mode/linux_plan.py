@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ....module_utils.records import GPU_MODE, record_text
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.activity import gpu_jobs
@@ -19,7 +20,8 @@ def _lists_only_monitors(desired: Desired, host: Host) -> bool:
 def plan(desired: Desired, host: Host) -> dict[str, Any]:
     if not is_machine(host):
         return {"tasks": None}
-    is_wanted, found = desired.wants("gpu_mode"), records.record_of("gpu_mode", host).get("gpus", {})
+    is_wanted, recorded = desired.wants("gpu_mode"), records.read(host, GPU_MODE)
+    found = recorded["gpus"] if recorded else {}
     rows = [
         {"uuid": uuid, "mode": mode, "value": value} for uuid in found for mode, value in found[uuid].items()
     ]
@@ -28,7 +30,7 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
         if uuid := change.gpu.uuid:
             gpus.setdefault(uuid, {"uuid": uuid, "label": change.gpu.label})[change.mode] = change.value
             found.setdefault(uuid, {}).setdefault(change.mode, change.state.pending)
-    record = {RECORD: files.record_text({"gpus": found})} if is_wanted and gpus else {}
+    record = {RECORD: record_text({"gpus": found})} if is_wanted and gpus else {}
     return {
         "files": files.changes({**record, **boot_files(desired, host)}, host),
         "gpus": list(gpus.values()),

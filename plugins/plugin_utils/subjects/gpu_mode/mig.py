@@ -1,7 +1,7 @@
 """A GPU's MIG instances, and the profiles that it offers."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 from ....module_utils import gpu_modes
 from ....module_utils.gpu_modes import Profile
@@ -16,10 +16,6 @@ class Instances:
     listing: str = ""
     instances: str = ""
 
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
-
 
 @dataclass(frozen=True)
 class Offers:
@@ -27,10 +23,6 @@ class Offers:
     profiles: str
     placements: str
     manager_runs: bool = False  # the GPU Operator's MIG manager
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
 
 
 def mig_devices(host: Host, gpu: Gpu) -> dict[str, str]:

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
+from ....module_utils import formats
 from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host
 from ...core.version import Version
 from ...platform.windows.programs import Windows
 from ...platform.windows.settings import FILE, Setting
-from ...platform.windows.store import FORMAT
 from ..versions import installed_nsight, monitor_program
 
 DEFAULT_PORT = 8000
@@ -69,7 +69,11 @@ class MonitorProfile:
                 {"path": s.path, "name": s.name, "kind": s.kind, "data": json.dumps(s.data)} for s in settings
             ]
 
-        head = {"format": FORMAT, "nsight_version": str(self.nsight), "options": dict(self.options)}
+        head = {
+            "format": formats.MONITOR_PROFILE,
+            "nsight_version": str(self.nsight),
+            "options": dict(self.options),
+        }
         return head | {"machine": rows(self.of_machine), "user": rows(self.of_user)}
 
     def trespasses(self) -> list[str]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from ....module_utils.shapes import load
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
 from .toolkit_packages import default_release, extra_releases, from_nvidia, from_packages, installed_releases
@@ -24,7 +25,7 @@ class Unlisted:
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        return cls({release: Release(**row) for release, row in raw.items()})
+        return cls(load(dict[str, Release], raw))
 
 
 def is_wanted(desired: Desired) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Self
+from typing import ClassVar
 
 from ....module_utils.checksums import digest
 from ...core.desired import Desired
@@ -25,10 +25,6 @@ class Modules:
     has_command: bool | None = None  # whether a login shell has `module`; None if none was asked
     # For each module that loads: the releases of the nvcc on the PATH, and of the one in CUDA_HOME.
     loaded: Mapping[str, Sequence[str]] = field(default_factory=dict)
-
-    @classmethod
-    def parse(cls, raw: Any) -> Self:
-        return cls(**raw)
 
     @property
     def ours(self) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """container_runtime against a busy dockerd that reloads as moby's daemon/reload_unix.go does."""
 
 import json
-from pathlib import Path
+import os
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -37,9 +38,11 @@ def dockerd(tmp_path, monkeypatch):
     daemon = Dockerd(tmp_path / "daemon.json")
     monkeypatch.setattr(docker, "FILE", daemon.file)
     monkeypatch.setattr(docker, "daemon", lambda: 4242)
-    monkeypatch.setattr(container_runtime, "RECORD", tmp_path / "record.json")
+    monkeypatch.setattr(
+        container_runtime, "CONTAINERS", replace(container_runtime.CONTAINERS, path=f"{tmp_path}/record.json")
+    )
     monkeypatch.setattr(container_runtime, "_RELOAD_SECONDS", 0)
-    monkeypatch.setattr(container_runtime, "os", SimpleNamespace(kill=daemon.reload))
+    monkeypatch.setattr(container_runtime, "os", SimpleNamespace(kill=daemon.reload, chown=os.chown))
     monkeypatch.setattr(container_runtime, "process", SimpleNamespace(run=daemon.answer))
     return daemon
 
@@ -47,8 +50,9 @@ def dockerd(tmp_path, monkeypatch):
 def change(is_wanted):
     """Returns the warnings."""
     warnings = []
+    selinux = ("selinux_context", "set_context_if_different", "set_default_selinux_context")
     module = SimpleNamespace(
-        check_mode=False, warn=warnings.append, atomic_move=lambda draft, file: Path(draft).replace(file)
+        check_mode=False, warn=warnings.append, **dict.fromkeys(selinux, lambda *_: None)
     )
     container_runtime._change(module, "docker", is_wanted)
     return warnings

@@ -1,8 +1,8 @@
 """Whether CUDA starts, for answers that a test host can't give."""
 
 import pytest
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.migrations import upgraded_survey
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.baseline import Baseline
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.stored.survey_format_1 import converted_probes
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge
 
 from tests.fleets import entry
@@ -73,7 +73,7 @@ def test_on_a_node_of_the_operator_it_says_that_it_cannot_ask():
 )
 def test_the_answer_in_a_released_survey(output, found):
     released = {"cuda_init": {"tried": True, "user": "nobody", "rc": 0, "output": output, "timeout": 20}}
-    assert judged(upgraded_survey(released)["cuda_init"])[1]["found"] == found
+    assert judged(converted_probes(released)["cuda_init"])[1]["found"] == found
 
 
 def test_a_login_that_hid_the_gpus_before_a_change_is_reported_and_not_blamed_on_it():

@@ -216,7 +216,7 @@ def test_fabric_manager_from_620_and_behind_an_adapter():
     apart = [
         Offer(name, "2.0.0-1", True) for name in ("nvidia-fabricmanager-direct", "nvlsm", "infiniband-diags")
     ]
-    host = bare(pci=[gpu("0x2901")], fabric={"managed_switch": True, "running": False})
+    host = bare(pci=[gpu("0x2901")], fabric={"managed_switch": True, "running": False, "has_umad": True})
     assert {"libnvidia-fmdrv", *(offer.name for offer in apart)} <= set(
         transaction(wanted(), host, OFFERS + apart).install
     )

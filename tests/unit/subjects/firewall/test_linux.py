@@ -18,12 +18,24 @@ from tests.linux_hosts import (
 
 
 def chain(*rules, policy="drop", family="inet", name="input"):
-    listed = [{"handle": handle, "expr": expressions} for handle, expressions in enumerate(rules)]
-    return {"family": family, "table": "filter", "name": name, "policy": policy, "rules": listed}
+    """As `nft --json list table` gives it."""
+    place = {"family": family, "table": "filter"}
+    listed = [{"rule": {**place, "chain": name, "handle": n, "expr": rule}} for n, rule in enumerate(rules)]
+    base = {**place, "name": name, "type": "filter", "hook": "input", "prio": 0, "policy": policy}
+    return [{"chain": base}, *listed]
 
 
-def packet_filter(*chains, **more):
-    return {"manager": "nftables", "chains": list(chains), "ssh_ports": [], **more}
+def packet_filter(entries=(), iptables=(), **more):
+    nothing = {"nft": [], "dormant": [], "iptables": []}
+    return {
+        "manager": "nftables",
+        "has_nft": True,
+        "loaded": {**nothing, "nft": list(entries), "iptables": list(iptables)},
+        "saved": {**nothing, "files": []},
+        "routes": None,
+        "ssh_ports": [],
+        **more,
+    }
 
 
 def test_a_closed_port_is_opened_to_the_client_alone():
@@ -44,7 +56,8 @@ def test_the_port_of_ssh_is_never_shut(port):
 
 def test_rules_that_cannot_be_read_are_unknown_and_those_of_iptables_are_not_ours_to_open():
     desired = only("debug_firewall", debug_firewall_clients=["192.0.2.7"])
-    found = ({"error": "only root"}, packet_filter(chain(family="ip", name="INPUT")))
+    closed = {"family": "ip", "lines": ["*filter", ":INPUT DROP [0:0]"]}
+    found = ({"error": "only root"}, packet_filter(iptables=[closed]))
     statuses = [not_ok(desired, server(packet_filter=each))["firewall.rules"].status for each in found]
     assert statuses == ["unknown", "blocked"]
 

@@ -107,7 +107,7 @@ def test_the_service_is_judged_by_the_modes_that_it_would_set(host, is_drift):
 def test_a_busy_gpu_keeps_its_modes():
     judgement = judge(
         only("gpu_mode", gpu_mode_ecc=False),
-        server(nvidia_smi=smi(job(), owners={"4242": "alice"})),
+        server(nvidia_smi=smi(job(), processes=[{"pid": 4242, "name": "", "user": "alice"}])),
         ["gpu_mode"],
     )
     assert "python (pid 4242, alice)" in judgement.obstacles["gpu_mode"][0].found

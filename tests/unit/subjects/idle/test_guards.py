@@ -12,7 +12,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry im
 from tests.hosts import activity, desired, host, job, smi
 from tests.linux_hosts import NO_SMI, server
 
-BUSY = {"nvidia_smi": smi(job(), owners={"4242": "alice"})}
+BUSY = {"nvidia_smi": smi(job(), processes=[{"pid": 4242, "name": "", "user": "alice"}])}
 CONTAINER = {"activity": activity(gpu_containers=[{"name": "jupyter", "pid": 9, "user": "root"}])}
 
 
@@ -51,7 +51,7 @@ def test_a_working_driver_is_replaced_only_if_the_reboot_can_follow(policy, prob
 
 
 def test_jobs_are_found_even_when_nvidia_smi_is_broken():
-    holder = {"pid": "7", "name": "train", "user": "alice"}
+    holder = {"pid": 7, "name": "train", "user": "alice"}
     (finding,) = gpu_idle(desired(), host(nvidia_smi=smi(rc=18, output="", holders=[holder])))
     assert finding.found == "train (pid 7, alice)"
     with pytest.raises(Unobserved):

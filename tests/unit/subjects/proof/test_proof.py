@@ -82,7 +82,7 @@ def test_a_permission_that_nobody_asked_us_to_loosen_is_no_failure():
     ],
 )
 def test_a_gpu_in_use_is_skipped(edits, said):
-    busy = host(nvidia_smi=smi(*edits, owners={"4242": "alice"}))
+    busy = host(nvidia_smi=smi(*edits, processes=[{"pid": 4242, "name": "", "user": "alice"}]))
     assert said in not_ok(desired(), busy)["proof.breakpoint"].found
     assert not proof_is_due(desired(), busy)
 

@@ -1,0 +1,26 @@
+"""Read a stored JSON file, and say in plain words what is wrong with one that can't be used."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.shapes import validation_error
+from ..core.errors import UserError
+
+
+def read_json(path: Path, newest_format: int, shape: Any = dict, what: str = "whole") -> dict[str, Any]:
+    """`what` completes the error message "PATH is not ...", for a file that does not have the shape."""
+    try:
+        data = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, column {error.colno}"
+        raise UserError(f"{path} is not whole JSON: it is cut short or damaged at {where}") from error
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not whole JSON: it is not Unicode text, or is damaged") from error
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise UserError(f"{path} was not written by debuglab: it has no format number")
+    if data["format"] > newest_format:
+        raise UserError(f"{path} has format {data['format']}, which needs a newer debuglab")
+    if fault := validation_error(shape, data):
+        raise UserError(f"{path} is not {what}: {fault}")
+    return data

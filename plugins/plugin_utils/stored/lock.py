@@ -1,0 +1,58 @@
+"""A lock file, which is also the manifest of a bundle."""
+
+import re
+from typing import Annotated, NotRequired, TypedDict
+
+from ...module_utils.shapes import Text
+from ..core.download import Download
+from .texts import VersionText
+
+# A checksum and a file's name both become parts of a path.
+_Sha256 = Annotated[str, Text("a SHA-256", re.compile(r"[0-9a-f]{64}").fullmatch)]
+_Address = Annotated[str, Text("a file's address", lambda url: Download(url, "").name not in ("", ".."))]
+
+
+class _Package(TypedDict):
+    name: str
+    version: str
+    size: int
+    sha256: _Sha256
+
+
+class _SystemPackage(_Package):
+    url: _Address
+    nvidia: bool
+
+
+class _CondaPackage(_Package):
+    subdir: str
+    file: _Address
+
+
+class _Conda(TypedDict):
+    cuda: VersionText
+    requested: list[str]
+    installer: _CondaPackage
+    packages: list[_CondaPackage]
+
+
+class _Installer(TypedDict):
+    url: _Address
+    sha256: _Sha256
+    size: int | None
+
+
+class _Build(TypedDict):
+    driver: VersionText | None
+    toolkit: VersionText | None
+    glibc: NotRequired[VersionText | None]
+    platform: str
+    hosts: list[str]
+    groups: list[str]
+    conda: NotRequired[_Conda | None]
+    packages: NotRequired[dict[str, list[_SystemPackage]]]  # by role
+    installers: NotRequired[dict[str, _Installer]]  # by the prefix of their variables
+
+
+class LockFile(TypedDict):
+    builds: list[_Build]

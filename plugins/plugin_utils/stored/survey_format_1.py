@@ -1,0 +1,153 @@
+"""Convert a saved survey of format 1 to format 2.
+
+Two releases wrote format 1, commits 867cd43 and e2e356b, and the second has more keys. A converted survey gets
+the findings that its release gave it. A probe that it lacks stays out. Nothing here may depend on what the
+roles write today.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from ...module_utils.checksums import digest
+from ...module_utils.modulefile_text import modulefile_evidence
+from ...module_utils.unit_text import unit_evidence
+
+# The SHA-256 of the files that the two releases wrote on hosts, and judged to be right.
+_ACCEPTED_FILES = {
+    "5d2995b1b3b6b1e71c5e5b20ea874f499e95a0b81f2ef85e83d6adc9db2c4438",  # gpu_modes.py of 867cd43
+    "8fd4829eac147c3be9c42241e97c19b374a5a5410839fcc8aa7cd22a19776d7a",  # gpu_modes.py of e2e356b
+    "68ecc520ddddbc1a822ce25176506b84ad2e82c7cfe0496dd43d7136a0cc2682",  # profiling_rights.py of e2e356b
+    "59b537bec56e7c9703ca315ea4153ad604fdd86d6d87dfefe773196817a7df6c",  # debuglab-gpu-modes.service of 867cd43
+    "a249365b93ec7406c6f5f2841a399c15f59d438b20011b115580a9e260b7883c",  # debuglab-cuda.sh of 867cd43
+}
+_PINNED = "*nvidia* cuda-drivers* libcuda* libnv* libxnvctrl*"
+
+
+def to_format_2(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """A part that is damaged, or a probe that failed, is left as it is. The code that reads it reports that."""
+    converted = {"rerun": {"options": [], "withheld": []}, **saved, "format": 2}
+    with suppress(AttributeError, KeyError, TypeError):
+        converted["desired"] = _variables(saved["desired"])
+    if isinstance(probes := saved.get("survey"), dict):
+        converted["survey"] = converted_probes(probes)
+    return converted
+
+
+def converted_probes(probes: Mapping[str, Any]) -> dict[str, Any]:
+    converted = dict(probes)
+    for name, convert in _CONVERSIONS.items():
+        with suppress(AttributeError, KeyError, TypeError, ValueError):
+            if probes[name].keys() != {"error"}:
+                converted[name] = convert(probes[name])
+    with suppress(AttributeError, KeyError, TypeError):
+        converted["files"] = _files(probes)
+    return converted
+
+
+def _variables(values: dict[str, Any]) -> dict[str, Any]:
+    """867cd43, which had no cuda_toolkit_modules, took no libraries from conda-forge, whatever the variable said."""
+    if "cuda_toolkit_modules" not in values and values["cuda_toolkit_source"] == "conda":
+        return {**values, "cuda_toolkit_libraries": False}
+    return values
+
+
+def _with_prerouting_chain(text: str) -> str:
+    """867cd43's table had the input chain alone."""
+    chain = re.search(r"(?ms)^\tchain input \{\n.*?^\t\}\n", text)
+    if not chain or "chain prerouting" in text:
+        return text
+    twin = chain[0].replace("input", "prerouting").replace("priority -10", "priority -150")
+    return text.replace(chain[0], twin.replace("syn drop", "syn fib daddr type local drop") + chain[0])
+
+
+def _files(probes: Mapping[str, Any]) -> dict[str, Any]:
+    """A file that was right for the release that made the survey stays right in that survey."""
+    has_foreign_packages = any(":" in row["name"] for row in probes.get("packages", ()) if "name" in row)
+    files = {}
+    for path, row in probes["files"].items():
+        text = row.get("text")
+        if text is None:
+            files[path] = row
+        elif digest(text) in _ACCEPTED_FILES:
+            files[path] = {**row, "accepted": True}
+        elif path.endswith("/firewall-shut.nft"):
+            files[path] = {**row, "text": _with_prerouting_chain(text)}
+        elif path.endswith("/debuglab-driver") and not has_foreign_packages:
+            for_any = " ".join(f"{name}:any" for name in _PINNED.split())
+            files[path] = {**row, "text": text.replace(_PINNED, for_any)}
+        else:
+            files[path] = row
+    return files
+
+
+def _unit(unit: dict[str, Any]) -> dict[str, Any]:
+    if "drop_ins" not in unit:
+        return unit
+    return {
+        "enabled": unit["enabled"],
+        "active": unit["active"],
+        **unit_evidence(unit.get("text", ""), unit["drop_ins"]),
+    }
+
+
+def _modulefile(found: Any) -> Any:
+    return modulefile_evidence(found) if isinstance(found, str) else found
+
+
+def _cuda_init(probe: dict[str, Any]) -> dict[str, Any]:
+    if "output" not in probe:
+        return probe
+    answer = re.search(r"(?m)^returned ([0-9]+) ?(\w*)|^unloadable (.*)", probe["output"])
+    code, error, unloadable = answer.groups("") if answer else ("", "", "")
+    fields = {"code": int(code) if code else None, "error": error, "unloadable": unloadable}
+    return {key: value for key, value in probe.items() if key != "output"} | fields
+
+
+def _nvidia_smi(probe: dict[str, Any]) -> dict[str, Any]:
+    """Only the user of each GPU process was known, and process ids were text."""
+    owners = [{"pid": int(pid), "name": "", "user": user} for pid, user in probe.get("owners", {}).items()]
+    converted = {"processes": owners} | {key: value for key, value in probe.items() if key != "owners"}
+    if probe.get("holders"):
+        converted["holders"] = [{**row, "pid": int(row["pid"])} for row in probe["holders"]]
+    return converted
+
+
+def _packet_filter(probe: dict[str, Any]) -> dict[str, Any]:
+    """867cd43 read only nftables' input chains. Those of ufw hold only jumps, which say nothing."""
+    if "loaded" in probe:
+        return probe
+    entries = []
+    for chain in probe["chains"] or ():
+        if probe["manager"] != "ufw" or chain["name"] != "INPUT":
+            place = {"family": chain["family"], "table": chain["table"], "chain": chain["name"]}
+            entries.append({"chain": {"hook": "input", **chain}})
+            entries += [{"rule": place | row} for row in chain["rules"]]
+    return {key: value for key, value in probe.items() if key != "chains"} | {
+        "has_nft": probe["chains"] is not None,
+        "loaded": {"nft": entries, "dormant": [], "iptables": []},
+        "saved": {"files": [], "nft": [], "dormant": [], "iptables": []},
+        "routes": None,
+    }
+
+
+def _debugger_user(user: dict[str, Any]) -> dict[str, Any]:
+    """867cd43 read only our own block of a user's start-up file."""
+    return {"all_settings": [line.removeprefix("set cuda ") for line in user["settings"] or ()], **user}
+
+
+def _each(convert: Callable[[Any], Any], rows: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: None if row is None else convert(row) for name, row in rows.items()}
+
+
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "cuda_init": _cuda_init,
+    "debugger_users": lambda probe: {"users": _each(_debugger_user, probe["users"])},
+    "fabric": lambda probe: {"has_umad": True, **probe},  # what was not looked at is no fault
+    "listeners": lambda probe: {**probe, "filter": probe["filter"] and _packet_filter(probe["filter"])},
+    "modules": lambda probe: {**probe, "files": _each(_modulefile, probe["files"])},
+    "nvidia_smi": _nvidia_smi,
+    "packet_filter": _packet_filter,
+    "units": lambda probe: _each(_unit, probe),
+}
