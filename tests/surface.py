@@ -1,6 +1,7 @@
 """What users and their programs rely on, one fact a line, read from a checkout through its public side alone.
 
-`python -m tests.surface CHECKOUT` prints it. At a release, add the new lines to fixtures/released-surface.txt.
+`python -m tests.surface CHECKOUT` prints the part that its manual shows. At a release, that output becomes
+fixtures/released-surface.txt.
 """
 
 import ast
@@ -10,12 +11,13 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 
 import yaml
 
 FIXTURES = Path(__file__).parent / "fixtures"
-_CLI = "debuglab"
+_INTERNAL_ROLE = re.compile(r"may\s+change\s+in\s+any\s+release")
 _PROJECT = """<Project xmlns="http://schemas.microsoft.com/developer/msbuild/2003">
 <ItemGroup><ProjectConfiguration Include="Debug|x64"/><CudaCompile Include="kernel.cu"/></ItemGroup>
 <Import Project="$(VCTargetsPath)\\BuildCustomizations\\CUDA 12.4.props"/></Project>"""
@@ -51,6 +53,8 @@ def _keys(prefix, value):
 
 def _of_ansible(root):
     for spec in root.glob("roles/*/meta/argument_specs.yml"):
+        if _INTERNAL_ROLE.search(spec.read_text()):
+            continue
         yield f"role {spec.parts[-3]}"
         options = yaml.safe_load(spec.read_text())["argument_specs"]["main"]["options"]
         yield from _options(f"role {spec.parts[-3]} variable ", options)
@@ -66,12 +70,63 @@ def _of_ansible(root):
     for path in [*root.glob("playbooks/*.yml"), root / "provision.yml", root / "audit.yml"]:
         if path.exists():
             yield f"playbook {path.relative_to(root)}"
+    yield from (f"script {path.relative_to(root)}" for path in root.glob("playbooks/files/*.ps1"))
+
+
+def _tags(root, scratch):
+    """A misspelt tag ends the run at once, with a list of the tags."""
+    program = Path(sys.executable).with_name("ansible-playbook")
+    done = subprocess.run(
+        [
+            program,
+            "provision.yml",
+            "--check",
+            "--tags",
+            "verifyy",
+            "-e",
+            f"debuglab_report_dir={scratch}/tags",
+        ],
+        cwd=root,
+        env=os.environ | {"ANSIBLE_COLLECTIONS_PATH": str(root / "collections")},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    listed = re.search(r"tags are: ([\w,\s]+)", done.stdout + done.stderr)
+    assert listed, done.stdout + done.stderr
+    return [f"tag {tag}" for tag in re.findall(r"\w+", listed[1])]
+
+
+def _schema_keys(prefix, schema, definitions):
+    """Each key that the schema documents, and each value that it lists."""
+    if "$ref" in schema:
+        yield from _schema_keys(prefix, definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    yield from (f"{prefix} takes {value}" for value in schema.get("enum", ()) if value)
+    for alternative in schema.get("anyOf", ()):
+        yield from _schema_keys(prefix, alternative, definitions)
+    for suffix, keyword in (("[]", "items"), (".NAME", "additionalProperties")):
+        if keyword in schema:
+            yield from _schema_keys(prefix + suffix, schema[keyword], definitions)
+    for key, value in (
+        {key: {} for key in schema.get("required", ())} | schema.get("properties", {})
+    ).items():
+        yield f"{prefix}.{key}"
+        yield from _schema_keys(f"{prefix}.{key}", value, definitions)
 
 
 def _of_command_line(root, scratch):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    module, main = project["scripts"]["debuglab"].split(":")
+
     def debuglab(*words):
-        environment = os.environ | {"PYTHONPATH": str(root / "collections"), "COLUMNS": "200"}
-        argv = [sys.executable, "-m", _CLI, *map(str, words)]
+        environment = os.environ | {"PYTHONPATH": f"{root}/collections:{root}/src", "COLUMNS": "200"}
+        argv = [
+            sys.executable,
+            "-c",
+            f"from {module} import {main}; raise SystemExit({main}())",
+            *map(str, words),
+        ]
         return subprocess.run(argv, env=environment, cwd=scratch, capture_output=True, text=True, check=False)
 
     for command in re.findall(r"(?m)^    (\w+)  ", debuglab("--help").stdout):
@@ -105,9 +160,27 @@ def _of_command_line(root, scratch):
 
 
 def surface(root):
+    schema = json.loads((root / "docs/report.schema.json").read_text())
     with tempfile.TemporaryDirectory() as scratch:
-        return {*_of_ansible(root), *_of_command_line(root, Path(scratch))}
+        return {
+            *_of_ansible(root),
+            *_tags(root, scratch),
+            *_of_command_line(root, Path(scratch)),
+            *_schema_keys("schema of report.json ", schema, schema["$defs"]),
+        }
+
+
+def shown_in_manual(root):
+    """The surface, less the modules and playbooks that the manual does not name. Those are internal."""
+    manual = "".join(path.read_text() for path in (root / "README.md", *root.glob("docs/*.md")))
+    named = {"audit", *re.findall(r"debuglab\.cuda\.(\w+)", manual)}  # `debuglab init` imports audit by name
+
+    def is_public(line):
+        internal = re.match(r"(?:module |playbook playbooks/)(\w+)", line)
+        return not internal or internal[1] in named
+
+    return set(filter(is_public, surface(root)))
 
 
 if __name__ == "__main__":
-    print("\n".join(sorted(surface(Path(sys.argv[1]).absolute()))))
+    print("\n".join(sorted(shown_in_manual(Path(sys.argv[1]).absolute()))))
