@@ -1,4 +1,4 @@
-"""See modules/prove.py. This chooses the tools and the idle GPUs, from a fresh survey."""
+"""Survey the host, choose the tools and the idle GPUs, and run the `prove` module (see modules/prove.py)."""
 
 from typing import Any, ClassVar
 
@@ -32,7 +32,10 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if self.is_check_mode:
-            return {"skipped": True, "msg": "A proof runs programs on the GPU, so check mode leaves it out."}
+            return {
+                "skipped": True,
+                "msg": "A proof runs programs on the GPU, so it is skipped in check mode.",
+            }
         desired = self.desired()
         host = self.survey(desired)
         tools = {**working_tools(desired, host), **(arguments["tools"] or {})}
@@ -40,8 +43,8 @@ class ActionModule(Action):
             raise UserError(f"Nothing can be proven: there is no working {tool}. Run provision.yml first.")
         gpus = {gpu.uuid or "": gpu for gpu in host.gpus}
         asked = arguments["gpus"] or list(gpus)
-        if strangers := [uuid for uuid in asked if uuid not in gpus]:
-            raise UserError(f"This host has no GPU {strangers[0]}. It has: {', '.join(gpus) or 'none'}.")
+        if unknown_gpus := [uuid for uuid in asked if uuid not in gpus]:
+            raise UserError(f"This host has no GPU {unknown_gpus[0]}. It has: {', '.join(gpus) or 'none'}.")
         skipped = {u: reason for u in asked if (reason := reason_to_skip(desired, host, gpus[u]))}
         idle = [uuid for uuid in asked if uuid not in skipped]
         if gpus and not idle:
@@ -61,11 +64,14 @@ class ActionModule(Action):
             if host.family == "windows"
             else self.call("prove", request)
         )
-        skipped |= {uuid: "a job took it" for uuid, results in result["gpus"].items() if not results}
+        skipped |= {uuid: "a job started on it" for uuid, results in result["gpus"].items() if not results}
         return {**_summary(result, host.family), "passed_over": skipped}
 
     def _on_windows(self, desired: Desired, host: Host, request: dict[str, Any]) -> dict[str, Any]:
-        """The host only runs the commands; they are chosen and judged here."""
+        """Run the proof on Windows.
+
+        The controller chooses the commands and checks their output, and the host only runs them.
+        """
         if not request["gpus"]:
             return {"gpus": {}}
         proof = Proof.of(host, request)

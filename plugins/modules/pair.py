@@ -3,20 +3,20 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: pair
-short_description: Look at a debug target from a Linux client, and stop in a kernel there
+short_description: Test the connection from a Linux client to a debug target, and stop in a kernel there
 description:
-  - Internal to the playbook C(debuglab.cuda.pairs), which judges what it returns.
+  - This module is internal. The playbook C(debuglab.cuda.pairs) runs it and checks its results.
   - Connects to the target's ports, logs in, asks cuda-gdbserver its version, and looks for a proxy.
   - With O(debugger), builds a small kernel on the target and stops in it with this machine's cuda-gdb.
     It leaves no file or process on either machine.
 author: The debuglab authors (!UNKNOWN)
 options:
   address:
-    description: The target, as the client reaches it.
+    description: The address that the client uses to reach the target.
     type: str
     required: true
   port:
-    description: The debugger's TCP port. With none, the debugger talks through SSH.
+    description: The debugger's TCP port. If it is not set, the debugger connects through SSH.
     type: int
   ssh:
     description: The command that logs in to a Linux target.
@@ -30,7 +30,7 @@ options:
     type: float
     default: 5
   debugger:
-    description: The path of cuda-gdb on the client. With none, there is no proof.
+    description: The path of cuda-gdb on the client. If it is not set, no debugger session is tested.
     type: str
   nvcc:
     description: The path of nvcc on the target.
@@ -39,7 +39,7 @@ options:
     description: A file on the target that sets up the toolkit's environment.
     type: str
   gpu:
-    description: The UUID of the target's GPU. With none, the proof stops in host code.
+    description: The UUID of the target's GPU. If it is not set, the debugger stops in host code.
     type: str
   proof_timeout:
     description: Seconds that the build and the debugger's session may each take.
@@ -61,7 +61,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 seen:
-  description: The raw evidence.
+  description: The results of the connection tests and of the debugger session.
   returned: always
   type: dict
 """
@@ -97,7 +97,7 @@ def main() -> None:
             with bench.set_up({"cuda-gdb": options["debugger"]}, None, options["proof_timeout"]) as ready:
                 seen["proof"] = runner.attempt(remote.RemoteProof(ready, options).run)
     except OSError as error:
-        module.fail_json(msg=f"The target could not be looked at: {error}")
+        module.fail_json(msg=f"The target could not be tested: {error}")
     module.exit_json(changed=False, seen=seen)
 
 

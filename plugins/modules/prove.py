@@ -7,27 +7,28 @@ short_description: Prove that a debugger stops in a kernel on each GPU
 description:
   - For each GPU, builds a small kernel, lists the device, stops in the kernel with cuda-gdb, switches to a random
     thread, reads a value that depends on a fresh random number, and checks the kernel's result.
-  - Then attaches to a running kernel, has Compute Sanitizer find a planted fault, and has Nsight Compute read a
+  - Then attaches to a running kernel, has Compute Sanitizer find a deliberate bug, and has Nsight Compute read a
     counter without locking the clocks.
   - Each proof sees one GPU, runs as an ordinary user, has a time limit, and leaves no process behind.
-    A GPU that is in use or under MPS is skipped. One in MIG mode is proven on one of its instances.
+    A GPU that is in use or under MPS is skipped. A GPU in MIG mode is tested on one of its instances.
   - With no GPU, it builds the kernel and stops at a host breakpoint, and RV(proven) is false.
-  - The results are recorded on the host, where M(debuglab.cuda.verify) finds them, and stand until the driver,
-    the toolkit, the GPU or the boot changes. A proof with O(nvcc_flags) or O(architecture) given is not recorded.
+  - The results are recorded on the host, where M(debuglab.cuda.verify) finds them. They are valid until the driver,
+    the toolkit or the GPU changes, or the host reboots.
+  - A proof that uses O(nvcc_flags) or O(architecture) is not recorded.
   - The task fails when a proof fails, naming the stage and the cause.
 author: The debuglab authors (!UNKNOWN)
 options:
   tools:
     description:
       - The paths of C(nvcc), C(cuda-gdb), C(compute-sanitizer) and C(ncu), by name.
-      - By default those of the toolkit that the host's variables select.
+      - By default, the tools of the toolkit that the host's variables select.
     type: dict
   gpus:
     description: UUIDs of the GPUs to prove. By default all, or those in the variable C(verify_gpus).
     type: list
     elements: str
   user:
-    description: Whom root runs the proofs as. By default C(verify_user), the user who called sudo, or C(nobody).
+    description: The account that runs the proofs. By default C(verify_user), the user who called sudo, or C(nobody).
     type: str
   group:
     description:
@@ -38,7 +39,7 @@ options:
     description: Seconds that the build and each proof may take. By default C(verify_proof_timeout).
     type: float
   nvcc_flags:
-    description: Flags for the build, in place of C(-g -G), to see whether your own still let the debugger stop.
+    description: Flags for nvcc, instead of C(-g -G). Use this to test whether the debugger stops with your own flags.
     type: list
     elements: str
   architecture:
@@ -77,15 +78,15 @@ gpus:
     - By UUID and then by proof (C(breakpoint), C(attach), C(sanitizer), C(counters), C(container),
       C(others_refused)), the C(outcome) (C(passed), C(failed) or C(passed_over)), C(summary), C(seconds) and
       C(transcript).
-    - A failed one also has C(stage), C(cause) and C(remedy).
+    - A failed proof also has C(stage), C(cause) and C(remedy).
   returned: always
   type: dict
 passed_over:
-  description: By UUID, why a GPU was not tried.
+  description: For each GPU that was skipped, its UUID and the reason.
   returned: always
   type: dict
 rehearsal:
-  description: The result of the host breakpoint.
+  description: The result of stopping at a breakpoint in host code.
   returned: when the host has no GPU
   type: dict
 """
@@ -99,7 +100,7 @@ from ..module_utils.proof import bench, group, runner
 
 def prove(options: dict[str, Any]) -> dict[str, Any]:
     flags = ["-g", "-G"] if options["nvcc_flags"] is None else options["nvcc_flags"]
-    # The host breakpoint proves nothing about permissions, so it needs no other user.
+    # Without a GPU, the proof does not test permissions, so it need not switch to a non-root user.
     user = bench.owner_of(options["tools"])
     if options["gpus"] and options["group"]:
         user = group.member(
@@ -113,9 +114,9 @@ def prove(options: dict[str, Any]) -> dict[str, Any]:
             uuid: runner.GpuProof(ready, uuid, flags, options["architecture"], options["container"]).run()
             for uuid in options["gpus"]
         }
-        rehearsal = None if gpus else runner.rehearse(ready, flags)
+        rehearsal = None if gpus else runner.prove_without_gpu(ready, flags)
     if options["basis"] and options["nvcc_flags"] is None and not options["architecture"]:
-        runner.keep(options["basis"], rehearsal, gpus)
+        runner.save_record(options["basis"], rehearsal, gpus)
     return {"gpus": gpus, "rehearsal": rehearsal}
 
 

@@ -127,7 +127,7 @@ def test_with_no_breakpoint_it_stops_in_the_first_kernel(programs):
             "try.breakpoint",
             "ran as host code",
         ),
-        ("debug", ["--break=/elsewhere/kernels.cu:8", "./app"], "try.breakpoint", "Give the name alone"),
+        ("debug", ["--break=/elsewhere/kernels.cu:8", "./app"], "try.breakpoint", "Give only the file name"),
         ("debug", ["--break=kernel.cu:8", "./app"], "try.breakpoint", "misspelt"),
         ("debug", [STOPS, "sh", "-c", "./app; true"], "try.breakpoint", "started others"),
         ("debug", [STOPS, "env", "CUDA_VISIBLE_DEVICES=", "./app"], "try.program", "No GPU is visible"),
@@ -158,7 +158,7 @@ def test_a_stray_write_at_a_kernels_end_is_found_or_warned_of(programs):
     assert (fault["kernel"], fault["line"]) == ("last", line_of("writes too far at its end"))
     for build in "lines", "plain":
         answer, __ = ask(programs / build, "try", "./app", "l")
-        assert answer["fault"] or "can go unreported" in answer["notes"][0]
+        assert answer["fault"] or "may not report it" in answer["notes"][0]
 
 
 @pytest.mark.parametrize("flags", ["", "skip_global_memory,skip_shared_memory,skip_local_memory"])

@@ -45,4 +45,4 @@ def test_the_listed_result(tmp_path, row, variant):
     assert answer.json["cuda"] == row["cuda"]
     assert {name: found[name.lower()] for name in row["sources"]} == row["sources"]
     if row["cuda"] is None:
-        assert "has yet to be created" in answer.faults["project.cuda"]["found"]
+        assert "does not exist" in answer.faults["project.cuda"]["found"]

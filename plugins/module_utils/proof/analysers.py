@@ -1,4 +1,4 @@
-"""The proofs of Compute Sanitizer and Nsight Compute: their command lines, and what they must print."""
+"""Test Compute Sanitizer and Nsight Compute: run each tool on the test program, and check its output."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .bench import Bench, Failure, certain_failure, fresh_seed
 from .results import FAULT_MISSED
 
 METRIC = "smsp__threads_launched.sum"
-# Nsight Compute would otherwise lock the GPU's clocks, which others on the host would feel.
+# Without --clock-control none, Nsight Compute locks the GPU's clocks, which affects other users of the host.
 NCU_OPTIONS = ("--clock-control", "none", "--csv", "--metrics", METRIC)
 
 

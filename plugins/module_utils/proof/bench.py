@@ -1,4 +1,4 @@
-"""Where a proof runs: a scratch folder, an ordinary user, the tools, and one visible GPU."""
+"""Set up the environment of a proof: a temporary folder, a non-root user, the tools, and one visible GPU."""
 
 from __future__ import annotations
 
@@ -38,7 +38,9 @@ class Failure(Exception):
         last_lines = " ".join(output.strip().splitlines()[-3:])[-300:] or "no output"
         self.stage, self.output, self.transcript = stage, output, output
         self.cause = guess or Cause(
-            "unexpected", f"It said: {last_lines}", "Run the tool by hand on the host."
+            "unexpected",
+            f"It said: {last_lines}",
+            "Run the failing tool yourself on the host to see its full output.",
         )
 
 
@@ -51,7 +53,10 @@ def certain_failure(stage: str, transcript: str, cause: Cause) -> Failure:
 
 def out_of_time(stage: str, output: str, seconds: float) -> Failure:
     meaning = f"It did not end within {seconds:g} s."
-    remedy = "Look for a stuck GPU in the kernel's log; on a slow host, raise verify_proof_timeout."
+    remedy = (
+        "Check the kernel log for a GPU that has stopped responding. If the host is only slow, raise "
+        "verify_proof_timeout."
+    )
     return Failure(stage, output, Cause("timeout", meaning, remedy))
 
 
@@ -60,12 +65,15 @@ def fresh_seed() -> int:
 
 
 def owner_of(tools: Mapping[str, str]) -> pwd.struct_passwd | None:
-    """Tools that an ordinary user can change run as that user: never as root, nor as someone who may use sudo."""
+    """Return the non-root user who can modify the tools, if there is one.
+
+    The proof then runs as that user, so that a modified tool gains no privileges.
+    """
     return next((control.user for control in map(control_of, tools.values()) if control), None)
 
 
 def ordinary_user(name: str | None) -> pwd.struct_passwd | None:
-    """Whom root should become. Anyone else is an ordinary user already."""
+    """Return the non-root user that root runs the proof as. Return None if this process is not root."""
     if os.geteuid() != 0:
         return None
     invoker = os.environ.get("SUDO_USER", "root")
@@ -73,7 +81,7 @@ def ordinary_user(name: str | None) -> pwd.struct_passwd | None:
     with contextlib.suppress(KeyError):
         if (user := pwd.getpwnam(name)).pw_uid != 0:
             return user
-    raise NoSuchUser(f"{name} is not an ordinary user on this host. Name one in verify_user.")
+    raise NoSuchUser(f"{name} is not a non-root account on this host. Set verify_user to such an account.")
 
 
 class Bench(NamedTuple):
@@ -81,8 +89,8 @@ class Bench(NamedTuple):
     tools: Mapping[str, str]
     user: pwd.struct_passwd | None
     seconds: float
-    visible: str | None = None  # CUDA_VISIBLE_DEVICES
-    group: str | None = None  # the only one that may profile
+    visible: str | None = None  # The value of CUDA_VISIBLE_DEVICES.
+    group: str | None = None  # The only group that may read the GPU's performance counters.
 
     def start(self, stage: str, argv: Sequence[str]) -> subprocess.Popen[bytes]:
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -90,7 +98,8 @@ class Bench(NamedTuple):
         beside = dict.fromkeys(str(Path(tool).parent) for tool in self.tools.values())
         env.update(PATH=os.pathsep.join([process.search_path(), *beside]), SHELL="/bin/sh")
         env.update(HOME=str(self.folder), LC_ALL="C")
-        # The debugger uses the shared TMPDIR, as a person's would. Nsight Compute would leave a lock there.
+        # The debugger uses the shared TMPDIR, as it does for a real user. Other tools get a private TMPDIR, because
+        # Nsight Compute leaves a lock file behind.
         if argv[0] != self.tools.get("cuda-gdb") and Path(argv[0]).parent != self.folder:
             env["TMPDIR"] = str(self.folder)
         if self.visible is not None:
@@ -100,7 +109,10 @@ class Bench(NamedTuple):
         except OSError as error:
             who = self.user.pw_name if self.user else "this user"
             meaning = f"{who} can't run {argv[0]}: {error.strerror}."
-            remedy = "Put the toolkit where ordinary users can read it, and TMPDIR where programs may run."
+            remedy = (
+                "Make the toolkit readable for non-root users, and set TMPDIR to a folder that is not "
+                "mounted noexec."
+            )
             raise Failure(stage, "", Cause("cannot_run", meaning, remedy)) from error
 
     @contextlib.contextmanager
@@ -119,7 +131,7 @@ class Bench(NamedTuple):
         return outcome
 
     def build(self, flags: Sequence[str]) -> str:
-        """The program's path. It is built once for each set of flags."""
+        """Build the test program once for each set of flags, and return its path."""
         binary = self.folder / f"proof{''.join(filter(str.isalnum, ''.join(flags)))[:100]}"
         if not binary.exists():
             compiler = Folder(Path(self.tools["nvcc"]).parent.parent).host_compiler()
@@ -146,7 +158,10 @@ def set_up(tools: Mapping[str, str], user: pwd.struct_passwd | None, seconds: fl
 
 @contextlib.contextmanager
 def tidying_debugger_folder(user: pwd.struct_passwd | None) -> Iterator[None]:
-    """cuda-gdb leaves a folder named by its process id, which locks out the next user who gets that id."""
+    """Remove the folder that cuda-gdb leaves in $TMPDIR/cuda-dbg.
+
+    It is named after the process id, and would block another user who later gets the same id.
+    """
     shared = Path(os.environ.get("TMPDIR", "/tmp"), "cuda-dbg")
     uid = user.pw_uid if user else os.geteuid()
     existed, before = shared.exists(), set(shared.glob("[0-9]*"))
@@ -156,7 +171,7 @@ def tidying_debugger_folder(user: pwd.struct_passwd | None) -> Iterator[None]:
         with contextlib.suppress(OSError):
             for folder in set(shared.glob("[0-9]*")) - before:
                 if folder.lstat().st_uid == uid and not Path("/proc", folder.name, "exe").exists():
-                    # As the user, since anyone can make the shared folder a link.
+                    # Do not delete as root, because any user could replace the shared folder with a symbolic link.
                     process.run(["rm", "-rf", "--", str(folder)], _TIDY_SECONDS, user=user)
             if not existed:
                 shared.rmdir()

@@ -1,4 +1,4 @@
-"""The breakpoint proof inside a container, with the image's own nvcc and cuda-gdb."""
+"""Run the breakpoint proof inside a container, with the image's own nvcc and cuda-gdb."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ..ownership import nobody
 from . import debugger, program
 from .bench import Bench, Failure, fresh_seed, set_up
 
-# Nothing of the host's is mounted. Its arguments: the source, the seed, and nvcc's flags.
+# No host folder is mounted. The script's arguments are the source code, the seed, and nvcc's flags.
 _SCRIPT = f"""set -e
 export HOME="$(mktemp -d)" SHELL=/bin/sh
 cd
@@ -38,14 +38,17 @@ def command(engine: str, image: str, name: str, bench: Bench, arguments: Sequenc
 
 def breakpoint_in_kernel(bench: Bench, engine: str, image: str, flags: Sequence[str]) -> tuple[str, str]:
     seed, name = fresh_seed(), f"debuglab-proof-{secrets.token_hex(4)}"
-    # The engine runs as root, and reads its settings from HOME: so not in the ordinary user's folder.
-    with set_up({}, None, bench.seconds) as ours:
-        if not IMAGE.fullmatch(image) or ours.run("image", engine, "image", "inspect", image).rc:
+    # The container engine runs as root and reads its settings from HOME, so HOME must not be the non-root user's
+    # folder.
+    with set_up({}, None, bench.seconds) as root_bench:
+        if not IMAGE.fullmatch(image) or root_bench.run("image", engine, "image", "inspect", image).rc:
             meaning = f"{engine} has no image {image}, or does not answer."
             raise Failure("image", "", Cause("no_image", meaning, f"As root, run `{engine} pull {image}`."))
         try:
-            with debugger.session(ours, command(engine, image, name, bench, [str(seed), *flags])) as session:
+            with debugger.session(
+                root_bench, command(engine, image, name, bench, [str(seed), *flags])
+            ) as session:
                 return debugger.run_to_kernel(session, seed)
         finally:
-            # Killing the client does not end the container.
+            # Killing the docker or podman command does not stop the container.
             process.run([engine, "rm", "--force", name], bench.seconds)

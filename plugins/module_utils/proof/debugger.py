@@ -1,4 +1,4 @@
-"""The proofs that need cuda-gdb. Each returns what it saw and the transcript, or raises Failure."""
+"""Run the proofs that need cuda-gdb. Each returns a summary and the transcript, or raises Failure."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _ON_HOST = Cause(
 
 
 class Debugger:
-    """A machine-interface session that knows which stage it is at."""
+    """A cuda-gdb session that records the current stage of the proof, for error reports."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -53,7 +53,7 @@ class Debugger:
         return result
 
     def leave(self) -> None:
-        """An orderly exit lets cuda-gdb release the GPU."""
+        """Ask cuda-gdb to exit, so that it releases the GPU."""
         self.session.lines.allow(_SECONDS_TO_LEAVE)
         with contextlib.suppress(DebuggerGone, TimeoutError):
             self.session.ask("-gdb-exit")
@@ -68,7 +68,7 @@ class Debugger:
 
 
 def debugging(bench: Bench, arguments: Sequence[str]) -> contextlib.AbstractContextManager[Debugger]:
-    # -nx: a site's or user's settings, such as break_on_launch, would stop it elsewhere.
+    # -nx skips the gdbinit files. A setting there, such as break_on_launch, could stop the program elsewhere.
     return session(bench, [bench.tools["cuda-gdb"], "-nx", "-q", "--interpreter=mi", *arguments])
 
 
@@ -92,7 +92,8 @@ def inspect_kernel(debugger: Debugger, seed: int, start: str) -> str:
     if stop.get("reason") != "breakpoint-hit":
         raise debugger.failure(_SKIPPED if program.result_line(seed) in debugger.said else None)
     if "CudaFocus" not in stop or stop.get("frame", {}).get("line") != str(program.DEVICE_LINE):
-        # Without device code to stop in, the breakpoint slides to the host's stub. Running on shows why.
+        # Without device code, the breakpoint moves to the kernel's host stub. Continue, so that the program prints
+        # the error that explains it.
         debugger.ask("stop", "-break-delete")
         debugger.ask("stop", "-exec-continue")
         raise debugger.failure(_ON_HOST)
@@ -131,7 +132,7 @@ def stop_on_host(debugger: Debugger, seed: int, start: str) -> str:
 
 
 def breakpoint_on_host(bench: Bench, binary: str) -> tuple[str, str]:
-    """All that can be shown without a GPU."""
+    """Stop at a breakpoint in host code. This is the only proof that works without a GPU."""
     seed = fresh_seed()
     with debugging(bench, ["--args", binary, "run", str(seed)]) as debugger:
         seen = stop_on_host(debugger, seed, "-exec-run")
@@ -149,7 +150,7 @@ def attach(bench: Bench, binary: str) -> tuple[str, str]:
             raise out_of_time("start", "\n".join(lines.seen), bench.seconds) from None
         except DebuggerGone:
             raise Failure("start", "\n".join(lines.seen)) from None
-        # Batch mode, because cuda-gdb 13.0 crashes when it attaches under the machine interface.
+        # Use batch mode, because cuda-gdb 13.0 crashes when it attaches in GDB/MI mode.
         commands = ("cuda thread (0,0,0)", "cuda kernel block thread", "print seed", "detach")
         options = [word for command in commands for word in ("-ex", command)]
         __, output = bench.run(
@@ -159,7 +160,7 @@ def attach(bench: Bench, binary: str) -> tuple[str, str]:
 
 
 def read_attach(output: str, seed: int) -> str:
-    # The host has a `seed` too, so the value counts only with the focus on the device.
+    # The host code also has a variable `seed`, so check that the debugger's focus is on the GPU.
     if not re.search(r"^kernel \d+, block \(0,0,0\), thread \(0,0,0\)", output, re.MULTILINE):
         raise Failure("attach", output, _ON_HOST if "$1 = " in output else None)
     if f"$1 = {seed}\n" not in output:

@@ -1,4 +1,4 @@
-"""Where only one group may profile: the proofs run as a member, and somebody else must be refused."""
+"""Prove that only one group can profile: a member must succeed, and a user outside the group must be refused."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ class Untried(Exception):
 
 
 def member(group: str, user: pwd.struct_passwd | None) -> pwd.struct_passwd | None:
-    """Whom root should become. A real user is never given a group that they lack."""
+    """Return the group member that root runs the proof as.
+
+    Only `nobody` is given the group for this purpose, never a real user.
+    """
     if os.geteuid() != 0:
         return None
     try:
@@ -31,18 +34,22 @@ def member(group: str, user: pwd.struct_passwd | None) -> pwd.struct_passwd | No
     except KeyError:
         gid = 0
     if not gid:
-        raise NoSuchUser(f"{group} is no group of ordinary users on this host. Correct debug_access_group.")
+        raise NoSuchUser(
+            f"{group} is not a group of non-root users on this host. Correct debug_access_group."
+        )
     if user and not is_in_group(user, gid):
-        raise NoSuchUser(f"{user.pw_name} is no member of {group}. Name one in verify_user.")
+        raise NoSuchUser(
+            f"{user.pw_name} is no member of {group}. Set verify_user to a member of that group."
+        )
     return user or nobody(gid)
 
 
 def others_refused(bench: Bench, flags: Sequence[str]) -> tuple[str, str]:
     if os.geteuid() != 0:
         raise Untried("only root can try it as another user")
-    with set_up(bench.tools, nobody(), bench.seconds) as theirs:
+    with set_up(bench.tools, nobody(), bench.seconds) as outsider:
         try:
-            __, output = analysers.counters(theirs._replace(visible=bench.visible), theirs.build(flags))
+            __, output = analysers.counters(outsider._replace(visible=bench.visible), outsider.build(flags))
         except Failure as failure:
             if "ERR_NVGPUCTRPERM" in failure.output:
                 return "the driver refused a user outside the group", failure.transcript

@@ -15,7 +15,7 @@ _TOKEN = re.compile(r'"((?:[^"\\]|\\.)*)"|([\w-]+)=|([{\[])|([}\]])')
 
 
 class Record(NamedTuple):
-    kind: str  # ^ a command's result, * a change of execution state, = a notification
+    kind: str  # "^" is a command's result, "*" is a change of execution state, and "=" is a notification.
     name: str
     fields: dict[str, Any]
 
@@ -35,7 +35,7 @@ def quoted(text: str) -> str:
 
 
 def parse_record(line: str) -> Record | None:
-    """None for a prompt, a stream record, or the program's own output."""
+    """Parse one line. Return None for a prompt, a stream record, or the program's own output."""
     match = _RECORD.fullmatch(line)
     if not match:
         return None
@@ -60,7 +60,7 @@ def parse_record(line: str) -> Record | None:
 
 
 def readable(lines: list[str]) -> str:
-    """What a person would have seen: the debugger's messages and errors, and the program's output."""
+    """Return the text that a user would see: the debugger's messages and errors, and the program's output."""
     text = []
     for line in lines:
         record = parse_record(line)
@@ -74,7 +74,7 @@ def readable(lines: list[str]) -> str:
 
 
 class Lines:
-    """A process's output, line by line, up to a deadline."""
+    """Read a process's output line by line, until a deadline."""
 
     def __init__(self, process: subprocess.Popen[bytes], seconds: float) -> None:
         self.seen: list[str] = []
@@ -105,7 +105,10 @@ class Session:
         self._commands, self._debugger = cast(IO[bytes], debugger.stdin), debugger
 
     def interrupt(self) -> None:
-        """While the program runs the debugger reads no command. SIGTERM has it end the program, and leave."""
+        """Send SIGTERM, which makes the debugger end the program and exit.
+
+        The debugger reads no commands while the program runs.
+        """
         self._debugger.terminate()
 
     def ask(self, command: str) -> Record:
@@ -113,18 +116,21 @@ class Session:
             self._commands.write(f"{command}\n".encode())
             self._commands.flush()
         except BrokenPipeError:
-            pass  # its last words are still to be read, and say why it went
+            pass  # The debugger has exited. Its remaining output says why, so go on and read it.
         return self._await("^")
 
     def resume(self, command: str) -> Record:
-        """Run until the program stops or ends. Gives the error if it could not be started."""
+        """Run until the program stops or exits, and return that event.
+
+        Return the error if the program could not be started.
+        """
         result = self.ask(command)
         return result if result.name == "error" else self._await("*stopped", "^error")
 
     def _await(self, *starts: str) -> Record:
         while True:
             record = parse_record(line := self.lines.next())
-            # When the driver refuses it, cuda-gdb kills the program and sends no record of that.
+            # If the driver refuses debugging, cuda-gdb kills the program and prints only a "fatal:" line.
             if not record and (said := readable([line]).strip()).startswith("fatal:"):
                 return Record("^", "error", {"msg": said})
             if record and f"{record.kind}{record.name}".startswith(starts):

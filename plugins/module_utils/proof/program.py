@@ -1,4 +1,7 @@
-"""The CUDA program that every proof runs. It is text here because a module can't carry a data file."""
+"""The CUDA test program that every proof runs.
+
+It is a string because an Ansible module can't include a data file.
+"""
 
 from __future__ import annotations
 
@@ -112,5 +115,5 @@ def value_in_lane(seed: int, lane: int) -> int:
 
 
 def result_line(seed: int) -> str:
-    """What the program prints when every lane computed the right value."""
+    """Return the line that the program prints if every thread computed the right value."""
     return f"proof: result {value_in_lane(seed, LANES - 1)} wrong=0"

@@ -1,4 +1,4 @@
-"""The remote proof: cuda-gdb here stops in a kernel on another machine, through cuda-gdbserver over SSH."""
+"""Prove remote debugging: the local cuda-gdb stops in a kernel on another machine, through cuda-gdbserver and SSH."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .bench import Bench, Failure, fresh_seed, out_of_time
 from .debugger import debugging, inspect_kernel, stop_on_host
 from .mi import DebuggerGone, Lines
 
-# The folder lasts until standard input ends, which it also does when the connection is lost.
+# The script removes its folder when standard input closes, which also happens if the connection is lost.
 _BUILD = """set -e
 folder=$(mktemp -d "${{TMPDIR:-/tmp}}/debuglab-proof-XXXXXX")
 trap 'rm -rf "$folder"' EXIT
@@ -34,21 +34,23 @@ if ask --query-compute-apps=pid | grep -q '^[0-9]'; then echo taken; exit; fi
 architecture=$(ask --query-gpu=compute_cap | sed -n 's/^\\([0-9]*\\)\\.\\([0-9]\\)$/-arch=sm_\\1\\2/p')
 """
 _TAKEN = Cause(
-    "gpu_taken", "A job has taken the GPU since it was surveyed.", "Run this again when it is idle."
+    "gpu_taken",
+    "A job has taken the GPU since it was surveyed.",
+    "Run the playbook again when the GPU is idle.",
 )
 
 
 class RemoteProof:
     def __init__(self, bench: Bench, options: Mapping[str, Any]) -> None:
         self._bench, self._options = bench, options
-        # A bench hands on little of the environment, and ssh needs its agent.
+        # The proof runs with an almost empty environment, so pass on the variables that ssh needs to log in.
         agent = [
             f"{name}={os.environ[name]}" for name in ("SSH_AUTH_SOCK", "KRB5CCNAME") if name in os.environ
         ]
         self._ssh = ["env", *agent, *options["ssh"]]
 
     def run(self) -> tuple[str, str]:
-        """With no GPU named, it stops on the target's host code."""
+        """Run the proof. If no GPU is given, stop in the target's host code instead."""
         gpu, seed = self._options["gpu"], fresh_seed()
         with self._started("build", self._build_script(), r"ready (.*)|taken") as built:
             if not built[1]:
@@ -67,16 +69,16 @@ class RemoteProof:
 
     @contextlib.contextmanager
     def _server(self, folder: str, seed: int) -> Iterator[str]:
-        """Gives what follows `target remote`."""
+        """Start cuda-gdbserver, and yield the argument for gdb's `target remote`."""
         options, port = self._options, self._options["port"]
-        # With TMPDIR, what the server leaves goes with the folder.
+        # Set TMPDIR, so that the server's temporary files are removed with the folder.
         settings = [f"CUDA_VISIBLE_DEVICES={options['gpu'] or ''}", f"TMPDIR={folder}"]
         channel = ["--once", f":{port}" if port else "-"]
         command = shlex.join(
             ["env", *settings, options["server"], *channel, f"{folder}/proof", "run", str(seed)]
         )
         if not port:
-            # gdb would poll the command's standard error for every byte that it reads.
+            # Send standard error to a file. Otherwise gdb polls it for every byte that it reads, which is slow.
             log = self._bench.folder / "server.log"
             log.touch()
             try:
@@ -88,7 +90,7 @@ class RemoteProof:
                 failure.transcript += f"\n{said}"
                 raise
             return
-        # A server that nobody reached would wait for ever, so it ends with this connection.
+        # If the debugger never connects, the server would wait forever. So kill it when this SSH connection closes.
         with self._started(
             "connect", f"{command} & cat > /dev/null; kill $! 2> /dev/null", "Listening on port .*"
         ):

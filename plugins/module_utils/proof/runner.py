@@ -1,4 +1,4 @@
-"""Run the proofs on each GPU in turn, and keep the record."""
+"""Run the proofs on each GPU in turn, and save the results on the host."""
 
 from __future__ import annotations
 
@@ -60,10 +60,10 @@ def skipped(reason: str, remedy: str = "") -> Result:
 
 
 def lacking(tool: str) -> Result:
-    return skipped(f"there is no {tool}", "Add it to nsight_tools.")
+    return skipped(f"there is no {tool}", f"Add {tool} to nsight_tools.")
 
 
-def rehearse(bench: Bench, flags: Sequence[str]) -> Result:
+def prove_without_gpu(bench: Bench, flags: Sequence[str]) -> Result:
     return attempt(lambda: debugger.breakpoint_on_host(bench, bench.build(flags)))
 
 
@@ -78,7 +78,7 @@ class GpuProof:
     ) -> None:
         self._uuid, self._container = uuid, in_container
         self._flags, self._architecture = flags, architecture
-        # In MIG mode a program sees one instance. The first that can be profiled stands for the GPU.
+        # In MIG mode a program sees only one instance, so test the first instance that can be profiled.
         instances = mig_devices(process.run(["nvidia-smi", "-L"], bench.seconds).output).get(uuid, {})
         self._instance = min(instances, key=lambda name: is_shared(instances[name]), default=None)
         self._can_profile = not (self._instance and is_shared(instances[self._instance]))
@@ -86,7 +86,7 @@ class GpuProof:
         self._binary, self._has_watchdog = "", False
 
     def run(self) -> dict[str, Result]:
-        """Empty if a job has taken the GPU since it was surveyed."""
+        """Return the result of each proof. Return {} if a job has started on the GPU since the survey."""
         if re.search(r"^\d+$", self._query("--query-compute-apps=pid"), re.MULTILINE):
             return {}
         results = {"breakpoint": attempt(self._breakpoint)}
@@ -118,12 +118,13 @@ class GpuProof:
         return output.strip() if rc == 0 else ""
 
     def _breakpoint(self) -> tuple[str, str]:
-        # Drivers before 510 have no compute_cap; nvcc's default then relies on the driver's JIT.
+        # Drivers before 510 do not report compute_cap. nvcc's default is then used, and the driver compiles the
+        # PTX.
         capability = re.fullmatch(r"(\d+)\.(\d)", self._query("--query-gpu=compute_cap"))
         architecture = self._architecture or (capability and f"sm_{capability[1]}{capability[2]}")
         self._flags = [*self._flags, *([f"-arch={architecture}"] if architecture else [])]
         self._binary = self._bench.build(self._flags)
-        # A scheduler's or the user's own limit is kept, not overridden.
+        # If a scheduler or the user has set CUDA_VISIBLE_DEVICES, do not use a GPU that it hides.
         allowed = os.environ.get("CUDA_VISIBLE_DEVICES")
         if allowed is not None:
             self._find_device(self._bench._replace(visible=allowed), f"CUDA_VISIBLE_DEVICES={allowed}")
@@ -134,12 +135,12 @@ class GpuProof:
         __, output = bench.run("list", self._binary, "list")
         watchdogs = dict(_DEVICE.findall(output))
         # Before CUDA 10 the runtime gives no UUID.
-        # For a MIG instance it gives that one's UUID or the GPU's, depending on its version.
+        # For a MIG instance, the runtime gives the UUID of the instance or of the GPU, depending on its version.
         names = [uuid[len("GPU-") :].replace("-", "") for uuid in (self._uuid, self._instance or "", "")]
         watchdog = next((watchdogs[name] for name in names if name in watchdogs), None)
         if watchdog is None:
             if limit and (watchdogs or "cudaErrorNoDevice" in output):
-                remedy = "Unset CUDA_VISIBLE_DEVICES, or name only the GPUs that it allows in verify_gpus."
+                remedy = "Unset CUDA_VISIBLE_DEVICES, or set verify_gpus to GPUs that CUDA_VISIBLE_DEVICES includes."
                 raise certain_failure(
                     "list", output, Cause("hidden_gpu", f"The GPU is hidden by {limit}.", remedy)
                 )
@@ -147,24 +148,29 @@ class GpuProof:
         self._has_watchdog = watchdog == "1"
 
 
-def _brief(result: Result) -> Result:
+def _without_transcript(result: Result) -> Result:
     return {key: value for key, value in result.items() if key != "transcript"}
 
 
 def new_record(
     basis: Mapping[str, str], before: Mapping[str, Any], gpus: Mapping[str, Mapping[str, Result]]
 ) -> dict[str, Any]:
-    """A GPU that was not tried this time keeps its proof, if that is still valid."""
+    """Return the record to save.
+
+    A GPU that was not tested this time keeps its earlier result, if that is still valid.
+    """
     valid = before["gpus"] if before.get("basis") == basis and isinstance(before.get("gpus"), dict) else {}
     fresh = {
-        uuid: {name: _brief(r) for name, r in results.items()} for uuid, results in gpus.items() if results
+        uuid: {name: _without_transcript(r) for name, r in results.items()}
+        for uuid, results in gpus.items()
+        if results
     }
     return {"basis": basis, "time": _now(), "gpus": {**valid, **fresh}}
 
 
-def keep(
+def save_record(
     basis: Mapping[str, str], rehearsal: Result | None, gpus: Mapping[str, Mapping[str, Result]]
 ) -> None:
     path = state.own_folder() / "proof.json"
     record = new_record(basis, state.read_record(path) or {}, gpus)
-    state.write_record(path, {**record, "rehearsal": rehearsal and _brief(rehearsal)})
+    state.write_record(path, {**record, "rehearsal": rehearsal and _without_transcript(rehearsal)})

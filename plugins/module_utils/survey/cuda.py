@@ -1,4 +1,4 @@
-"""Whether CUDA starts for an ordinary user who logs in, and which GPUs it gives them."""
+"""Test whether CUDA starts for a non-root user after a login, and which GPUs that user can see."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from .login import Answer, answer_in, run_at_login
 from .mig import has_instances
 from .system import has_gpu_operator
 
-# NVIDIA's module, the same seen from a container, WSL, and a Jetson.
+# These show a driver on a normal host, in a container, in WSL, and on a Jetson.
 _SIGNS_OF_A_DRIVER = ("/proc/driver/nvidia/version", "/dev/nvidiactl", "/dev/dxg", "/dev/nvgpu")
 _NO_DEVICE = 100
-# Quoted so that every shell reads it alike.
+# This quoting means the same in every shell.
 _RUN_SOURCE = """-I -S -c 'import os; exec(os.environ["DEBUGLAB_SOURCE"])'"""
 
 
@@ -34,7 +34,7 @@ def _code(answer: Answer) -> int | None:
 
 
 def _account(user: pwd.struct_passwd | None) -> pwd.struct_passwd | None:
-    """Whose start-up files are read. `nobody` stands for a user who has none."""
+    """Return the account whose shell start-up files are read. Return None for `nobody`, which has no such files."""
     with contextlib.suppress(KeyError):
         account = user or pwd.getpwuid(os.geteuid())
         return None if account.pw_name == "nobody" else account
@@ -50,7 +50,8 @@ def _one_device_of_each_gpu(context: Context) -> str:
 def _ask_at_login(context: Context, source: str) -> Answer:
     user = context.ordinary_user
     variables = {"DEBUGLAB_SOURCE": source, "DEBUGLAB_ALONE": _one_device_of_each_gpu(context)}
-    # An interactive shell reads more start-up files. One of those may want a terminal, and end the shell.
+    # An interactive shell reads more start-up files. If one of them needs a terminal, the shell exits, so then try
+    # a non-interactive shell.
     for is_interactive in (True, False):
         for python in PYTHONS:
             answer = run_at_login(
@@ -94,7 +95,7 @@ def initialisation(context: Context) -> dict[str, Any]:
     if found["code"] != 0 and answer.rc is not None:
         code = _code(answer_in(run_client(source, user, context.timeout)))
         found["starts_without_login"] = code == 0
-        # "No device" has many causes. If root gets one, it is this user's rights.
+        # "No device" has many causes. If CUDA works for root, the cause is this user's permissions.
         if user and code == _NO_DEVICE:
             found["starts_for_root"] = _code(answer_in(run_client(source, None, context.timeout))) == 0
     return found

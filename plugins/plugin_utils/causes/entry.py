@@ -65,7 +65,9 @@ def all_entries() -> tuple[Entry, ...]:
 
 
 def _entry(id: str, row: dict[str, Any]) -> Entry:
-    phrases = {key: tuple(_expand(value)) for key, value in row.items() if isinstance(value, list)}
+    phrases: dict[str, Any] = {
+        key: tuple(_expand(value)) for key, value in row.items() if isinstance(value, list)
+    }
     return Entry(id, **row | phrases)
 
 

@@ -1,4 +1,4 @@
-"""debuglab bundle"""
+"""The `debuglab bundle` command downloads packages for hosts that have no internet access."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,11 @@ from .playbook import add_ansible_arguments, run_playbook
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", nargs="?", type=Path, metavar="DIR", help="by default debuglab_bundle, or bundle"
+        "folder",
+        nargs="?",
+        type=Path,
+        metavar="DIR",
+        help="the folder to write to (default: the variable debuglab_bundle, or else ./bundle)",
     )
     add_ansible_arguments(parser)
 

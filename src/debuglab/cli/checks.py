@@ -1,4 +1,4 @@
-"""debuglab checks"""
+"""The `debuglab checks` command lists every check."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""debuglab connect"""
+"""The `debuglab connect` command writes the settings for debugging on another machine, the target."""
 
 import argparse
 import os
@@ -27,31 +27,66 @@ from . import ALL_WELL, HAS_FINDINGS, say
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("host", metavar="HOST", help="a host that a playbook has surveyed, or any that ssh knows")
-    add("--project", type=Path, default=Path(), metavar="DIR", help="where the settings go (default: here)")
-    add("--program", type=Path, metavar="FILE", help="default: the project's newest program with device code")
-    add("--args", default="", metavar="TEXT", help="the program's arguments, as in a shell")
-    add("--debugger", metavar="FILE", help="this machine's cuda-gdb (default: one of the target's release)")
-    add("--server", metavar="FILE", help="cuda-gdbserver on the target, if it is in no usual place")
-    add("--user", metavar="NAME", help="your account on the target (default: as ssh chooses)")
+    add("host", metavar="HOST", help="the target: a host from your inventory, or any host that ssh can reach")
     add(
-        "--ssh-option", action="append", default=[], metavar="NAME=VALUE", help="as ssh's -o; may be repeated"
+        "--project",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="the project folder to write the settings to (default: the current folder)",
     )
-    add("--port", type=int, help="use this TCP port, which has no authentication, in place of SSH")
+    add(
+        "--program",
+        type=Path,
+        metavar="FILE",
+        help="the program to debug (default: the newest CUDA program in the project)",
+    )
+    add("--args", default="", metavar="TEXT", help="the program's arguments, written as in a shell")
+    add(
+        "--debugger",
+        metavar="FILE",
+        help="the cuda-gdb to run on this machine (default: one with the same CUDA release as the target)",
+    )
+    add(
+        "--server",
+        metavar="FILE",
+        help="the path of cuda-gdbserver on the target, if it is not in a usual folder",
+    )
+    add("--user", metavar="NAME", help="your account on the target (default: the account that ssh would use)")
+    add(
+        "--ssh-option",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="pass this option to ssh with -o; may be repeated",
+    )
+    add(
+        "--port",
+        type=int,
+        help="connect the debugger through this TCP port instead of SSH; the port has no authentication",
+    )
     add(
         "--container",
         metavar="IMAGE",
-        help="debug in this image on HOST: print its flags, write a devcontainer",
+        help="debug in a container of this image on HOST: print the run command, and write devcontainer.json",
     )
-    add("--engine", choices=DEBUG_FLAGS, help="for --container (default: the inventory's first, or docker)")
     add(
-        "--reports", type=Path, default=Path("reports"), metavar="DIR", help="where the surveys are (reports)"
+        "--engine",
+        choices=DEBUG_FLAGS,
+        help="the container engine for --container (default: the first one in the inventory, or else docker)",
+    )
+    add(
+        "--reports",
+        type=Path,
+        default=Path("reports"),
+        metavar="DIR",
+        help="the folder where the playbooks saved their reports (default: reports)",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     target = None
-    # The surveys are the administrator's. Anyone else has none, or may not read them.
+    # Usually only the administrator has saved surveys, so the command must also work without one.
     if not arguments.server and has_survey(arguments.reports, arguments.host):
         target = End(arguments.host, *load_survey(arguments.reports, arguments.host))
     if arguments.container:
@@ -65,19 +100,22 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _for_windows(target: End) -> tuple[list[str], list[str]]:
-    """No source shows how a .nvuser file holds the connection name, so none is written."""
+    """Return the steps to follow in Visual Studio.
+
+    No .nvuser file is written, because its format is not documented.
+    """
     nsight = target.nsight
     if nsight and not has_monitor(nsight):
         return [], [f"Nsight {nsight} on {target.name} debugs only locally. Run Visual Studio there."]
     steps = [
         "In Visual Studio, right-click the project > Nsight User Properties > Launch, and enter:",
         f"    Connection name: {target.link.address}",
-        f"Nsight's options must have the Monitor's port, {target.desired['nsight_monitor_port']}.",
+        f"In Nsight's options, set the port to that of the Nsight Monitor, {target.desired['nsight_monitor_port']}.",
         "To debug on the machine where Visual Studio runs, the connection name is localhost.",
         f"Then check the project: debuglab doctor . --target {shlex.quote(target.name)}",
     ]
     return steps, [] if nsight else [
-        f"{target.name} had no Nsight at its last survey. Run provision.yml on it."
+        f"{target.name} had no Nsight when a playbook last examined it. Run provision.yml for that host."
     ]
 
 
@@ -93,7 +131,7 @@ def _for_container(target: End | None, arguments: argparse.Namespace) -> tuple[l
         *_merge({arguments.project / devcontainer.FILE: merge}, arguments.project),
         "",
         f"On {arguments.host}:  {shlex.join(devcontainer.run_command(engine, image))}",
-        "           The image needs cuda-gdb, as NVIDIA's devel images have, and a /tmp that can be written.",
+        "           The image needs cuda-gdb and a writable /tmp. NVIDIA's devel images include cuda-gdb.",
         f"VS Code:   open this project on {arguments.host} over SSH, then Dev Containers: Reopen in Container",
         *(["           Set dev.containers.dockerPath to podman first."] if engine == "podman" else []),
     ]
@@ -117,18 +155,18 @@ def _for_linux(target: End | None, arguments: argparse.Namespace) -> tuple[list[
         raise UserError("--port takes a number from 1 to 65535")
     link = own_link(target.link, arguments.user) if target else Link(arguments.host, user=arguments.user)
     ssh = link.ssh([f"-o{option}" for option in arguments.ssh_option])
-    server, theirs = (target.server, target.tool("cuda-gdb")) if target else (arguments.server, None)
-    # A toolkit in the administrator's home folder is of no use to another account.
+    server, target_gdb = (target.server, target.tool("cuda-gdb")) if target else (arguments.server, None)
+    # Another account can't use a toolkit that is in the administrator's home folder.
     if not server or (target and link.user != target.link.user and server.startswith(("/home/", "/root/"))):
         try:
-            server, theirs = ask_target(ssh)
+            server, target_gdb = ask_target(ssh)
         except UserError as error:
             raise UserError(
-                f"{arguments.reports} holds no survey of {arguments.host} that serves your account, and {error} "
-                "You can name its cuda-gdbserver with --server."
+                f"{arguments.reports} has no survey of {arguments.host} that applies to your account, and {error} "
+                "Give the path of the target's cuda-gdbserver with --server."
             ) from error
-    release = theirs.version.release if theirs and theirs.version else None
-    ours = local_debugger(arguments.debugger, release)
+    release = target_gdb.version.release if target_gdb and target_gdb.version else None
+    local_gdb = local_debugger(arguments.debugger, release)
     program = (
         arguments.program.absolute() if arguments.program else newest_program(folder) or folder / "a.out"
     )
@@ -137,22 +175,22 @@ def _for_linux(target: End | None, arguments: argparse.Namespace) -> tuple[list[
         folder=folder,
         program=program,
         arguments=_split(arguments.args),
-        debugger=ours.path if ours else arguments.debugger or "/usr/local/cuda/bin/cuda-gdb",
+        debugger=local_gdb.path if local_gdb else arguments.debugger or "/usr/local/cuda/bin/cuda-gdb",
         ssh=ssh,
         server=server,
         address=link.address.rpartition("@")[2],
         port=arguments.port,
     )
     problems = []
-    if target and not theirs:
-        problems.append(f"{target.name} had no cuda-gdb, and so no cuda-gdbserver, at its last survey.")
-    if not ours or not ours.version:
+    if target and not target_gdb:
+        problems.append(f"{target.name} had no cuda-gdb or cuda-gdbserver when a playbook last examined it.")
+    if not local_gdb or not local_gdb.version:
         problems.append(f"this machine has no working cuda-gdb{f'; it needs {release}' if release else ''}.")
-    elif release and ours.version.release != release:
+    elif release and local_gdb.version.release != release:
         problems.append(
-            f"cuda-gdb here is {ours.version.release} and the target's is {release}; they must match."
+            f"cuda-gdb here is {local_gdb.version.release} and the target's is {release}; they must match."
         )
-    account = f"Account:   {link.user or 'the one that ssh chooses for you; name another with --user'}"
+    account = f"Account:   {link.user or 'the default account of ssh; choose another with --user'}"
     return [*_write(session), "", account, *_how_to_start(session)], problems
 
 
@@ -167,20 +205,22 @@ def _write(session: Session) -> list[str]:
     given = f"{session.title} {session.serve_command} {session.debugger} {session.address}"
     if not given.isprintable() or "${" in given:
         raise UserError(
-            "a name, path or argument holds a control character or ${, which the settings can't carry"
+            "a name, path or argument holds a control character or ${, which can't be written to the settings files"
         )
     return _merge(session.files(), session.folder)
 
 
 def _merge(files: Mapping[Path, Callable[[str], str]], folder: Path) -> list[str]:
-    """Every file is merged before the first is written."""
+    """Merge the new settings into each file. If one file can't be merged, write none of them."""
     merged = {}
     for path, merge in files.items():
         old = read_text(path) if path.exists() else Text("")
         try:
             merged[path] = old, replace(old, content=merge(old.content))
         except ValueError as error:
-            raise UserError(f"{path} can't be merged with, so nothing was written: {error}") from error
+            raise UserError(
+                f"the new settings can't be merged into {path}, so nothing was written: {error}"
+            ) from error
     lines = []
     for path, (old, new) in merged.items():
         if new != old and path.exists():
@@ -197,7 +237,7 @@ def _how_to_start(session: Session) -> list[str]:
     if session.port:
         lines.append(f"First:     {session.serve_command}")
         lines.append(
-            f"           Until you connect, whoever reaches port {session.port} can run code as you."
+            f"           Until you connect, anyone who can reach port {session.port} can run code as you."
         )
     return [
         *lines,

@@ -1,4 +1,4 @@
-"""debuglab doctor"""
+"""The `debuglab doctor` command finds out why the debugger would skip a breakpoint."""
 
 import argparse
 import os
@@ -7,7 +7,7 @@ from pathlib import Path
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 
 from ..doctor.build import Build
-from ..doctor.diagnosis import Examination, listing
+from ..doctor.diagnosis import Examination, join_names
 from ..doctor.examine import examine_file, examine_project, judge_reading
 from ..doctor.projects import Request, is_project, read_project
 from ..doctor.target import Target, this_machine
@@ -21,29 +21,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="PATH",
         help="a project or its folder, a build folder or log, launch.json, a built program, a GPU core dump, "
-        "or the saved output of nvidia-smi or nvidia-bug-report.sh; with none, this machine",
+        "or the saved output of nvidia-smi or nvidia-bug-report.sh; without PATH, check this machine",
     )
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
-        "--configuration", metavar="NAME", help="such as Debug or 'Debug|x64' (default: Debug)"
+        "--configuration",
+        metavar="NAME",
+        help="the build configuration to check, such as Debug or 'Debug|x64' (default: Debug)",
     )
     which.add_argument(
         "--all-configurations",
         action="store_const",
         const="*",
         dest="configuration",
-        help="judge each of them",
-    )
-    parser.add_argument("--target", metavar="HOST", help="judge against this host's last survey")
-    parser.add_argument(
-        "--reports", type=Path, default=Path("reports"), metavar="DIR", help="where the surveys are (reports)"
+        help="check every build configuration",
     )
     parser.add_argument(
-        "--fix", action="store_true", help="show a diff, and make the least edit to a .vcxproj"
+        "--target",
+        metavar="HOST",
+        help="check against the GPUs and tools that a playbook last found on this host",
+    )
+    parser.add_argument(
+        "--reports",
+        type=Path,
+        default=Path("reports"),
+        metavar="DIR",
+        help="the folder where the playbooks saved their reports (default: reports)",
+    )
+    parser.add_argument(
+        "--fix", action="store_true", help="turn on debug information in a .vcxproj file, and show the diff"
     )
     parser.add_argument("--dry-run", action="store_true", help="with --fix: show the diff and write nothing")
     parser.add_argument(
-        "--trust", action="store_true", help="ask the build tool for a dry run, which runs the project's code"
+        "--trust",
+        action="store_true",
+        help="get the compile commands from a dry run of the build tool; this runs the project's build scripts",
     )
     parser.add_argument("--debugger", metavar="FILE", help="the cuda-gdb that reads a GPU core dump")
     parser.add_argument("--json", action="store_true", help="print JSON")
@@ -54,15 +66,17 @@ def run(arguments: argparse.Namespace) -> int:
     if path and not path.exists():
         raise UserError(f"{arguments.path} does not exist")
     if arguments.dry_run and not arguments.fix:
-        raise UserError("--dry-run goes with --fix")
+        raise UserError("--dry-run can only be used with --fix")
     if arguments.fix and (not path or not is_project(path) or arguments.configuration == "*"):
-        raise UserError("--fix takes one configuration of a .vcxproj, or of a solution or folder of them")
+        raise UserError(
+            "--fix needs a .vcxproj file, a solution or a folder of projects, and fixes one configuration at a time"
+        )
     base = Path.cwd() if not path else path if path.is_dir() else path.parent
     return show(_examine(path, base, arguments), base, arguments.json)
 
 
 def _examine(path: Path | None, base: Path, arguments: argparse.Namespace) -> Examination:
-    # What only some runs need is imported by them: a project must be judged in a blink.
+    # These functions import modules only when they need them, so that the command starts quickly.
     if arguments.target:
         return _examine_against_survey(path, base, arguments)
     if not path:
@@ -106,7 +120,7 @@ def _fix(path: Path, base: Path, target: Target, arguments: argparse.Namespace) 
         reading = read_project(path, Request(arguments.configuration))
     examination = judge_reading(reading, target, base)
     examination.details["diff"] = "\n".join(repair.diff(base))
-    names = listing(file.name for file in repair.changed)
+    names = join_names(file.name for file in repair.changed)
     outcome = "Nothing was written." if arguments.dry_run else f"Changed {names}. Rebuild before you debug."
     examination.notes.insert(0, outcome if names else "There is nothing that --fix can change.")
     return examination

@@ -1,4 +1,4 @@
-"""debuglab explain"""
+"""The `debuglab explain` command shows the cause and the remedy for an error message or a check id."""
 
 import argparse
 import io
@@ -16,10 +16,10 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import l
 
 from ..check_info import CheckInfo
 from ..doctor.logs import as_text, open_log
-from ..doctor.looks import Machine
+from ..doctor.machine_evidence import Machine
 from . import ALL_WELL, say
 
-_MOST_SHOWN = 5
+_MAX_SHOWN = 5
 _CHECK_ID = re.compile(r"[a-z_]+\.[a-z_0-9]+", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[^\s:]*\.(log|txt|out|err|gz)", re.IGNORECASE)
 
@@ -28,10 +28,15 @@ Answer = dict[str, Any]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "text", nargs="+", metavar="TEXT", help="a check id, an error, or log files; - reads standard input"
+        "text",
+        nargs="+",
+        metavar="TEXT",
+        help="a check id, an error message, or log files; give - to read standard input",
     )
     parser.add_argument(
-        "--elsewhere", action="store_true", help="the error is from another machine: don't look at this one"
+        "--elsewhere",
+        action="store_true",
+        help="the error is from another machine, so do not use this machine's state to rank the causes",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -52,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _explanations(words: list[str]) -> list[tuple[str | None, Explanation]]:
     if words == ["-"]:
         return [(None, one) for one in explain(as_text(cast(io.BufferedReader, sys.stdin.buffer)))]
-    # os.path, because a pasted error can be too long for a file's name.
+    # Path.exists would raise an exception for a pasted error that is too long to be a file name.
     if not all(os.path.exists(word) for word in words):  # noqa: PTH110
         return [(None, one) for one in explain(" ".join(words))]
     found: dict[str, tuple[str | None, Explanation]] = {}
@@ -64,7 +69,7 @@ def _explanations(words: list[str]) -> list[tuple[str | None, Explanation]]:
 
 
 def _answer(file: str | None, explanation: Explanation, machine: Machine | None) -> Answer:
-    looks = (
+    ranked = (
         machine.ranked(explanation.entries) if machine else [(entry, None) for entry in explanation.entries]
     )
     causes = [
@@ -72,11 +77,11 @@ def _answer(file: str | None, explanation: Explanation, machine: Machine | None)
             "id": entry.id,
             "cause": entry.meaning,
             "remedy": entry.remedy,
-            "check": entry.check if looks[1:] else None,
-            "here": look and look._asdict(),
+            "check": entry.check if ranked[1:] else None,
+            "here": evidence and evidence._asdict(),
             "source": entry.source,
         }
-        for entry, look in looks
+        for entry, evidence in ranked
     ]
     return {"file": file, "line": explanation.hit.line, "text": explanation.hit.text, "causes": causes}
 
@@ -99,18 +104,18 @@ def _no_answer(text: str) -> str:
     if _FILE_NAME.fullmatch(text) and not os.path.exists(text):  # noqa: PTH110
         return f"{text} does not exist"
     if not _CHECK_ID.fullmatch(text) or os.path.exists(text):  # noqa: PTH110
-        return "that holds no error that debuglab knows. If it is only a part of the output, give all of it."
+        return "no known error was found in the input. If you gave only a part of the output, give all of it."
     import difflib
 
     near = difflib.get_close_matches(text.lower()[:100], _checks_by_id(), 1)
     hint = f"Did you mean {near[0]}?" if near else "`debuglab checks` lists the ids."
-    return f"that is neither a check id nor an error that debuglab knows. {hint}"
+    return f"the input is neither a check id nor a known error. {hint}"
 
 
 def _as_text(answers: list[Answer]) -> str:
-    parts = ["\n".join(_lines(answer)) for answer in answers[:_MOST_SHOWN]]
-    if more := len(answers[_MOST_SHOWN:]):
-        parts.append(f"There are {more} more. --json gives them all.")
+    parts = ["\n".join(_lines(answer)) for answer in answers[:_MAX_SHOWN]]
+    if more := len(answers[_MAX_SHOWN:]):
+        parts.append(f"There are {more} more errors. Add --json to see them all.")
     return "\n\n".join(parts)
 
 
@@ -131,7 +136,8 @@ def _lines(answer: Answer) -> Iterator[str]:
         yield from labelled("check", cause.get("check") or "")
         if here := cause.get("here"):
             yield from labelled(
-                "here", f"This machine {'fits' if here['fits'] else 'does not fit'}: {here['seen']}."
+                "here",
+                f"This cause {'fits' if here['fits'] else 'does not fit'} this machine: {here['seen']}.",
             )
         yield from labelled("remedy", cause["remedy"])
         yield from labelled("source", cause.get("source", ""))

@@ -1,4 +1,4 @@
-"""What `doctor` and `try` print, and the code that they exit with."""
+"""Print the findings of `doctor` and `try`, and choose the exit code."""
 
 import json
 import textwrap
@@ -7,7 +7,7 @@ from pathlib import Path
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import WIDTH, describe, plain
 
-from ..doctor.diagnosis import Diagnosis, Examination, listing
+from ..doctor.diagnosis import Diagnosis, Examination, join_names
 from ..doctor.files import relative
 from . import ALL_WELL, BAD_INPUT, HAS_FINDINGS, say
 
@@ -35,7 +35,7 @@ def _as_text(examination: Examination) -> list[str]:
     details, here = examination.details, Path.cwd()
     lines = [plain(line.expandtabs(4)) for line in details.get("diff", "").splitlines()]
     if judged := details.get("configuration"):
-        others = listing(name for name in details["configurations"] if name != judged)
+        others = join_names(name for name in details["configurations"] if name != judged)
         cuda = f", CUDA {details['cuda']}" if details["cuda"] else ""
         lines.append(plain(f"Configuration {judged}{cuda}" + (f" (also: {others})" if others else "")))
     heading = judged

@@ -1,4 +1,4 @@
-"""debuglab init"""
+"""The `debuglab init` command creates a folder with playbooks and example inventories."""
 
 import argparse
 import os

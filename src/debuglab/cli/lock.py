@@ -1,4 +1,4 @@
-"""debuglab lock"""
+"""The `debuglab lock` command writes the lock file of an inventory."""
 
 import argparse
 

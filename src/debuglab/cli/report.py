@@ -1,4 +1,4 @@
-"""debuglab report"""
+"""The `debuglab report` command shows, merges and compares the reports of earlier runs."""
 
 import argparse
 from pathlib import Path
@@ -29,15 +29,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="DIR",
-        help="a report folder or a kept run; several are merged",
-    )
-    parser.add_argument("--since", type=Path, metavar="DIR", help="say what is new and fixed since this run")
-    parser.add_argument("--judge", action="store_true", help="judge each host's last survey again")
-    parser.add_argument(
-        "--bug", action="store_true", help="pack what a maintainer needs to judge a failure again"
+        help="a report folder, or the folder of one earlier run in it; several folders are merged",
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="write all files here; by default, the renderings go into DIR"
+        "--since",
+        type=Path,
+        metavar="DIR",
+        help="show which problems are new and which are fixed since the run in DIR",
+    )
+    parser.add_argument(
+        "--judge", action="store_true", help="run the checks again on each host's saved survey"
+    )
+    parser.add_argument(
+        "--bug", action="store_true", help="create a zip file that you can attach to a bug report"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="write the report files to this folder (default: the report folder that was read)",
     )
 
 
@@ -45,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.bug:
         return _pack(arguments)
     if not arguments.out and (arguments.judge or len(arguments.folders) > 1):
-        raise UserError("this makes a new report: say where with --out DIR")
+        raise UserError("--judge and merging create a new report: choose a folder for it with --out DIR")
     report = _merge([(judge_saved_surveys if arguments.judge else load_report)(f) for f in arguments.folders])
     if arguments.since:
         pasts = {name: [entry] for name, entry in load_report(arguments.since)["hosts"].items()}
@@ -65,12 +75,12 @@ def _pack(arguments: argparse.Namespace) -> int:
     path = (arguments.out or arguments.folders[0]) / "debuglab-bug.zip"
     replace_file(path, archive, is_private=True)
     say("\n".join([f"{path} holds:", *(f"  {plain(name)}" for name in names)]))
-    say("Secrets are left out, but names and addresses are not. Read it before you send it.")
+    say("The zip file holds no secrets, but it does hold names and addresses. Read it before you send it.")
     return ALL_WELL
 
 
 def _merge(reports: list[Report]) -> Report:
-    """A host that is in several keeps its newest entry."""
+    """Merge the reports. If a host is in several reports, keep its newest entry."""
     if len(reports) == 1:
         return reports[0]
     oldest_first = sorted(reports, key=lambda report: report["time"])

@@ -1,4 +1,4 @@
-"""debuglab try"""
+"""The `debuglab try` command runs the user's program under cuda-gdb."""
 
 import argparse
 import re
@@ -15,9 +15,20 @@ _A_YEAR = 365 * 86400
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [--break FILE:LINE] [--timeout SECONDS] [--debugger FILE] [--json] -- COMMAND..."
     add = parser.add_argument
-    add("--break", dest="location", metavar="FILE:LINE", help="default: the first kernel that has source")
-    add("--timeout", type=float, default=_A_YEAR, metavar="SECONDS", help="end the program after this long")
-    add("--debugger", metavar="FILE", help="default: the cuda-gdb on the PATH")
+    add(
+        "--break",
+        dest="location",
+        metavar="FILE:LINE",
+        help="where to set the breakpoint (default: the first kernel that has debug information)",
+    )
+    add(
+        "--timeout",
+        type=float,
+        default=_A_YEAR,
+        metavar="SECONDS",
+        help="stop the program after this many seconds",
+    )
+    add("--debugger", metavar="FILE", help="the cuda-gdb to use (default: the one on the PATH)")
     add("--json", action="store_true", help="print JSON")
     add("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="your program and its arguments")
 
@@ -25,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command:
-        raise UserError("name the program, as in: debuglab try --break kernel.cu:12 -- ./app")
+        raise UserError("give the program to run, for example: debuglab try --break kernel.cu:12 -- ./app")
     named = re.fullmatch(r"([^\0-\x1f]+):([1-9][0-9]{0,8})", (arguments.location or "").strip())
     if arguments.location is not None and not named:
         raise UserError("--break takes a file and a line, as in kernel.cu:12")

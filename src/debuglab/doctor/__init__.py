@@ -1,1 +1,1 @@
-"""Why a breakpoint would be skipped. Nothing here imports Ansible, builds a project or runs a binary."""
+"""Find out why the debugger would skip a breakpoint. This package does not import Ansible."""

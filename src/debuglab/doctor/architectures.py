@@ -1,4 +1,4 @@
-"""Device code's architectures, and which GPU runs which."""
+"""Decide which GPUs can run device code that was built for an architecture."""
 
 import re
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _NAME = re.compile(r"(sm|compute)_([0-9]{2,3})([af]?)", re.IGNORECASE)
 @dataclass(frozen=True, order=True, slots=True)
 class Code:
     number: int  # 86 for compute capability 8.6
-    suffix: str = ""  # a: that capability alone; f: its family alone
+    suffix: str = ""  # "a" means only this compute capability, and "f" means only its family.
     is_ptx: bool = False
 
     @classmethod
@@ -21,17 +21,20 @@ class Code:
         return [cls(int(n), s.lower(), kind.lower() == "compute") for kind, n, s in _NAME.findall(text)]
 
     def runs_on(self, gpu: int) -> bool:
-        """Machine code serves later minor versions; the driver compiles plain PTX for any later GPU."""
+        """Return whether the GPU can run this code.
+
+        Machine code also runs on later minor versions, and the driver compiles plain PTX for any later GPU.
+        """
         if self.suffix == "a":
             return gpu == self.number
         same_family = gpu // 10 == self.number // 10
         return gpu >= self.number and (same_family or (self.is_ptx and not self.suffix))
 
     def refused_by(self, toolkit: Version) -> bool:
-        """False where the table can't tell."""
+        """Return whether the toolkit can't build this architecture. Return False if that is unknown."""
         rows = [row for row in generations() if number_of(row.capability) <= self.number]
         if not rows:
-            return toolkit.major >= 7  # compute capability 1.x went with CUDA 7
+            return toolkit.major >= 7  # CUDA 7 dropped compute capability 1.x.
         row = max(rows, key=lambda row: row.capability)
         return not row.takes(toolkit)
 

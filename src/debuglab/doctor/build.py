@@ -1,4 +1,4 @@
-"""One project in one configuration, whichever build system describes it."""
+"""The types that describe one project in one configuration, for every build system."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.version import Version
 
-from .diagnosis import Diagnosis, Place, listing
+from .diagnosis import Diagnosis, Place, join_names
 from .nvcc import Flags
 
 
@@ -21,7 +21,7 @@ class Treatment(Enum):
 
 
 class Origin(NamedTuple):
-    """Where a setting comes from, in words that finish a sentence about it, and what to do there."""
+    """The file and line that decide a setting, a description of the setting, and how to change it."""
 
     place: Place
     words: str = ""
@@ -30,7 +30,10 @@ class Origin(NamedTuple):
 
 @dataclass
 class Unit:
-    """A source file. `origin` explains its treatment; `origins` its flags, by their names in Flags."""
+    """A source file in a build.
+
+    `origin` says what decides its treatment, and `origins` says what decides each field of `flags`.
+    """
 
     source: Path
     treatment: Treatment
@@ -41,15 +44,17 @@ class Unit:
     @property
     def device_debug(self) -> bool | None:
         if self.treatment is Treatment.COMPILED:
-            return self.flags.device_debug or (None if self.flags.unseen else False)
+            return self.flags.device_debug or (None if self.flags.unknown_reason else False)
         return None if self.treatment is Treatment.UNKNOWN else False
 
     @property
     def reason(self) -> str | None:
-        """Why `device_debug` is not true."""
+        """Return the reason why `device_debug` is not true."""
         if self.treatment is not Treatment.COMPILED:
             return self.origin.words
-        return None if self.device_debug else self.flags.unseen or self.origin_of("device_debug").words
+        return (
+            None if self.device_debug else self.flags.unknown_reason or self.origin_of("device_debug").words
+        )
 
     def origin_of(self, flag: str) -> Origin:
         return self.origins.get(flag, self.origin)
@@ -57,7 +62,7 @@ class Unit:
 
 class Toolset(NamedTuple):
     name: str  # v143
-    exact: Version | None  # 14.38.33130, where the project asks for one
+    exact: Version | None  # Set if the project asks for an exact version, such as 14.38.33130.
     place: Place
 
 
@@ -70,12 +75,15 @@ class Build:
     units: list[Unit] = field(default_factory=list)
     cuda: Version | None = None
     toolset: Toolset | None = None
-    debug_runtime: Origin | None = None  # what links it to the debug C runtime's DLLs
-    remote: bool = False  # the project itself names another machine to debug on
+    # The setting that links the program to the debug DLLs of the C runtime.
+    debug_runtime: Origin | None = None
+    remote: bool = False  # True if the project is set to debug on another machine.
     output: Path | None = None
     solution: Path | None = None
-    chosen_by: Origin | None = None  # what picks this configuration, if not the user
-    problems: list[Diagnosis] = field(default_factory=list)  # met while reading it
+    # The setting that selects this configuration, if the user did not select it.
+    chosen_by: Origin | None = None
+    # The problems that were found while the project was read.
+    problems: list[Diagnosis] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -84,7 +92,10 @@ class NoSuchConfiguration(UserError):
 
 
 def choose_configurations(names: Sequence[str], wanted: str | None, where: Path) -> list[str]:
-    """`*` takes all. Otherwise the one that a person would debug: Debug before its kin, x64 before Win32."""
+    """Return the configuration named `wanted`, or all configurations for `*`.
+
+    If several fit, prefer the name Debug, and then the platform x64.
+    """
     if wanted == "*":
         return list(names)
     fitting = list(names)
@@ -92,7 +103,7 @@ def choose_configurations(names: Sequence[str], wanted: str | None, where: Path)
         asked = "|".join(part.strip() for part in wanted.lower().split("|"))
         fitting = [name for name in names if asked in (name.lower(), name.lower().partition("|")[0])]
         if not fitting:
-            known = listing(name or "one with no name" for name in names)
+            known = join_names(name or "one with no name" for name in names)
             raise NoSuchConfiguration(f"{where} has no configuration {wanted}; it has {known}")
 
     def rank(name: str) -> tuple[bool, ...]:

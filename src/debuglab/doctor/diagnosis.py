@@ -1,4 +1,4 @@
-"""What the doctor hands back: findings that have a place, and the further keys of `--json`."""
+"""The results of the doctor: findings with their file and line, notes, and extra keys for `--json`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import 
 
 from .rules import RULES
 
-_NAMES_SHOWN = 6
+_MAX_NAMES_SHOWN = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,20 +29,20 @@ class Diagnosis:
 class Examination:
     diagnoses: list[Diagnosis] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)  # advice that is no fault
+    notes: list[str] = field(default_factory=list)  # Advice that does not change the exit code.
 
 
 def diagnose(
     id: str, status: Status, found: str, place: Place | None = None, *, why: str = "", remedy: str = ""
 ) -> Diagnosis:
-    """A finding of the rules, which lend what isn't given here."""
+    """Build a finding. If `why` or `remedy` is not given, use the text from RULES."""
     rule = RULES[id]
     if status is Status.OK:
         return Diagnosis(Finding(id, status, rule.expected, found), place)
     return Diagnosis(Finding(id, status, rule.expected, found, why or rule.why, remedy or rule.remedy), place)
 
 
-def listing(names: Iterable[str]) -> str:
+def join_names(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
-    more = len(distinct) - _NAMES_SHOWN
-    return ", ".join(distinct[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    more = len(distinct) - _MAX_NAMES_SHOWN
+    return ", ".join(distinct[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

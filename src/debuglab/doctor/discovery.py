@@ -1,4 +1,4 @@
-"""This machine's cuda-gdb."""
+"""Find cuda-gdb on this machine."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ _SECONDS = 20
 
 
 def local_debugger(named: str | None, wanted: Version | None) -> Tool | None:
-    """Of several, the one of the target's release."""
+    """Return a local cuda-gdb. If there are several, prefer one of the wanted CUDA release."""
     own = Folder.at(None).path / "bin"
     folders = [own, *sorted(Path("/usr/local").glob("cuda*/bin"))]
     places = [shutil.which(named or "cuda-gdb")]

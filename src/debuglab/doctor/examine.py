@@ -1,6 +1,6 @@
-"""Tell what a path is, and hand it to the part of the doctor that reads it.
+"""Detect the kind of file that the user gave, and call the reader for that kind.
 
-A part is imported only when it is needed, so that one project is judged in a blink.
+Each reader is imported only when it is needed, so that the command starts quickly.
 """
 
 import struct
@@ -14,7 +14,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 
 from .build import Build
-from .diagnosis import Diagnosis, Examination, Place, diagnose, listing
+from .diagnosis import Diagnosis, Examination, Place, diagnose, join_names
 from .encoding import detect_encoding
 from .files import relative
 from .judgement import Judge
@@ -26,7 +26,7 @@ _ELF_CORE, _ELF_CUDA = 4, 190
 _BINARY_SUFFIXES = (".obj", ".ptx")
 _KINDS = (
     "a project or its folder, a built program, a GPU core dump, the output of nvidia-smi, or a log that holds "
-    "nvcc's commands or an error that debuglab knows. For a build's commands, run it with `make VERBOSE=1`, "
+    "nvcc's commands or an error that debuglab knows. To get a log with the commands, build with `make VERBOSE=1`, "
     "`ninja -v` or `pip install -v`."
 )
 
@@ -50,12 +50,10 @@ def is_binary(path: Path) -> bool:
 
 def _examine_core(path: Path, machine: int, debugger: str | None) -> Examination:
     if machine != _ELF_CUDA:
-        raise UserError(
-            f"{path} is a core dump of the CPU's side, which holds nothing of the GPU. Open it in gdb."
-        )
+        raise UserError(f"{path} is a CPU core dump, which has no information about the GPU. Open it in gdb.")
     if sys.platform != "linux":
         raise UserError(
-            f"{path} is a GPU core dump. Give it to the doctor on Linux or in WSL, where cuda-gdb runs."
+            f"{path} is a GPU core dump. Reading it needs cuda-gdb, so run `debuglab doctor` on Linux or in WSL."
         )
     from .live.core_dump import examine_core_dump
 
@@ -63,7 +61,7 @@ def _examine_core(path: Path, machine: int, debugger: str | None) -> Examination
 
 
 def examine_file(path: Path, target: Target, debugger: str | None = None) -> Examination:
-    """A file that is no project."""
+    """Examine a file that is not a project file, such as a program, a core dump or a log."""
     if path.is_file():
         with path.open("rb") as stream:
             magic, kind, machine = struct.unpack("<4s12xHH", stream.read(20).ljust(20))
@@ -74,7 +72,7 @@ def examine_file(path: Path, target: Target, debugger: str | None = None) -> Exa
 
         return examine_binary(path, target)
     if not path.is_file():
-        raise UserError(f"{path} is not what the doctor takes: {_KINDS}")
+        raise UserError(f"{path} is not a kind of file that `debuglab doctor` can read. Give {_KINDS}")
     if _is_smi_xml(path):
         from .host_state.reading import examine_xml
 
@@ -83,7 +81,7 @@ def examine_file(path: Path, target: Target, debugger: str | None = None) -> Exa
 
 
 def _examine_text(path: Path, target: Target) -> Examination:
-    """A log may hold any of these: compile commands, nvidia-smi's answer, and errors."""
+    """Examine a log for compile commands, the output of nvidia-smi, and known errors."""
     from .commands.reading import read_log
     from .host_state.reading import examine_text
 
@@ -94,7 +92,7 @@ def _examine_text(path: Path, target: Target) -> Examination:
         examination.details |= built.details
         examination.notes += built.notes
     if not examination.diagnoses:
-        raise UserError(f"{path} is not what the doctor takes: {_KINDS}")
+        raise UserError(f"{path} is not a kind of file that `debuglab doctor` can read. Give {_KINDS}")
     return examination
 
 
@@ -108,12 +106,14 @@ def examine_project(path: Path, request: Request, target: Target, base: Path) ->
     program = newest_program(path)
     if not reading and not program:
         raise UserError(
-            f"{path} holds no project that the doctor reads, and no built program. "
-            "Give it the built file, or a log of the build that shows nvcc's commands."
+            f"{path} holds no project that `debuglab doctor` can read, and no built program. "
+            "Run the command on the built file, or on a log of the build that shows nvcc's commands."
         )
     examination = examine_file(program, target) if program else Examination()
     if program:
-        examination.notes.insert(0, f"The folder has no project, so {relative(program, base)} was judged.")
+        examination.notes.insert(
+            0, f"The folder has no project, so {relative(program, base)} was checked instead."
+        )
     examination.diagnoses += [one for one in reading if isinstance(one, Diagnosis)]
     return examination
 
@@ -125,14 +125,14 @@ def judge_reading(reading: Reading, target: Target, base: Path) -> Examination:
     several = len({build.project for build in with_cuda}) > 1
     for build in with_cuda:
         judge = Judge(build, target, base)
-        # Projects share sources, so a finding with no line of its own says which project it is about.
+        # Several projects can share a source file, so a finding without a line of its own names its project.
         project = Place(build.project) if several else None
         examination.diagnoses += [
             one if one.place else replace(one, place=project) for one in judge.diagnoses()
         ]
         examination.notes += [note for note in judge.notes if note not in examination.notes]
     if not with_cuda and not examination.diagnoses:
-        found = f"none in {listing(build.project.name for build in builds) or 'the solution'}"
+        found = f"none in {join_names(build.project.name for build in builds) or 'the solution'}"
         place = Place(builds[0].project) if builds else None
         examination.diagnoses.append(diagnose("project.sources", Status.BLOCKED, found, place))
     examination.details = _details(with_cuda or builds, base)

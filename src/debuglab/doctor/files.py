@@ -1,4 +1,4 @@
-"""Users' files: read within a limit, and found the way Windows would find them."""
+"""Read and rewrite the user's files. Paths are looked up without regard to letter case, as on Windows."""
 
 import ntpath
 import os
@@ -13,14 +13,14 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import r
 
 from .encoding import BOM, detect_encoding
 
-LARGEST_FILE_MIB = 16
-_DEEPEST_FOLDER = 100
+MAX_FILE_MIB = 16
+_MAX_FOLDER_DEPTH = 100
 _DECLARED = re.compile(rb"<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
 @dataclass(frozen=True)
 class Text:
-    """A file's characters, BOM and line ends included, so that encoding them gives its bytes again."""
+    """The text of a file, with its byte order mark and line ends, so that `encode` returns the original bytes."""
 
     content: str
     encoding: str = "utf-8"
@@ -37,9 +37,9 @@ class Text:
         return self.content.encode(self.encoding, "surrogateescape")
 
 
-def read_text(path: Path, largest_mib: int = LARGEST_FILE_MIB) -> Text:
-    if path.stat().st_size > largest_mib << 20:
-        raise UserError(f"{path} is larger than the {largest_mib} MiB that such a file may have")
+def read_text(path: Path, max_mib: int = MAX_FILE_MIB) -> Text:
+    if path.stat().st_size > max_mib << 20:
+        raise UserError(f"{path} is larger than the limit of {max_mib} MiB")
     if not path.is_file():
         raise UserError(f"{path} is not a plain file")
     data = path.read_bytes()
@@ -53,17 +53,20 @@ def read_text(path: Path, largest_mib: int = LARGEST_FILE_MIB) -> Text:
 
 
 def rewrite(path: Path, data: bytes) -> None:
-    """In place, so that the owner, group, ACL and hard links stay. A copy stands by until it is written."""
-    old, spare = path.read_bytes(), path.with_name(f"{path.name}.{os.getpid()}.before-debuglab")
+    """Overwrite the file in place, so that its owner, group, ACL and hard links are kept.
+
+    A backup copy exists until the write has finished.
+    """
+    old, backup = path.read_bytes(), path.with_name(f"{path.name}.{os.getpid()}.before-debuglab")
     with path.open("r+b", buffering=0) as file:
-        replace_file(spare, old, path.stat().st_mode)
+        replace_file(backup, old, path.stat().st_mode)
         try:
             _overwrite(file, data)
         except OSError:
             _overwrite(file, old)
-            spare.unlink()
+            backup.unlink()
             raise
-    spare.unlink()
+    backup.unlink()
 
 
 def _overwrite(file: IO[bytes], data: bytes) -> None:
@@ -76,7 +79,7 @@ def _overwrite(file: IO[bytes], data: bytes) -> None:
 
 @cache
 def names_in(folder: str) -> dict[str, str]:
-    """A folder's entries by their lower-case names; empty if it can't be listed."""
+    """Map each lower-case name in the folder to its real name. Return {} if the folder can't be listed."""
     try:
         return {name.lower(): name for name in sorted(os.listdir(folder))}  # noqa: PTH208
     except (OSError, ValueError):
@@ -89,7 +92,7 @@ def ending_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
 
 
 def join(folder: Path, written: str) -> str:
-    """The absolute form of a path as a Windows project writes it, without looking at the disk."""
+    """Return the absolute form of a path from a Windows project file. The disk is not read."""
     written = written.strip().replace("\\", "/")
     if os.name != "nt" and ntpath.splitdrive(written)[0].endswith(":"):
         return written
@@ -97,7 +100,7 @@ def join(folder: Path, written: str) -> str:
 
 
 def locate(folder: Path, written: str) -> Path:
-    """Like `join`, in the letter case that the disk has."""
+    """Return the same path as `join`, but with the letter case that the files have on disk."""
     return Path(_on_disk(join(folder, written)))
 
 
@@ -114,7 +117,7 @@ def _on_disk(path: str) -> str:
 
 @cache
 def _folder_on_disk(path: str) -> str:
-    return path if path.count(os.sep) > _DEEPEST_FOLDER else _on_disk(path)
+    return path if path.count(os.sep) > _MAX_FOLDER_DEPTH else _on_disk(path)
 
 
 def forget_folders() -> None:
@@ -130,7 +133,7 @@ def find_above(folder: Path, name: str) -> Path | None:
 
 
 def exists(path: Path) -> bool:
-    """False too for a name that the system refuses, such as one that is too long."""
+    """Return whether the path exists. Return False for an invalid path, such as one that is too long."""
     return os.path.exists(path)  # noqa: PTH110
 
 

@@ -1,11 +1,13 @@
-"""Text with gaps: what can't be worked out travels inside a value, with its reason.
+"""Mark the unknown parts of a text.
 
-So `-I$(Unknown) -G` still shows its -G, and only a value that decides something ends as unknown.
+A "gap" is a marker that replaces an unknown part, and holds the reason why the part is unknown. So the doctor
+still sees the -G in `-I$(Unknown) -G`, and reports `unknown` only if a gap could change the result.
 """
 
 import re
 
-# No project file can hold these characters, and hex survives splitting and changes of case.
+# These control characters can't occur in a project file. The reason is hex-encoded, so it survives splitting and
+# changes of letter case.
 _GAP = re.compile("[\x00\x02]([0-9a-fA-F]*)\x01")
 _DECISIVE = re.compile(r"\x00|@|-(G|g|-debug|-device-debug|optf|-options-file)\b")
 
@@ -15,12 +17,15 @@ def gap(reason: str) -> str:
 
 
 def one_of(reason: str, *candidates: str) -> str:
-    """A gap for one of some known texts. It remembers if none of them could turn debug information on."""
+    """Return a gap whose value is one of the candidates.
+
+    The gap records whether any candidate could turn on debug information.
+    """
     return gap(reason) if any(map(_DECISIVE.search, candidates)) else "\x02" + gap(reason)[1:]
 
 
 def reason_of(text: str) -> str | None:
-    """Why this text isn't wholly known; None if it is."""
+    """Return the reason of the first gap in the text, or None if the text has no gap."""
     match = _GAP.search(text) if "\x01" in text else None
     return bytes.fromhex(match[1]).decode() if match else None
 
@@ -30,7 +35,10 @@ def may_be_any_option(word: str) -> bool:
 
 
 def could_equal(text: str, known: str) -> bool:
-    """Judged by what stands before the first gap and after the last."""
+    """Return whether the text could equal `known`.
+
+    Only the parts before the first gap and after the last gap are compared.
+    """
     pieces = _GAP.split(text)
     return known.startswith(pieces[0]) and known.endswith(pieces[-1])
 

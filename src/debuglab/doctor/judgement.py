@@ -1,4 +1,4 @@
-"""From what a build gives nvcc to the findings. Files with one cause share a finding."""
+"""Turn the nvcc options of a build into findings. Files with the same cause share one finding."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -17,22 +17,26 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.re
 
 from .architectures import Code
 from .build import Build, Origin, Treatment, Unit
-from .diagnosis import Diagnosis, Place, diagnose, listing
+from .diagnosis import Diagnosis, Place, diagnose, join_names
 from .files import exists, read_text, relative
 from .target import Target, TargetGpu
 
 _RELEASE = re.compile(r"^(?!.*debug).*(release|relwithdebinfo|minsizerel)", re.IGNORECASE)
 _INCLUDED_SOURCE = re.compile(r'#\s*include\s*["<](?:[^">\n]*[\\/])?([^">\n\\/]+\.cu)[">]', re.IGNORECASE)
-# The toolsets from before Visual Studio 2017, which have one _MSC_VER each.
+# Before Visual Studio 2017, each toolset had exactly one _MSC_VER.
 _OLD_TOOLSETS = {"v100": 1600, "v110": 1700, "v120": 1800, "v140": 1900}
 _LAST_WITH_LEGACY_DEBUGGER = 12
-_UNSEEN = Origin(
-    Place(Path()), remedy="Supply what is missing, or run the doctor on the machine that builds the project."
+_UNKNOWN_ORIGIN = Origin(
+    Place(Path()),
+    remedy="Add the missing file or variable, or run `debuglab doctor` on the machine that builds the project.",
 )
 
 
 def runs(codes: set[Code], gpu: TargetGpu, build: Build, target: Target) -> bool:
-    """A driver can't compile the PTX of a toolkit that is newer than itself."""
+    """Return whether the GPU can run any of the codes.
+
+    A driver can't compile PTX from a toolkit that is newer than the driver.
+    """
     too_new = bool(build.cuda and target.newest_cuda and build.cuda.release > target.newest_cuda)
     return any(code.runs_on(gpu.number) and not (too_new and code.is_ptx) for code in codes)
 
@@ -60,7 +64,7 @@ class Judge:
         return [replace(one, configuration=self.build.configuration or None) for one in found]
 
     def _names(self, units: Iterable[Unit]) -> str:
-        return listing(relative(unit.source, self.base) for unit in units)
+        return join_names(relative(unit.source, self.base) for unit in units)
 
     def _grouped(
         self,
@@ -95,7 +99,7 @@ class Judge:
             ("project.not_compiled", Treatment.NOT_CUDA),
         ):
             units = [u for u in left_out if u.treatment is kind and u.source.name.lower() not in included]
-            # Projects leave files out by the dozen, so the first one's line stands for them all.
+            # A project may exclude dozens of files, so the finding shows only the line of the first file.
             first = {unit.origin.words: unit.origin for unit in reversed(units)}
             origins = [replace(unit, origin=first[unit.origin.words]) for unit in units]
             yield from self._grouped(id, Status.BLOCKED, origins, lambda unit: unit.origin)
@@ -117,12 +121,12 @@ class Judge:
             lines = "; -lineinfo lets a breakpoint stop, but shows no variables" * unit.flags.line_info
             return origin._replace(words=f"nvcc gets no -G: {origin.words}{lines}")
 
-        def doubt(unit: Unit) -> Origin:
+        def uncertainty(unit: Unit) -> Origin:
             origin = unit.origin_of("device_debug")
-            remedy = unit.origins.get("unseen", _UNSEEN).remedy
+            remedy = unit.origins.get("unknown_reason", _UNKNOWN_ORIGIN).remedy
             if unit.treatment is Treatment.UNKNOWN:
                 return origin._replace(remedy=origin.remedy or remedy)
-            return Origin(origin.place, unit.flags.unseen or "", remedy)
+            return Origin(origin.place, unit.flags.unknown_reason or "", remedy)
 
         def optimizing(unit: Unit) -> Origin:
             return Origin(unit.origin_of("optimized").place, "nvcc gets -dopt=on")
@@ -130,13 +134,15 @@ class Judge:
         id = "project.device_debug"
         debugged = [unit for unit in self.compiled if unit.device_debug]
         unsure = (unit for unit in self.build.units if unit.device_debug is None)
-        hostless = (unit for unit in debugged if not unit.flags.host_debug and not unit.flags.unseen)
+        hostless = (unit for unit in debugged if not unit.flags.host_debug and not unit.flags.unknown_reason)
         if debugged:
             yield diagnose(id, Status.OK, self._names(debugged))
         yield from self._grouped(
             id, Status.BLOCKED, (u for u in self.compiled if u.device_debug is False), lacking
         )
-        yield from self._grouped(id, Status.UNKNOWN, unsure, doubt, "What nvcc gets can't be worked out.")
+        yield from self._grouped(
+            id, Status.UNKNOWN, unsure, uncertainty, "debuglab can't determine which options nvcc gets."
+        )
         yield from self._grouped(
             "project.host_debug", Status.BLOCKED, hostless, lambda u: u.origin_of("host_debug")
         )
@@ -150,11 +156,11 @@ class Judge:
             place, __, remedy = unit.origin_of("codes")
             codes = sorted(unit.flags.codes)
             if refused := [code for code in codes if build.cuda and code.refused_by(build.cuda)]:
-                remedy = "Take them out of the project's architectures, or use a toolkit that has them."
-                return Origin(place, f"CUDA {build.cuda} can't build {listing(map(str, refused))}", remedy)
+                remedy = "Remove these architectures from the project, or use a toolkit that supports them."
+                return Origin(place, f"CUDA {build.cuda} can't build {join_names(map(str, refused))}", remedy)
             for gpu in target.gpus if codes else ():
                 if not runs(unit.flags.codes, gpu, build, target):
-                    words = f"built for {listing(map(str, codes))}, which {target.name}'s {gpu.name} "
+                    words = f"built for {join_names(map(str, codes))}, which {target.name}'s {gpu.name} "
                     words += f"(sm_{gpu.number}) can't run"
                     if any(code.runs_on(gpu.number) for code in codes):
                         words += f": its driver compiles no PTX newer than CUDA {target.newest_cuda}"
@@ -163,17 +169,17 @@ class Judge:
 
         faults = [unit for unit in self.compiled if fault(unit).words]
         yield from self._grouped(id, Status.BLOCKED, faults, fault)
-        if target.unseen:
-            remedy = "Run audit.yml on the target once its driver works."
-            yield diagnose(id, Status.UNKNOWN, f"{target.name}: {target.unseen}", remedy=remedy)
+        if target.unknown_reason:
+            remedy = "Make the driver work on the target, then run audit.yml for that host."
+            yield diagnose(id, Status.UNKNOWN, f"{target.name}: {target.unknown_reason}", remedy=remedy)
         elif target.gpus and (open_ended := [unit for unit in self.compiled if not unit.flags.codes]):
             self.notes.append(
-                f"The architectures of {self._names(open_ended)} are left to nvcc. "
-                "Run the doctor on the built program to check them."
+                f"The architectures of {self._names(open_ended)} are chosen by nvcc during the build. "
+                "Run `debuglab doctor` on the built program to check them."
             )
         elif target.gpus and not faults:
             yield diagnose(
-                id, Status.OK, f"{target.name}'s {listing(gpu.name for gpu in target.gpus)} can run it"
+                id, Status.OK, f"{target.name}'s {join_names(gpu.name for gpu in target.gpus)} can run it"
             )
 
     def _toolset(self) -> Iterator[Diagnosis]:
@@ -198,7 +204,7 @@ class Judge:
         else:
             self.notes.append(
                 f"{limits}, so nvcc refuses the toolset {toolset.name} from MSVC 14.{refused[0] - 1900} on. "
-                "If it does, install an older MSVC and name it in VCToolsVersion."
+                "If nvcc refuses yours, install an older MSVC and set VCToolsVersion to its version."
             )
 
     def _runtime(self) -> Iterator[Diagnosis]:
@@ -212,13 +218,13 @@ class Judge:
             yield diagnose("project.debug_runtime", Status.BLOCKED, found, origin.place, remedy=origin.remedy)
 
     def _paths(self) -> Iterator[Diagnosis]:
-        def culprit(unit: Unit) -> Origin:
+        def non_ascii_origin(unit: Unit) -> Origin:
             name = next(part for part in unit.source.parts if not part.isascii())
             is_own = not relative(unit.source, self.build.project.parent).isascii()
             return Origin(unit.origin.place if is_own else Place(self.build.project), f"{name} is not ASCII")
 
         foreign = (unit for unit in self.compiled if not str(unit.source).isascii())
-        return self._grouped("project.path", Status.BLOCKED, foreign, culprit)
+        return self._grouped("project.path", Status.BLOCKED, foreign, non_ascii_origin)
 
     def _stale(self) -> Iterator[Diagnosis]:
         output = self.build.output
@@ -229,13 +235,18 @@ class Judge:
                 yield diagnose("project.stale", Status.BLOCKED, found, Place(newer[0].source))
 
     def _how_to_start(self) -> None:
-        self.notes.append("Start from the Nsight menu with Start CUDA Debugging: F5 stops in no kernel.")
+        self.notes.append(
+            "Start the program with Start CUDA Debugging in the Nsight menu. The F5 debugger does not stop in kernels."
+        )
         if self.build.cuda and self.build.cuda.major <= _LAST_WITH_LEGACY_DEBUGGER:
             self.notes.append("Nsight's Legacy debugger stops only in __global__ and __device__ code.")
 
 
 def _compilers_of(toolset: str) -> range:
-    """The _MSC_VER values that a platform toolset can stand for; none for one that isn't Microsoft's."""
+    """Return the _MSC_VER values that a platform toolset can have.
+
+    The range is empty if the toolset is not Microsoft's.
+    """
     if toolset in _OLD_TOOLSETS:
         return range(_OLD_TOOLSETS[toolset], _OLD_TOOLSETS[toolset] + 1)
     for release in studio_releases():

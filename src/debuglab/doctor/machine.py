@@ -1,4 +1,4 @@
-"""The doctor with no path: can kernels be debugged on this machine, with the tools that it has?"""
+"""Check whether kernels can be debugged on this machine, for `debuglab doctor` without a path."""
 
 import os
 import shutil
@@ -19,9 +19,9 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.se
     tools_in_use,
 )
 
-from .adoption import adopting
 from .diagnosis import Diagnosis, Examination
 from .host_state.gpus import examine_gpus
+from .no_inventory import desired_without_inventory
 
 
 def examine_this_machine() -> Examination:
@@ -37,7 +37,10 @@ def examine_this_machine() -> Examination:
 
 
 def toolkit_on_the_path() -> Path | None:
-    """The one that a build would use. A link to a compiler cache, such as ccache, is no toolkit."""
+    """Return the folder of the toolkit that a build would use.
+
+    Skip an nvcc that links to a compiler cache, such as ccache.
+    """
     found = (shutil.which("nvcc", path=folder) for folder in os.get_exec_path())
     compilers = (Path(path).resolve() for path in found if path)
     return next((nvcc.parent.parent for nvcc in compilers if nvcc.match("bin/nvcc")), None)
@@ -47,13 +50,13 @@ def _others_on_the_path(desired: Desired, host: Host) -> Iterator[str]:
     for name, tool in tools_in_use(desired, host).items():
         typed = shutil.which(name) if name in ("nvcc", "cuda-gdb") else None
         if typed and not Path(typed).samefile(tool.path):
-            yield f"The {name} that was judged is {tool.path}. The one that your PATH gives is {typed}."
+            yield f"debuglab checked {tool.path}, but the {name} on your PATH is {typed}."
 
 
 def survey_this_machine() -> tuple[Desired, Host]:
     from ansible_collections.debuglab.cuda.plugins.module_utils.survey import survey
 
-    __, options = survey_request(adopting(), "linux")
+    __, options = survey_request(desired_without_inventory(), "linux")
     if toolkit := toolkit_on_the_path():
         options["toolkit_path"] = str(toolkit)
     host = Host(survey({**options, "skip": [name for name in options["skip"] if name != "conda_folder"]}))
@@ -61,29 +64,37 @@ def survey_this_machine() -> tuple[Desired, Host]:
 
 
 def as_installed(host: Host) -> Desired:
-    """The tools that the `local` profile installed, if it did; otherwise the machine's own."""
+    """Return a desired state that selects the tools that debuglab's `local` profile installed, or else the machine's
+    own tools.
+    """
     with suppress(Unobserved):
         if (folder := host.read(CondaFolder)).state == "complete":
             tools = tools_asked_for(folder)
-            return adopting(
+            return desired_without_inventory(
                 cuda_toolkit_source="conda" if "nvcc" in tools else "existing",
                 nsight_source="conda",
                 nsight_tools=["cuda-gdb", *tools],
             )
-    return adopting()
+    return desired_without_inventory()
 
 
 def examine_host(
     desired: Desired, host: Host, with_command: Callable[[Finding], Finding] = lambda finding: finding
 ) -> Examination:
-    """That no proof has run is advice here, not a fault: the doctor runs nothing on a GPU."""
+    """Run the audit's checks on the host.
+
+    A missing proof is only a note, because the doctor runs nothing on a GPU.
+    """
     examination = Examination()
     findings = judge(desired, host).findings
     with suppress(Unobserved):
         gpus = examine_gpus(host)
         examination.details = gpus.details
         if not host.gpus and not any(finding.id == "gpu.present" for finding in findings):
-            why, remedy = "Kernels run only on an NVIDIA GPU.", "Debug on another machine: debuglab connect."
+            why, remedy = (
+                "Kernels run only on an NVIDIA GPU.",
+                "Debug on a machine that has a GPU. `debuglab connect HOST` writes the settings for that.",
+            )
             findings.insert(0, Finding("gpu.present", Status.BLOCKED, "an NVIDIA GPU", "none", why, remedy))
     with suppress(Unobserved):
         toolkit = toolkit_in_use(desired, host)
@@ -97,7 +108,7 @@ def examine_host(
 
 
 def _for_one_machine(finding: Finding, desired: Desired) -> Finding:
-    # Remedies that name an inventory's variables are of no use to someone who has none.
+    # The usual remedy names inventory variables, but this user has no inventory.
     lacks_tool = finding.id in ("toolkit.installed", "nsight.tools") and finding.status is not Status.OK
     if lacks_tool and desired.is_controller:
         return replace(finding, remedy="ansible-playbook debuglab.cuda.provision", command=())

@@ -1,4 +1,4 @@
-"""What an nvcc command line asks for."""
+"""Read the debug options and the architectures from an nvcc command line."""
 
 import os
 import re
@@ -13,11 +13,11 @@ from .architectures import Code
 from .files import exists, locate, read_text
 from .gaps import gap, may_be_any_option, reason_of
 
-_DEEPEST_RESPONSE_FILE = 8
-_MOST_WORDS = 200_000
+_MAX_RESPONSE_FILE_DEPTH = 8
+_MAX_WORDS = 200_000
 _SHORT_NAMES = {
     "--device-debug": "-G",
-    "-G0": "-G",  # as CUDA 3 and 4 spelt it
+    "-G0": "-G",  # CUDA 3 and 4 used this name.
     "--debug": "-g",
     "--generate-line-info": "-lineinfo",
     "--dopt": "-dopt",
@@ -28,7 +28,7 @@ _SHORT_NAMES = {
     "--options-file": "-optf",
     "--allow-unsupported-compiler": "-allow-unsupported-compiler",
 }
-# Their value is the next word, which may look like an option of nvcc's own: -Xcompiler -G.
+# These options take the next word as their value. That word may look like an nvcc option, as in -Xcompiler -G.
 _TAKES_A_VALUE = re.compile(
     r"-(dopt|arch|code|gencode|optf|ccbin|isystem|include|odir|X\w+|M[FT]|[DILUlox])"
     r"|--(\w+-options|compiler-bindir|output-file|include-path|define-macro|pre-include|keep-dir)"
@@ -45,10 +45,10 @@ class Flags:
     line_info: bool = False
     optimized: bool = False
     any_compiler: bool = False
-    codes: set[Code] = field(default_factory=set)  # empty: nvcc's default, or a choice made at the build
+    codes: set[Code] = field(default_factory=set)  # Empty if nvcc chooses the architectures during the build.
     runtime: str = ""  # MSVC's MD, MDd, MT or MTd
     codes_are_open: bool = False
-    unseen: str | None = None  # why there may be further options
+    unknown_reason: str | None = None  # The reason why nvcc may get more options than are known.
 
     def leave_codes_open(self) -> None:
         self.codes, self.codes_are_open = set(), True
@@ -66,13 +66,16 @@ def split_command(command: str, windows: bool) -> list[str]:
 
 
 def arguments_of_nvcc(words: list[str]) -> list[str] | None:
-    """What follows nvcc, also behind a launcher such as ccache; None if the command isn't nvcc's."""
+    """Return the arguments after nvcc, or None if the command does not run nvcc.
+
+    A launcher such as ccache may come before nvcc.
+    """
     named = (n for n, word in enumerate(words) if _NVCC.search(word) and not word.startswith("-"))
     return next((words[n + 1 :] for n in named), None)
 
 
 def compiles_any_source_as_cuda(words: list[str]) -> bool:
-    """Kokkos' nvcc_wrapper adds -x cu by itself."""
+    """Return whether the command has -x cu, or uses Kokkos' nvcc_wrapper, which adds -x cu."""
     return any(
         word.endswith("nvcc_wrapper")
         or word in ("-x=cu", "--x=cu")
@@ -82,7 +85,7 @@ def compiles_any_source_as_cuda(words: list[str]) -> bool:
 
 
 def read_flags(arguments: Iterable[str], folder: Path, windows: bool) -> Flags:
-    """`folder` is where nvcc runs, and so where response files are looked for."""
+    """Parse nvcc's arguments. Response files are looked up in `folder`, where nvcc runs."""
     before, after = (
         split_command(os.environ.get(f"NVCC_{side}_FLAGS", ""), windows) for side in ("PREPEND", "APPEND")
     )
@@ -90,10 +93,10 @@ def read_flags(arguments: Iterable[str], folder: Path, windows: bool) -> Flags:
     architecture, code, open_ended = "", "", False
     options = _options([*before, *arguments, *after], folder, windows, 0)
     for count, (option, value) in enumerate(options):
-        if count > _MOST_WORDS:
-            raise UserError(f"an nvcc command in {folder} has more than {_MOST_WORDS} options")
+        if count > _MAX_WORDS:
+            raise UserError(f"an nvcc command in {folder} has more than {_MAX_WORDS} options")
         if may_be_any_option(option):
-            flags.unseen, open_ended = reason_of(option), True
+            flags.unknown_reason, open_ended = reason_of(option), True
         elif reason_of(option) and not option.startswith("-"):
             open_ended = True
         elif option == "-G":
@@ -120,7 +123,7 @@ def read_flags(arguments: Iterable[str], folder: Path, windows: bool) -> Flags:
     flags.codes.update(named)
     if not code:
         flags.codes.update(Code(one.number, one.suffix, is_ptx=True) for one in named)
-    if open_ended or (architecture and not named):  # native, all, all-major
+    if open_ended or (architecture and not named):  # For example, -arch=native or -arch=all.
         flags.leave_codes_open()
     return flags
 
@@ -139,7 +142,7 @@ def _options(arguments: list[str], folder: Path, windows: bool, depth: int) -> I
             continue
         for name in value.split(","):
             path = locate(folder, name)
-            if depth >= _DEEPEST_RESPONSE_FILE:
+            if depth >= _MAX_RESPONSE_FILE_DEPTH:
                 raise UserError(f"{path} includes itself, or response files are nested too deep")
             if exists(path):
                 inner = split_command(read_text(path).body, windows)

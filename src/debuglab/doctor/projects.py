@@ -1,4 +1,7 @@
-"""Which files describe a build, and which reader takes each. A reader is imported only when it is needed."""
+"""Find the files that describe a build, and choose a reader for each.
+
+A reader is imported only when it is needed.
+"""
 
 import os
 import re
@@ -16,7 +19,7 @@ from .files import ending_in, exists, forget_folders, names_in, read_text
 from .msbuild.solution import PROJECT_SUFFIXES, SOLUTION_SUFFIXES
 from .visual_studio import VisualStudio
 
-_MOST_FOLDERS_SEARCHED = 5000
+_MAX_FOLDERS_SEARCHED = 5000
 _MAKEFILES = ("gnumakefile", "makefile")
 _BAZEL_ROOTS = ("module.bazel", "workspace.bazel", "workspace")
 _SYSTEMS = {
@@ -25,7 +28,7 @@ _SYSTEMS = {
     "meson": re.compile(r"meson\.build"),
     "bazel": re.compile(r"(module|workspace|build)\.bazel|workspace|build"),
 }
-# These names are common in projects that have no CUDA, so in a folder such a file counts only by its text.
+# Many projects without CUDA have these files, so a folder search uses such a file only if its text mentions CUDA.
 _USES_CUDA = {
     "setup.py": re.compile(r"\bCUDAExtension\s*\(|=.*\bCUDAExtension\b"),
     **dict.fromkeys(_MAKEFILES, re.compile(r"nvcc|\.cu\b", re.IGNORECASE)),
@@ -68,7 +71,7 @@ def read_project(path: Path, request: Request) -> Reading:
         return [*read_launch(path)] if name == "launch.json" else [*read_tasks(path)]
     system = _system_of(path)
     if system in ("make", None) and exists(path.parent / CACHE) and not name.endswith((".json", ".txt")):
-        path = path.parent / CACHE  # CMake wrote it
+        path = path.parent / CACHE  # CMake generated this file.
     elif system:
         from .described.reading import read_described
 
@@ -91,7 +94,7 @@ def _using_cuda(folder: Path, names: tuple[str, ...]) -> list[Path]:
 
 
 def _projects_in(folder: Path) -> list[Path]:
-    """What describes this folder's own build, if anything does."""
+    """Return the project files that describe the build of this folder."""
     from .cmake.project import build_folders_of
 
     lists, python = ending_in(folder, (LISTS.lower(),)), _using_cuda(folder, ("setup.py",))
@@ -103,7 +106,7 @@ def _projects_in(folder: Path) -> list[Path]:
         or ending_in(folder, (DATABASE,))
         or ending_in(folder, ("build.ninja",))
     )
-    # pip builds from setup.py, and never reads a CMakeLists.txt that lies beside it.
+    # pip builds from setup.py, and does not read a CMakeLists.txt in the same folder.
     return [*python, *built] or [*lists, *_using_cuda(folder, ("meson.build", *_BAZEL_ROOTS, *_MAKEFILES))]
 
 
@@ -111,7 +114,7 @@ def _read_folder(top: Path, request: Request) -> Reading:
     editor = top if top.name == ".vscode" else top / ".vscode"
     paths = list(_search(top)) or ending_in(editor, ("tasks.json",))
     reading = read_project(paths[0], request) if len(paths) == 1 else _read_several(paths, request)
-    # Visual Studio has its own debugger, whatever other editor the folder was opened in.
+    # A Visual Studio project is debugged in Visual Studio, so VS Code's launch.json does not apply to it.
     if exists(editor / "launch.json") and not any(isinstance(one, Build) and one.windows for one in reading):
         from .described.vs_code import launch_beside_project
 
@@ -136,14 +139,20 @@ def _read_several(paths: list[Path], request: Request) -> Reading:
 
 
 def _search(top: Path) -> Iterator[Path]:
-    """A folder's project stands for all below it. Only a Makefile's projects for Visual Studio are looked for too."""
+    """Yield the project files under `top`.
+
+    The search does not go below a folder that has a project, except that it looks for Visual Studio projects
+    below a Makefile.
+    """
     under_make: set[Path] = set()
     for count, (name, folders, __) in enumerate(os.walk(top)):
         folder = Path(name)
-        if count > _MOST_FOLDERS_SEARCHED:
+        if count > _MAX_FOLDERS_SEARCHED:
             if under_make:
                 return
-            raise UserError(f"{top} has more than {_MOST_FOLDERS_SEARCHED} folders; name the project")
+            raise UserError(
+                f"{top} has more than {_MAX_FOLDERS_SEARCHED} folders; give the path of the project file instead"
+            )
         if folder.parent in under_make:
             found = ending_in(folder, SOLUTION_SUFFIXES) or ending_in(folder, PROJECT_SUFFIXES)
         else:

@@ -1,4 +1,4 @@
-"""`doctor --fix`: the edits for every project that was examined, their diff, and writing them."""
+"""Compute, show and write the project edits of `debuglab doctor --fix`."""
 
 import difflib
 import os
@@ -18,7 +18,7 @@ class Repair:
         self.before: dict[Path, Text] = {}
         self.after: dict[Path, Text] = {}
         builds = list(builds)
-        # A Makefile may lie beside the projects.
+        # If the folder has both .vcxproj files and a Makefile, ignore the Makefile.
         for build in [one for one in builds if one.project.suffix.lower() == ".vcxproj"] or builds:
             path = build.project
             if path.suffix.lower() != ".vcxproj":
@@ -27,7 +27,7 @@ class Repair:
                 )
             if (path.parent / "CMakeFiles").is_dir():
                 raise UserError(
-                    f"CMake writes {path.name} anew each time, so make the change in CMakeLists.txt"
+                    f"CMake generates {path.name} and would overwrite an edit, so make the change in CMakeLists.txt"
                 )
             if build.units:
                 self.before.setdefault(path, read_text(path))
@@ -48,7 +48,7 @@ class Repair:
                 raise UserError(f"{path} is read-only, so nothing was changed")
             if self.before[path].encode() != path.read_bytes():
                 raise UserError(
-                    f"{path} changed meanwhile, or its encoding can't be kept; nothing was changed"
+                    f"{path} changed while debuglab was running, or its encoding can't be kept; nothing was changed"
                 )
         for path in self.changed:
             rewrite(path, self.after[path].encode())

@@ -1,4 +1,4 @@
-"""A surveyed host as the doctor's target."""
+"""Build the doctor's target from the saved survey of a host."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -19,9 +19,11 @@ def surveyed_target(name: str, host: Host) -> Target:
         target.gpus = list(dict.fromkeys(TargetGpu(n, number_of(g.capability)) for n, g in known if g))
         target.newest_cuda = host.smi.cuda_version
         if not target.gpus:
-            target.unseen = f"{known[0][0]} is not in the table of generations" if known else "it has no GPU"
+            target.unknown_reason = (
+                f"{known[0][0]} is a GPU model that debuglab does not know" if known else "it has no GPU"
+            )
     except Unobserved as reason:
-        target.unseen = str(reason)
+        target.unknown_reason = str(reason)
     with suppress(Unobserved):
         target.toolsets = [toolset for one in host.read(VisualStudios).instances for toolset in one.toolsets]
     return target
@@ -36,5 +38,5 @@ def note_age(examination: Examination, name: str, host: Host) -> None:
     address = host.survey.get("link", {}).get("address", name)
     examination.notes.append(
         f"This is {name}{f' ({address})' * (address != name)} as surveyed {age_in_words(age)} ago, at "
-        f"{host.time:%Y-%m-%d %H:%M} UTC. To see it as it is now, run audit.yml on it first."
+        f"{host.time:%Y-%m-%d %H:%M} UTC. To get its current state, run audit.yml for that host first."
     )

@@ -1,4 +1,4 @@
-"""The machine that a program is to be debugged on: a surveyed host, or this one."""
+"""Describe the target, which is the machine where the program will be debugged."""
 
 import ctypes
 import os
@@ -23,13 +23,18 @@ class Target:
     windows: bool = os.name == "nt"
     remote: bool = False
     gpus: list[TargetGpu] = field(default_factory=list)
-    newest_cuda: Version | None = None  # that its driver runs
-    toolsets: list[Version] = field(default_factory=list)  # MSVC's, each instance's default first
-    unseen: str | None = None  # why a surveyed host's GPUs aren't known
+    newest_cuda: Version | None = None  # The newest CUDA release that the driver supports.
+    # The MSVC versions. Each Visual Studio lists its default first.
+    toolsets: list[Version] = field(default_factory=list)
+    unknown_reason: str | None = None  # The reason why the host's GPUs are not known.
 
 
 def this_machine() -> Target:
-    """Through NVML, which answers ten times sooner than nvidia-smi; in a thread, as a sick driver hangs."""
+    """Return this machine as a target.
+
+    NVML is used because it is much faster than nvidia-smi. It is called in a thread, because a broken driver
+    can hang.
+    """
     answer: list[Target] = []
     with suppress(OSError):
         nvml = ctypes.CDLL("nvml.dll" if os.name == "nt" else "libnvidia-ml.so.1")
@@ -43,7 +48,7 @@ def _ask(nvml: ctypes.CDLL) -> Target:
     target = Target()
     count, major, minor, cuda = ctypes.c_uint(), ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
     device, name = ctypes.c_void_p(), ctypes.create_string_buffer(96)
-    with suppress(AttributeError):  # an old driver lacks a function
+    with suppress(AttributeError):  # An old driver may lack one of these functions.
         if nvml.nvmlInit_v2() or nvml.nvmlDeviceGetCount_v2(ctypes.byref(count)):
             return target
         for index in range(count.value):

@@ -1,4 +1,4 @@
-"""For `debuglab connect`: whose login it is, and what the target says when there is no survey to read."""
+"""Choose the SSH login for `debuglab connect`, and ask the target where its cuda-gdbserver is."""
 
 import getpass
 import os
@@ -13,7 +13,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.ev
 
 _SECONDS = 30
 _MARK = "debuglab-found"
-# A login that is not interactive often lacks the toolkit on its PATH, so the usual folders follow.
+# A non-interactive login often lacks the toolkit on its PATH, so the usual folders are searched too.
 _FIND = (
     'for s in "$(command -v cuda-gdbserver)" "$HOME"/.local/share/debuglab/cuda/bin/cuda-gdbserver '
     "/opt/debuglab/cuda/bin/cuda-gdbserver "
@@ -23,7 +23,11 @@ _FIND = (
 
 
 def own_link(link: Link, user: str | None) -> Link:
-    """A survey holds the account that Ansible used. It is this person's only by their name, or by their key."""
+    """Return the login for the current user.
+
+    The survey holds the account that Ansible used. That account is kept only if it has the user's name, or if
+    the user owns its SSH key.
+    """
     key = Path(link.key_file).expanduser() if link.key_file else None
     has_key = bool(key and os.access(key, os.R_OK) and key.stat().st_uid == os.geteuid())
     address = link.address.rpartition("@")[2]
@@ -33,15 +37,17 @@ def own_link(link: Link, user: str | None) -> Link:
 
 
 def ask_target(ssh: Sequence[str]) -> tuple[str, Tool]:
-    """Its cuda-gdbserver, and the cuda-gdb beside it, which gives the release."""
+    """Return the path of the target's cuda-gdbserver, and the cuda-gdb in the same folder, which reports the CUDA
+    release.
+    """
     argv = [ssh[0], "-oBatchMode=yes", *ssh[1:], "sh -c '" + _FIND + "'"]
     output = process.run(argv, _SECONDS, os.environ)[1]
     __, is_in, rest = output.partition(_MARK)
     if not is_in:
         raise UserError(
-            f"ssh could not log in without asking: {' '.join(output.split())[-200:] or 'no answer'}."
+            f"ssh could not log in without a prompt: {' '.join(output.split())[-200:] or 'no answer'}."
         )
     server, __, version = rest.partition("\n")
     if not (server := server.strip()):
-        raise UserError("it has no cuda-gdbserver on its PATH or in the usual folders.")
+        raise UserError("the target has no cuda-gdbserver on its PATH or in the usual folders.")
     return server, Tool.parse({"path": server.removesuffix("server"), "rc": 0, "output": version})

@@ -1,4 +1,4 @@
-"""Visual Studio 2005 and 2008 projects, where a .rules file turns a tool's attributes into a command."""
+"""Read Visual Studio 2005 and 2008 projects. There, a .rules file turns a tool's attributes into a command line."""
 
 import re
 from dataclasses import dataclass
@@ -16,15 +16,15 @@ from .nvcc import read_flags, split_command
 from .xmltree import Node, parse_xml
 
 _DEBUG_DLL_RUNTIME = "3"
-_DEEPEST_SHEET = 20
+_MAX_SHEET_DEPTH = 20
 
-# A tool's attributes by name, each with the element that gave it.
+# This maps each attribute of a tool to its value and to the XML element that set it.
 Settings = dict[str, tuple[str, Node]]
 
 
 @dataclass(frozen=True)
 class _Rule:
-    """A <CustomBuildRule> from a .rules file that lies with the project."""
+    """A <CustomBuildRule> element from a .rules file that is part of the project."""
 
     node: Node
 
@@ -47,7 +47,7 @@ class _Rule:
             return re.sub(r"(?i)\[value\]", lambda _: value, declared.get("switch")) if value else ""
 
         command = self.node.get("commandline")
-        for __ in range(3):  # a switch may name another property
+        for __ in range(3):  # A switch may refer to another property.
             command = re.sub(r"\[(\w+)\]", switch, command)[: 1 << 16]
         return command
 
@@ -81,12 +81,14 @@ class OldProject:
         build.cuda = next((Version.parse(match[1]) for match in named if match), None)
         runtime, where = tools.get("vcclcompilertool", {}).get("runtimelibrary", ("", node))
         if runtime == _DEBUG_DLL_RUNTIME:
-            build.debug_runtime = Origin(where.place, "the runtime library is /MDd", "Set it to /MTd.")
+            build.debug_runtime = Origin(
+                where.place, "the runtime library is /MDd", "Set the runtime library to /MTd."
+            )
         return build
 
     def _tools(self, holder: Node, depth: int) -> dict[str, Settings]:
-        """A configuration's tools, over those of its .vsprops sheets."""
-        if depth > _DEEPEST_SHEET:
+        """Return the tool settings of a configuration. They override the settings from its .vsprops files."""
+        if depth > _MAX_SHEET_DEPTH:
             raise UserError(f"{holder.file} inherits from itself, or its sheets are nested too deep")
         tools: dict[str, Settings] = {}
         for written in holder.get("inheritedpropertysheets").split(";"):
@@ -114,7 +116,11 @@ class OldProject:
             return custom_step(source, tool.get("commandline"), tool.place, self.folder)
         if name not in self._rules and "cuda" not in name:
             remedy = "Tick a CUDA rule under Project > Custom Build Rules, and choose it as the file's tool."
-            return Unit(source, Treatment.NOT_CUDA, Origin(file.place, "no CUDA build rule takes it", remedy))
+            return Unit(
+                source,
+                Treatment.NOT_CUDA,
+                Origin(file.place, "no CUDA build rule applies to the file", remedy),
+            )
         command = self._rules[name].command(settings) if name in self._rules else _usual_command(settings)
         lines = [line for line in command.splitlines() if not line.strip().lower().startswith("echo")]
         flags = read_flags(split_command(" ".join(lines), windows=True), self.folder, windows=True)
@@ -141,7 +147,7 @@ def _settings(tool: Node) -> Settings:
 
 
 def _usual_command(settings: Settings) -> str:
-    """What NVIDIA's own rules, which lie with Visual Studio, make of the settings."""
+    """Return the nvcc options that NVIDIA's standard build rules produce from these settings."""
     values = {name: value for name, (value, __) in settings.items()}
     words = [values.get("extranvccoptions", "")]
     for attribute, option in ("gpudebuginfo", "-G"), ("hostdebuginfo", "-g"):

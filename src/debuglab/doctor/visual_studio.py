@@ -1,4 +1,4 @@
-"""From a solution or a project file to the builds that are to be judged."""
+"""Read a Visual Studio solution or project file, and return its builds."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -43,7 +43,7 @@ class VisualStudio:
                         build.configurations = solution.configurations or build.configurations
                         yield build
             except NoSuchConfiguration as error:
-                remedy = "Choose one that it has in Build > Configuration Manager."
+                remedy = "Choose a configuration that the project has, in Build > Configuration Manager."
                 yield diagnose("project.readable", Status.UNKNOWN, str(error), member.place, remedy=remedy)
             except (UserError, OSError) as error:
                 yield diagnose("project.readable", Status.BLOCKED, str(error), member.place)
@@ -53,7 +53,9 @@ class VisualStudio:
         for build in self._builds(member.path, mapped or name.partition("|")[0] or self.wanted, solution):
             if mapped and name.lower() not in member.built:
                 words = f"the solution does not build {member.path.name} in {name}"
-                origin = Origin(member.place, words, "Tick Build for it in Build > Configuration Manager.")
+                origin = Origin(
+                    member.place, words, "Tick Build for the project in Build > Configuration Manager."
+                )
                 for unit in build.units:
                     unit.treatment, unit.origin = Treatment.EXCLUDED, origin
             if mapped and mapped.partition("|")[0].lower() != name.partition("|")[0].lower():

@@ -1,4 +1,7 @@
-"""This machine, if it runs Windows: the audit's checks, on as much of a survey as a user can take without Ansible."""
+"""Check this machine if it runs Windows.
+
+This uses those audit checks that need neither Ansible nor administrator rights.
+"""
 
 import os
 import shutil
@@ -17,13 +20,13 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry im
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.tdr.windows import TDR_DELAY, TDR_LEVEL
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions import limits_of, toolkit_in_use
 
-from .adoption import adopting
 from .diagnosis import Diagnosis, Examination
 from .host_state.gpus import examine_gpus
+from .no_inventory import desired_without_inventory
 
 _SECONDS = 20
 _LONGER_DELAY = 10
-# In place of the audit's, which speak of an inventory.
+# These replace the audit's remedies, which assume that the user has an inventory.
 _REMEDIES = {
     "toolkit.installed": "Install Visual Studio, then the CUDA toolkit.",
     "tdr.settings": rf"As administrator: reg add HKLM\{GRAPHICS_KEY} "
@@ -34,18 +37,18 @@ _REMEDIES = {
 def examine_windows() -> Examination:
     host, checks = _survey(), {check.id: check for check in all_checks() if "windows" in check.systems}
     delay = TDR_DELAY.found_on(host).data
-    # TDR may be off, or have any delay that is longer than Windows' own.
-    desired = adopting(
+    # Accept a TDR (the GPU timeout) that is off, or that has any delay above the Windows default.
+    desired = desired_without_inventory(
         tdr_managed=True,
         tdr_enabled=TDR_LEVEL.found_on(host).data != 0,
         tdr_delay=delay if delay > TDR_DELAY.default else _LONGER_DELAY,
     )
     if not host.read(SmiRun).smi:
         missing = blocked("a driver", "nvidia-smi is not installed", "Install NVIDIA's driver, and reboot.")
-        (silence,) = checks["driver.responds"].run(desired, host) or [
+        (no_driver,) = checks["driver.responds"].run(desired, host) or [
             checks["driver.responds"].complete(missing)
         ]
-        return Examination([Diagnosis(silence)])
+        return Examination([Diagnosis(no_driver)])
 
     only_wddm = {gpu.driver_model.current for gpu in host.gpus} == {"WDDM"}
     ids = ["toolkit.installed", "toolkit.compatible", *(["tdr.settings"] if only_wddm else [])]
@@ -60,15 +63,17 @@ def examine_windows() -> Examination:
     ]
     if only_wddm and os.environ.get("SESSIONNAME", "").upper().startswith("RDP-"):
         session = checks["nsight.remote_desktop"]
-        examination.notes.append(f"This is a Remote Desktop session. {session.why} Prefer the console.")
+        examination.notes.append(
+            f"This is a Remote Desktop session. {session.why} Log in at the machine itself instead."
+        )
     examination.notes.append(
-        "Visual Studio and Nsight are checked by audit.yml, run from a Linux machine or WSL."
+        "Visual Studio and Nsight were not checked. To check them, run audit.yml from a Linux machine or WSL."
     )
     return examination
 
 
 def _survey() -> Host:
-    """In the shape that win_survey gives."""
+    """Return a survey of this machine, in the same format as the win_survey module returns."""
     smi = _ask("nvidia-smi", os.path.expandvars(r"%ProgramFiles%\NVIDIA Corporation\NVSMI"), "-q", "-x")
     nvcc = _ask("nvcc", os.path.expandvars(r"%CUDA_PATH%\bin"), "--version")
     registry = {

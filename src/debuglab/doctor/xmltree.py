@@ -1,4 +1,4 @@
-"""XML whose elements know where they stand, so that a finding has a line and a fix has its bytes."""
+"""Parse XML and record the position of each element, so that findings have line numbers and --fix can edit in place."""
 
 import re
 from collections.abc import Iterator
@@ -11,21 +11,21 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from .diagnosis import Place
 from .files import Text
 
-DEEPEST = 64
-MOST_ELEMENTS = 100_000
+_MAX_DEPTH = 64
+MAX_ELEMENTS = 100_000
 _UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """Tags and attribute names are in lower case. Offsets count the bytes of the text in UTF-8."""
+    """An XML element. Its tag and attribute names are in lower case, and its offsets count UTF-8 bytes."""
 
     tag: str
     attributes: dict[str, str]
     file: Path
     line: int
     start: int
-    close: int = 0  # where the end tag starts; past the element if it closes itself
+    close: int = 0  # The offset of the end tag, or of the first byte after a self-closing element.
     text: str = ""
     children: list["Node"] = field(default_factory=list)
 
@@ -37,7 +37,7 @@ class Node:
         return self.attributes.get(name, "")
 
     def all(self, tag: str) -> Iterator["Node"]:
-        """Descendants, in document order."""
+        """Yield the descendants that have this tag, in document order."""
         for child in self.children:
             if child.tag == tag:
                 yield child
@@ -50,7 +50,7 @@ def parse_xml(path: Path, text: Text) -> Node:
     count = 0
     parser = expat.ParserCreate("utf-8")
     parser.buffer_text = True
-    # U+FFFD is as long as the undecoded byte's stand-in, so offsets hold.
+    # U+FFFD has the same length in UTF-8 as the surrogate that it replaces, so the offsets stay correct.
     whole = _UNDECODED.sub("\ufffd", text.content).encode()
     data = whole.removeprefix(b"\xef\xbb\xbf").lstrip()
     skipped = len(whole) - len(data)
@@ -60,10 +60,10 @@ def parse_xml(path: Path, text: Text) -> Node:
         nonlocal count
         count += 1
         line = parser.CurrentLineNumber + skipped_lines
-        if len(open_nodes) > DEEPEST:
-            raise UserError(f"{path}:{line}: elements are nested more than {DEEPEST} deep")
-        if count > MOST_ELEMENTS:
-            raise UserError(f"{path} has more than the {MOST_ELEMENTS} elements that a project may have")
+        if len(open_nodes) > _MAX_DEPTH:
+            raise UserError(f"{path}:{line}: elements are nested more than {_MAX_DEPTH} deep")
+        if count > MAX_ELEMENTS:
+            raise UserError(f"{path} has more than the {MAX_ELEMENTS} elements that a project may have")
         lowered = {name.lower(): value for name, value in attributes.items()} if attributes else attributes
         node = Node(tag.lower(), lowered, path, line, parser.CurrentByteIndex + skipped)
         open_nodes[-1].children.append(node)

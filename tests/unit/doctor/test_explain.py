@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from debuglab.cli import explain as command
-from debuglab.doctor import looks
+from debuglab.doctor import machine_evidence
 from debuglab.doctor.logs import as_text
 from tests.hosts import FIXTURES
 from tests.projects import debuglab, write
@@ -130,7 +130,7 @@ def test_standard_input_and_several_files(tmp_path, monkeypatch):
 
 def test_input_that_cannot_be_used(tmp_path):
     cut = write(tmp_path, {"a.log.gz": gzip.compress(b"x" * 999)[:20]})
-    for word, said in (cut, "cut short"), ("missing.log", "does not exist"), ("x" * 5000, "no error that"):
+    for word, said in (cut, "cut short"), ("missing.log", "does not exist"), ("x" * 5000, "no known error"):
         answer = debuglab("explain", word)
         assert (answer.rc, answer.out) == (2, "") and said in answer.err
     assert debuglab("explain", tmp_path).rc == 2
@@ -177,7 +177,7 @@ def test_this_machine_settles_it_unless_the_error_is_from_elsewhere(
 
     write(tmp_path, {**files, "usr/lib64/libcuda.so.570.1": ""})
     (tmp_path / "usr/lib64/libcuda.so.1").symlink_to("libcuda.so.570.1")
-    monkeypatch.setattr(command, "Machine", lambda: looks.Machine(tmp_path))
+    monkeypatch.setattr(command, "Machine", lambda: machine_evidence.Machine(tmp_path))
     assert leading()["here"] is None  # it has no GPU
     write(tmp_path, {"sys/bus/pci/devices/0000:01:00.0/vendor": "0x10de\n"})
     assert leading()["id"] == first and seen in leading()["here"]["seen"]
@@ -185,4 +185,4 @@ def test_this_machine_settles_it_unless_the_error_is_from_elsewhere(
 
 
 def test_every_look_is_for_a_cause():
-    assert set(looks._OF_THE_DRIVER | looks._OF_THE_TOOLS) <= set(ENTRIES)
+    assert set(machine_evidence._DRIVER_TESTS | machine_evidence._TOOL_TESTS) <= set(ENTRIES)

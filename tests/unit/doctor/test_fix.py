@@ -81,7 +81,7 @@ def test_a_dry_run_and_an_exclusion_change_nothing(tmp_path):
 def test_what_fix_does_not_edit(tmp_path):
     assert "only .vcxproj" in doctor(write(tmp_path, {"a/CMakeLists.txt": "project(a CUDA)"}), "--fix").err
     assert (
-        "CMake writes"
+        "CMake generates"
         in doctor(write(tmp_path, {"b/a.vcxproj": project(), "b/CMakeFiles/x": ""}), "--fix").err
     )
 

@@ -109,7 +109,7 @@ def test_a_compressed_bug_report_of_a_lost_gpu(tmp_path):
         (re.sub(r"(?m)^ +", "", LIST), "indentation"),
         ("\n".join(TABLE.splitlines()[:9]), "within a GPU's rows"),
         (TABLE.replace("Disabled |", " Enabled |"), "cut off"),
-        ("Dear support, nothing works.", "not what the doctor takes"),
+        ("Dear support, nothing works.", "not a kind of file"),
     ],
     ids=lambda value: value[:15],
 )

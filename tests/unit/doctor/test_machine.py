@@ -39,7 +39,7 @@ def test_this_machine_is_held_to_what_the_first_run_installed(requested, without
 
 
 def test_every_finding_is_explained():
-    assert "slides to a host line" in debuglab("explain", "project.device_debug").out
+    assert "moves to a line of host code" in debuglab("explain", "project.device_debug").out
     assert {"cmake.no_effect", "binary.stale", "pair.port"} <= set(debuglab("checks").out.split())
 
 
@@ -86,5 +86,5 @@ def test_the_toolkit_on_the_path_is_the_one_that_is_judged(tmp_path, monkeypatch
         write(tmp_path, {name: f"#!/bin/sh\necho '{said}'\n"}).chmod(0o755)
     (tmp_path / "nvcc").symlink_to("ccache")
     monkeypatch.setenv("PATH", f"{tmp_path}:{tmp_path}/cuda/bin:/usr/bin:/bin")
-    monkeypatch.setattr(machine, "as_installed", lambda host: machine.adopting())
+    monkeypatch.setattr(machine, "as_installed", lambda host: machine.desired_without_inventory())
     assert doctor().json["cuda"] == "11.8"

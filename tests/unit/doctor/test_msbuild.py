@@ -294,8 +294,8 @@ def test_bad_input_is_refused(tmp_path, name):
 
 def test_a_truncated_solution_and_what_is_no_project(tmp_path):
     assert "cut short" in doctor(write(tmp_path, {"a/a.sln": solution(["a.vcxproj"])[:200]})).err
-    assert "is not what the doctor takes" in doctor(write(tmp_path, {"b/k.cu": "int x;"})).err
-    assert "holds no project that the doctor reads" in doctor(tmp_path / "b").err
+    assert "is not a kind of file" in doctor(write(tmp_path, {"b/k.cu": "int x;"})).err
+    assert "holds no project that `debuglab doctor` can read" in doctor(tmp_path / "b").err
     assert "does not exist" in doctor(tmp_path / "c").err
 
 

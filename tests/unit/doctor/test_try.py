@@ -95,7 +95,7 @@ def test_an_assert_is_at_the_users_line(replay, tmp_path, live):
 def test_kernels_without_source_are_named_and_so_is_what_the_debugger_can_miss(replay):
     answer = replay("last_plain", "try", "true")
     assert "fill, last, and none" in answer.faults["try.breakpoint"]["found"]
-    assert "can go unreported" in answer.json["notes"][0]
+    assert "may not report it" in answer.json["notes"][0]
 
 
 def test_with_nothing_to_go_by_the_reason_is_unknown(replay):
@@ -161,7 +161,7 @@ def test_a_host_line_and_a_host_crash(on_the_host, tmp_path):
     faults = on_the_host("./a.out").faults
     assert "on the host, in main" in faults["try.breakpoint"]["found"]
     assert (faults["try.program"]["found"], faults["try.program"]["line"]) == (
-        "SIGSEGV ended it on the host, in main",
+        "SIGSEGV ended the program on the host, in main",
         3,
     )
 
@@ -179,7 +179,7 @@ def test_a_program_that_never_ends_is_ended(on_the_host, tmp_path):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        ([], "name the program"),
+        ([], "give the program"),
         (["--break=k.cu", "true"], "a file and a line"),
         (["--break=k.cu\n-gdb-exit:3", "true"], "a file and a line"),
         (["--timeout=nan", "true"], "seconds"),
@@ -199,7 +199,7 @@ def test_a_debugger_that_does_not_start_is_explained(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "said"),
-    [(core(62), "the CPU's side"), (core(190, whole=False), "cut short"), (core(190), "only cuda-gdb")],
+    [(core(62), "CPU core dump"), (core(190, whole=False), "cut short"), (core(190), "only cuda-gdb")],
 )
 def test_a_core_file_that_cannot_be_read(tmp_path, content, said):
     answer = doctor("--debugger=no-such-gdb", write(tmp_path, {"core": content}))

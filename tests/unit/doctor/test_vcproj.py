@@ -58,4 +58,4 @@ def test_extra_options_the_version_and_release(tmp_path):
 
 def test_a_file_that_no_rule_takes(tmp_path):
     answer = examine(tmp_path, tool_file="", rule="VCCLCompilerTool")
-    assert "no CUDA build rule takes it" in answer.faults["project.not_compiled"]["found"]
+    assert "no CUDA build rule applies" in answer.faults["project.not_compiled"]["found"]

@@ -1,4 +1,4 @@
-"""The proof: a real breakpoint in a kernel, and how long its record stays valid."""
+"""The proof tests a host by stopping at a real breakpoint in a kernel. These modules check its saved results."""
 
 from ...core.subject import Subject
 from ..gpu import debugging_wanted

@@ -1,4 +1,4 @@
-"""What the proofs on record say. These checks only read; the `prove` module makes the record."""
+"""Check the proof results that are saved on the host. The `prove` module writes those results."""
 
 from ...core.check import LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
 from ...core.desired import Desired
@@ -27,7 +27,7 @@ _EXPECTED = {
     "breakpoint": "cuda-gdb stops in a kernel and reads a thread's value",
     "kernel": "a kernel built with -G gives the right result",
     "attach": "cuda-gdb attaches to a running kernel",
-    "sanitizer": "Compute Sanitizer finds a planted fault",
+    "sanitizer": "Compute Sanitizer finds a deliberate bug in a test program",
     "counters": "Nsight Compute reads a hardware counter",
     "container": "cuda-gdb stops in a kernel inside gpu_containers_proof_image",
     "others_refused": "Nsight Compute is refused to a user outside debug_access_group",
@@ -53,7 +53,7 @@ def _on_gpu(name: str, desired: Desired, host: Host, record: ProofRecord | None,
         if name != PROOFS[host.family][0]:
             return None
         if reason := reason_to_skip(desired, host, gpu):
-            return unknown(expected, f"skipped: {reason}", f"When that has changed: {_PROVE}")
+            return unknown(expected, f"skipped: {reason}", f"When the GPU can be tested, run: {_PROVE}")
         return unknown(expected, f"not proven: {_why_none_is_valid(desired, host)}")
     if result.outcome == "passed":
         return ok(expected, f"passed on {result.time:%Y-%m-%d}")
@@ -73,7 +73,10 @@ def _without_gpu(record: ProofRecord | None) -> Finding:
         return blocked(
             expected, f"{found}, and {rehearsal.stage} failed: {rehearsal.summary}", rehearsal.remedy
         )
-    why = "The kernel builds, and cuda-gdb stops at a host breakpoint; only a GPU can show the rest."
+    why = (
+        "The test program builds, and cuda-gdb stops in its host code. Stopping in a kernel can't be tested "
+        "without a GPU."
+    )
     return unknown(expected, found, "Run this on a machine with an NVIDIA GPU.", why if rehearsal else "")
 
 
@@ -81,7 +84,11 @@ def _findings(name: str, desired: Desired, host: Host) -> list[Finding]:
     record, is_first = valid_record(desired, host), name == PROOFS[host.family][0]
     if tool := missing_tool(working_tools(desired, host), host.family):
         found = f"GPU debugging is not proven: the wanted toolkit has no working {tool}"
-        return [unknown(_EXPECTED[name], found, "Fix the toolkit and the tools first.")] if is_first else []
+        return (
+            [unknown(_EXPECTED[name], found, "Run provision.yml to install a working toolkit and debugger.")]
+            if is_first
+            else []
+        )
     if not host.gpus:
         return [_without_gpu(record)] if is_first else []
     return list(for_each_gpu(host.gpus, lambda gpu: _on_gpu(name, desired, host, record, gpu)))
@@ -109,23 +116,25 @@ for _name in _EXPECTED:
 @check(
     "proof.counters_free",
     systems=LINUX,
-    why="Only one program at a time can have a GPU's counters. While DCGM watches them, Nsight Compute fails with "
+    why="Only one program at a time can read a GPU's performance counters. While DCGM reads them, Nsight "
+    "Compute fails with "
     "`a driver resource was unavailable`.",
     remedy="Run `dcgmi profile --pause` before profiling, and `dcgmi profile --resume` after it. "
-    "Stop a dcgm-exporter that has its own host engine.",
+    "If a dcgm-exporter runs its own DCGM host engine, stop that exporter.",
 )
 def counters_free(desired: Desired, host: Host) -> Findings:
     if debugging_wanted(desired) and Dcgm.PROBE in host.survey and (holders := host.read(Dcgm).profiling):
-        # Whether it has been paused can't be read.
+        # The survey can't tell whether DCGM's profiling is paused.
         found = f"DCGM's profiling module is loaded in {', '.join(holders)}"
-        yield unknown("counters that Nsight Compute can take", found)
+        yield unknown("performance counters that are free for Nsight Compute", found)
 
 
 @check(
     "proof.age",
     systems=LINUX,
-    why="A proof is valid until the next boot, or until the driver, the tools or the GPU change. "
-    "Other things can break debugging too, so an old proof is made again.",
+    why="A proof (a test with a real breakpoint) is valid until the next boot, or until the driver, the "
+    "tools or the GPU change. "
+    "Other things can break debugging too, so debuglab repeats a proof that is older than verify_proof_max_age.",
     remedy=_PROVE,
 )
 def proof_age(desired: Desired, host: Host) -> Findings:

@@ -1,4 +1,4 @@
-"""The proofs that a host has on record."""
+"""Parse the proof results that are saved on a host."""
 
 import json
 from collections.abc import Mapping
@@ -38,14 +38,18 @@ class ProofResult:
 
 @dataclass(frozen=True)
 class ProofRecord:
-    basis: Mapping[str, str]  # the boot, driver and tools that it was made with
+    basis: Mapping[str, str]  # The boot, driver and tools with which the proof ran.
     time: datetime
-    rehearsal: ProofResult | None  # the host breakpoint, on a machine with no GPU
-    gpus: Mapping[str, Mapping[str, ProofResult]]  # by UUID, then by proof
+    rehearsal: ProofResult | None  # The result of the breakpoint in host code, on a machine without a GPU.
+    # The keys are the GPU's UUID, and then the name of the proof.
+    gpus: Mapping[str, Mapping[str, ProofResult]]
 
 
 def records_in(raw: Any) -> list[dict[str, Any]]:
-    """Windows gives each as JSON text. What is damaged counts as none, because it can be made anew."""
+    """Return the valid records.
+
+    Windows returns each record as JSON text. A damaged record is ignored, because the proof can run again.
+    """
     records = []
     for stored in raw:
         with suppress(ValueError):
@@ -63,7 +67,7 @@ def records_in(raw: Any) -> list[dict[str, Any]]:
 @dataclass(frozen=True)
 class Proofs:
     PROBE: ClassVar[str] = "proofs"
-    records: tuple[ProofRecord, ...]  # root's and this user's, newest first
+    records: tuple[ProofRecord, ...]  # The records of root and of this user, newest first.
 
     @classmethod
     def parse(cls, raw: Any) -> Self:

@@ -1,4 +1,4 @@
-"""Whether a host has a valid proof, and whether a new one can and should be made."""
+"""Decide whether a host has a valid proof, and whether a new proof can and should run."""
 
 from collections.abc import Collection
 
@@ -18,7 +18,8 @@ PROOFS = {
     "linux": ("breakpoint", "attach", "sanitizer", "counters", "container", "others_refused"),
     "windows": ("kernel", "sanitizer", "counters"),
 }
-# Causes that are a host's policy rather than a fault, unless this variable is meant to lift them.
+# These causes are a security setting of the host. They count as a fault only if the variable asks to allow the
+# access.
 _POLICY = {"ptrace_denied": "debug_access_attach", "counters_denied": "debug_access_counters"}
 
 
@@ -27,7 +28,10 @@ def working_tools(desired: Desired, host: Host) -> dict[str, str]:
 
 
 def basis_of(desired: Desired, host: Host) -> dict[str, str]:
-    """A proof is valid until one of these changes. Results are kept by UUID, so a new GPU has none."""
+    """Return the values that must stay the same for a proof to remain valid.
+
+    Results are saved by GPU UUID, so a new GPU has no result.
+    """
     tools = tools_in_use(desired, host)
     on_record = (record.basis.get("boot", "") for record in host.read(Proofs).records)
     container = proof_container(desired) if host.family == "linux" else None
@@ -48,7 +52,7 @@ def valid_record(desired: Desired, host: Host) -> ProofRecord | None:
 
 
 def valid_breakpoints(desired: Desired, host: Host) -> list[ProofResult]:
-    """One for each GPU on which the debugger has stopped."""
+    """Return the breakpoint result of each GPU on which the debugger stopped."""
     try:
         record = valid_record(desired, host)
     except Unobserved:

@@ -1,4 +1,4 @@
-"""The proof on Windows: the commands that win_prove runs, and what their output shows."""
+"""Build the commands that win_prove runs for the proof on Windows, and check their output."""
 
 import json
 import ntpath
@@ -26,14 +26,14 @@ _ANALYSERS = {"sanitizer": "compute-sanitizer", "counters": "ncu"}
 @dataclass(frozen=True)
 class Proof:
     tools: Mapping[str, str]
-    architectures: Mapping[str, str | None]  # by the UUID of each GPU to prove
+    architectures: Mapping[str, str | None]  # The key is the UUID of a GPU to test.
     flags: Sequence[str]
     seed: int
     seconds: float
 
     @classmethod
     def of(cls, host: Host, request: Mapping[str, Any]) -> Self:
-        """From the arguments of the `prove` module."""
+        """Create the proof from the arguments of the `prove` module."""
         own = {g.uuid: f"sm_{g.generation.capability}".replace(".", "") for g in host.gpus if g.generation}
         architectures = {uuid: request["architecture"] or own.get(uuid) for uuid in request["gpus"]}
         flags = ["-g", "-G"] if request["nvcc_flags"] is None else request["nvcc_flags"]
@@ -43,10 +43,10 @@ class Proof:
         return f"proof_{self.architectures[uuid] or 'default'}.exe"
 
     def commands(self, desired: Desired, host: Host) -> dict[str, Any]:
-        """The arguments of win_prove. GPUs of one architecture share a build."""
+        """Return the arguments for win_prove. GPUs with the same architecture share one build."""
         instance, toolset = stack_of(desired, host).instance, usable_toolset(desired, host)
         if not (instance and toolset):
-            raise UserError("Nothing can be proven: there is no MSVC that this nvcc takes.")
+            raise UserError("Nothing can be proven: no MSVC version that this nvcc supports is installed.")
         vcvars = ntpath.join(instance.path, r"VC\Auxiliary\Build\vcvars64.bat")
         shell = host.read(Windows).expand(r"%SystemRoot%\System32\cmd.exe")
         steps: dict[str, dict[str, str]] = {}
@@ -61,7 +61,7 @@ class Proof:
             ]
             if any(sign in word for word in words for sign in '"%&|<>^\n'):
                 raise UserError(
-                    f"nvcc's flags would not reach it through cmd.exe as they are: {' '.join(words)}"
+                    f"These nvcc flags contain characters that cmd.exe would interpret: {' '.join(words)}"
                 )
             build = f'"{vcvars}" -vcvars_ver={toolset} && "{self.tools["nvcc"]}" {list2cmdline(words)}'
             steps[binary] = {"program": shell, "arguments": f'/d /s /c "{build}"'}
@@ -133,7 +133,7 @@ class Proof:
 
 def record_of(host: Host, basis: Mapping[str, str], gpus: Mapping[str, Mapping[str, Result]]) -> str:
     before = next(iter(records_in(host.survey["proofs"])), {})
-    # The host ran the commands; the seconds here would be those of reading their output.
+    # Leave out `seconds`. It measures how long the controller read the output, and not how long the host ran.
     untimed = {
         uuid: {name: {k: v for k, v in result.items() if k != "seconds"} for name, result in results.items()}
         for uuid, results in gpus.items()

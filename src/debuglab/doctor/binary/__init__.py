@@ -1,1 +1,1 @@
-"""Built programs and libraries, which are read and never run."""
+"""Read built programs and libraries. They are never run."""

@@ -1,6 +1,7 @@
-"""The containers in which nvcc puts device code into a host file.
+"""Read fatbins, the containers in which nvcc embeds device code in a host file.
 
-NVIDIA does not document the layout. The fields read here are compared with cuobjdump's output in the tests.
+NVIDIA does not document the layout. The tests compare the fields that are read here with the output of
+cuobjdump.
 """
 
 import mmap
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from ..architectures import Code
 
 MAGIC = struct.pack("<IHH", 0xBA55ED50, 1, 16)
-LARGEST_IMAGE_MIB = 1024
+MAX_IMAGE_MIB = 1024
 _CONTAINER = struct.Struct("<8xQ")
 _ENTRY = struct.Struct("<H2xIQI8xIIIQ8xQ")
 _PTX, _CUBIN = 1, 2
@@ -34,8 +35,8 @@ class Entry:
         packed = self.file[self.payload]
         if not self.flags & (_LZ4 | _ZSTD):
             return packed
-        if self.unpacked_size > LARGEST_IMAGE_MIB << 20:
-            raise Damaged(f"an image is larger than {LARGEST_IMAGE_MIB} MiB")
+        if self.unpacked_size > MAX_IMAGE_MIB << 20:
+            raise Damaged(f"an image is larger than {MAX_IMAGE_MIB} MiB")
         import cramjam
 
         room = bytearray(self.unpacked_size)
@@ -50,11 +51,11 @@ class Entry:
 
 
 def containers(file: mmap.mmap, start: int, end: int) -> Iterator[list[Entry]]:
-    """One for each source file or device link, with an entry for each architecture."""
+    """Yield one container for each source file or device link. A container has an entry for each architecture."""
     while (found := file.find(MAGIC, start, end)) >= 0 and found + _CONTAINER.size + _ENTRY.size <= end:
         position = found + _CONTAINER.size
         start = position
-        # The runtime's own code holds the magic number too.
+        # The code of the CUDA runtime also contains the magic number, so check the next bytes too.
         if file[position + 2 : position + 4] != b"\x01\x01":
             continue
         start += _CONTAINER.unpack_from(file, found)[0]

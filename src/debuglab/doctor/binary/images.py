@@ -1,4 +1,4 @@
-"""One image of device code, a cubin or PTX: its functions, their debug information, and its sources."""
+"""Read the functions, the debug information and the source file names from a cubin or PTX image."""
 
 import io
 import posixpath
@@ -37,7 +37,7 @@ class Function(NamedTuple):
 
 class Source(NamedTuple):
     path: str
-    time: int  # of its last change before the build, in seconds; 0 if not recorded
+    time: int  # The file's modification time at the build, in seconds. It is 0 if not recorded.
     size: int
 
 
@@ -60,7 +60,7 @@ def read_ptx(data: bytes) -> Image:
 
 
 def _unquoted(path: str) -> str:
-    """PTX writes bytes outside ASCII in octal."""
+    """Decode a path from PTX, which writes non-ASCII bytes as octal escapes."""
     raw = re.sub(
         rb"\\([0-3][0-7]{2}|\\)", lambda m: m[1] if m[1] == b"\\" else bytes([int(m[1], 8)]), path.encode()
     )
@@ -84,7 +84,10 @@ def read_cubin(data: bytes) -> Image:
 
 
 def _read_cubin(elf: "ELFFile", data: bytes) -> Image:
-    """A device link mixes files, so each function is judged by the debug sections that point at it."""
+    """Read a cubin.
+
+    A device link can mix files built with and without -G, so each function gets its own debug level.
+    """
     wide = elf.elfclass == 64
     sections = {name: data[at : at + size] for name, at, size in sections_of(elf)}
 
@@ -101,7 +104,7 @@ def _read_cubin(elf: "ELFFile", data: bytes) -> Image:
     names, functions = sections.get(".strtab", b""), []
     symbols = struct.iter_unpack("<IBBH16x" if wide else "<I8xBBH", sections.get(".symtab", b""))
     for index, (name_at, info, other, section) in enumerate(symbols):
-        # What is inline or static is local or weak, as are the compiler's own helpers, such as sinf.
+        # Skip local and weak symbols. These are inline and static functions, and compiler helpers such as sinf.
         if info & 0xF == _FUNCTION and section and (other & _ENTRY_POINT or info >> 4 == _GLOBAL):
             level = Level.FULL if index in full else Level.LINES if index in lines else Level.NONE
             symbol = names[name_at : names.find(b"\0", name_at)].decode(errors="replace")
@@ -112,7 +115,10 @@ def _read_cubin(elf: "ELFFile", data: bytes) -> Image:
 
 
 def sections_of(elf: "ELFFile") -> Iterator[tuple[str, int, int]]:
-    """Name, offset and size. pyelftools' own section objects are too slow for a library's many thousands."""
+    """Yield the name, offset and size of each section.
+
+    The section objects of pyelftools are too slow for a library with thousands of sections.
+    """
     form = struct.Struct("<II16xQQ" if elf.elfclass == 64 else "<II8xII")
     count = elf.num_sections()
     if not count:
@@ -132,7 +138,10 @@ def sections_of(elf: "ELFFile") -> Iterator[tuple[str, int, int]]:
 
 
 def _sources(table: bytes) -> Iterator[Source]:
-    """The files of each DWARF line program (versions 2 to 4). ptxas fills in their times and sizes."""
+    """Yield the source files in the DWARF line table (versions 2 to 4).
+
+    ptxas records their times and sizes there.
+    """
     start = 0
     while start + 16 < len(table):
         length, version = struct.unpack_from("<IH", table, start)

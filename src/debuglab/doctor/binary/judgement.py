@@ -1,4 +1,4 @@
-"""What a debugger would do with a built file."""
+"""Check whether a debugger could stop in the kernels of a built file."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -7,7 +7,7 @@ from typing import Any
 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 
-from ..diagnosis import Diagnosis, Examination, Place, diagnose, listing
+from ..diagnosis import Diagnosis, Examination, Place, diagnose, join_names
 from ..files import exists, relative
 from ..target import Target
 from .images import Function, Level, Source
@@ -15,8 +15,8 @@ from .program import Module, Program, read_program
 
 _LEVELS = {Level.FULL: "full", Level.LINES: "lines", Level.NONE: "none"}
 _SOURCE_SUFFIXES = (".cu", ".cuh")
-_LONGEST_SYMBOL = 2000
-_LONGEST_NAME = 100
+_MAX_SYMBOL_LENGTH = 2000
+_MAX_NAME_LENGTH = 100
 
 
 def examine_binary(path: Path, target: Target) -> Examination:
@@ -32,20 +32,23 @@ def examine_binary(path: Path, target: Target) -> Examination:
         *_on_windows(program, modules, target),
     ]
     if not target.gpus:
-        codes = listing(str(code) for module in modules for code in module.codes)
+        codes = join_names(str(code) for module in modules for code in module.codes)
         examination.notes.append(
-            f"It is built for {codes}. With --target HOST that is checked against a GPU."
+            f"The file is built for {codes}. Add --target HOST to check whether that host's GPU can run it."
         )
     return examination
 
 
 def _is_users(function: Function) -> bool:
-    """Helpers from the compiler and NVIDIA's device libraries have no debug information even with -G."""
+    """Return whether the function is the user's code.
+
+    Helpers from the compiler and from NVIDIA's device libraries have no debug information even with -G.
+    """
     return function.is_kernel or not function.symbol.startswith(("__", "$", "cuda", "cnp"))
 
 
 def _functions(module: Module) -> list[Function]:
-    """Beside a kernel that lacks debug information, the functions that it calls add nothing to the story."""
+    """Return the kernels, and each device function that has less debug information than the best kernel."""
     functions = list(filter(_is_users, module.image.functions))
     kernels = [function for function in functions if function.is_kernel]
     best = max((kernel.level for kernel in kernels), default=None)
@@ -57,14 +60,14 @@ def _name(symbol: str) -> str:
     import itanium_demangler
 
     try:
-        tree = itanium_demangler.parse(symbol) if len(symbol) < _LONGEST_SYMBOL else None
+        tree = itanium_demangler.parse(symbol) if len(symbol) < _MAX_SYMBOL_LENGTH else None
         return str(tree.name if tree.kind == "func" else tree) if tree else symbol
     except (NotImplementedError, LookupError, AttributeError, TypeError, ValueError, RecursionError):
         return symbol
 
 
 def _own_sources(module: Module) -> list[Source]:
-    """The .cu files, and the headers that lie with them; not the toolkit's or the system's."""
+    """Return the module's .cu files and the project's own headers. Toolkit and system headers are left out."""
     sources = list(dict.fromkeys(module.image.sources))
     units = [source for source in sources if source.path.lower().endswith(".cu")]
     homes = {Path(unit.path).parent for unit in units}
@@ -98,11 +101,11 @@ def _debug_information(program: Program, modules: list[Module]) -> Iterator[Diag
     id, place = "binary.device_debug", Place(program.path)
     functions = [function for module in modules for function in _functions(module)]
     for level in sorted({function.level for function in functions}, reverse=True):
-        names = listing(_name(f.symbol)[:_LONGEST_NAME] for f in functions if f.level is level)
+        names = join_names(_name(f.symbol)[:_MAX_NAME_LENGTH] for f in functions if f.level is level)
         if level is Level.FULL:
             yield diagnose(id, Status.OK, names)
         elif level is Level.LINES:
-            why = "A breakpoint stops there, but the code is optimized and shows no variables."
+            why = "The debugger stops at a breakpoint, but the code is optimized, so it can't show variables."
             remedy = "Compile with -g -G, without -lineinfo or -dopt."
             yield diagnose(
                 id, Status.BLOCKED, f"{names}: line information only", place, why=why, remedy=remedy
@@ -110,18 +113,22 @@ def _debug_information(program: Program, modules: list[Module]) -> Iterator[Diag
         else:
             yield diagnose(id, Status.BLOCKED, f"{names}: no device debug information", place)
     if program.host_debug is False:
-        yield diagnose("binary.host_debug", Status.BLOCKED, "it is stripped, or was built without -g", place)
+        yield diagnose(
+            "binary.host_debug", Status.BLOCKED, "the file is stripped, or was built without -g", place
+        )
 
 
 def architectures(path: Path, modules: list[Module], target: Target) -> Iterator[Diagnosis]:
     id = "binary.architecture"
-    if target.unseen:
-        yield diagnose(id, Status.UNKNOWN, f"{target.name}: {target.unseen}", Place(path))
+    if target.unknown_reason:
+        yield diagnose(id, Status.UNKNOWN, f"{target.name}: {target.unknown_reason}", Place(path))
     for gpu in target.gpus:
         owner = f"{target.name}'s {gpu.name} (sm_{gpu.number})"
         if unfit := [module for module in modules if not any(c.runs_on(gpu.number) for c in module.codes)]:
-            names = listing(_name(f.symbol)[:_LONGEST_NAME] for module in unfit for f in _functions(module))
-            codes = listing(str(code) for module in unfit for code in module.codes)
+            names = join_names(
+                _name(f.symbol)[:_MAX_NAME_LENGTH] for module in unfit for f in _functions(module)
+            )
+            codes = join_names(str(code) for module in unfit for code in module.codes)
             found = f"{names}: built for {codes}, which {owner} can't run"
             yield diagnose(
                 id, Status.BLOCKED, found, Place(path), remedy=f"Build with -arch=sm_{gpu.number}."
@@ -136,7 +143,7 @@ def stale(path: Path, modules: list[Module], notes: list[str]) -> Iterator[Diagn
     changed = []
     for source in present:
         now = Path(source.path).stat()
-        # PTX records no time, so there the file's own has to serve.
+        # PTX does not record the time of a source, so compare with the time of the built file instead.
         if source.time:
             is_newer = int(now.st_mtime) > source.time or now.st_size != source.size
         else:
@@ -144,15 +151,15 @@ def stale(path: Path, modules: list[Module], notes: list[str]) -> Iterator[Diagn
         if is_newer:
             changed.append(Path(source.path))
     if changed:
-        found = f"{listing(relative(file, path.parent) for file in changed)}: changed since the build"
+        found = f"{join_names(relative(file, path.parent) for file in changed)}: changed since the build"
         yield diagnose("binary.stale", Status.BLOCKED, found, Place(changed[0]))
     elif present:
         yield diagnose(
-            "binary.stale", Status.OK, listing(relative(Path(s.path), path.parent) for s in present)
+            "binary.stale", Status.OK, join_names(relative(Path(s.path), path.parent) for s in present)
         )
     if absent := [s.path for s in sources if s not in present and s.path.lower().endswith(_SOURCE_SUFFIXES)]:
         notes.append(
-            f"{listing(absent)} can't be found here, so a stale build would go unnoticed. "
+            f"{join_names(absent)} can't be found here, so debuglab can't tell whether the build is out of date. "
             "Tell cuda-gdb where the sources are with `set substitute-path`."
         )
 
@@ -161,7 +168,7 @@ def _on_windows(program: Program, modules: list[Module], target: Target) -> Iter
     if not program.windows:
         return
     if foreign := [s.path for module in modules for s in _own_sources(module) if not s.path.isascii()]:
-        yield diagnose("project.path", Status.BLOCKED, listing(foreign), Place(program.path))
+        yield diagnose("project.path", Status.BLOCKED, join_names(foreign), Place(program.path))
     if program.debug_runtime and target.remote and not target.toolsets:
         found = f"it needs {program.debug_runtime}, and {target.name} has no Visual Studio"
         yield diagnose(

@@ -1,4 +1,4 @@
-"""A built file: ELF, PE, a static library or object of either kind, a cubin, a fatbin or PTX."""
+"""Read a built file: an ELF or PE program, a static library, an object file, a cubin, a fatbin or PTX."""
 
 import mmap
 import re
@@ -19,7 +19,7 @@ _DEBUG_RUNTIME = re.compile(rb"(?:ucrtbased|vcruntime140d|msvc[rp][0-9]{2,3}d)\.
 
 @dataclass
 class Module:
-    """The code of one source file or device link: every architecture, and the image that would be loaded."""
+    """The device code of one source file or device link. `image` is the version that the GPU would load."""
 
     codes: list[Code]
     image: Image
@@ -29,8 +29,8 @@ class Module:
 class Program:
     path: Path
     windows: bool = False
-    host_debug: bool | None = None  # None where the question doesn't arise
-    debug_runtime: str | None = None  # the DLL that it needs
+    host_debug: bool | None = None  # None for a file that has no host code to check.
+    debug_runtime: str | None = None  # The debug runtime DLL that the program needs.
     modules: list[Module] = field(default_factory=list)
 
 
@@ -41,7 +41,7 @@ def read_program(path: Path, gpus: Sequence[int]) -> Program:
             if file[:4] == b"\x7fELF":
                 _read_elf(program, stream, file, gpus)
             elif path.suffix.lower() == ".ptx":
-                program.modules = [_alone(read_ptx(file[:]))]
+                program.modules = [_single_image_module(read_ptx(file[:]))]
             else:
                 if file[:2] == b"MZ":
                     _read_pe(program, file)
@@ -53,18 +53,18 @@ def read_program(path: Path, gpus: Sequence[int]) -> Program:
     return program
 
 
-def _alone(image: Image) -> Module:
+def _single_image_module(image: Image) -> Module:
     return Module([image.code], image)
 
 
 def _read_elf(program: Program, stream: BinaryIO, file: mmap.mmap, gpus: Sequence[int]) -> None:
     with opened_elf(stream) as elf:
         if elf["e_machine"] == "EM_CUDA":
-            program.modules = [_alone(read_cubin(file[:]))]
+            program.modules = [_single_image_module(read_cubin(file[:]))]
             return
         spans = {name: (at, min(at + size, len(file))) for name, at, size in sections_of(elf)}
     program.host_debug = bool(spans.keys() & {".debug_info", ".zdebug_info", ".gnu_debuglink"})
-    # Beside linked device code, the relocatable code that went into it is kept but never loaded.
+    # Prefer the linked device code. The file also keeps the relocatable code, but the GPU never loads that.
     start, end = spans.get(".nv_fatbin") or spans.get("__nv_relfatbin") or (0, len(file))
     program.modules = list(_modules(file, start, end, gpus))
 

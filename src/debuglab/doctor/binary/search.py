@@ -1,4 +1,4 @@
-"""The program that was last built in a folder."""
+"""Find the most recently built CUDA program in a folder."""
 
 import mmap
 import os
@@ -7,17 +7,17 @@ from pathlib import Path
 
 from .fatbin import MAGIC
 
-_DEEPEST = 3
-_MOST_FILES = 20_000
+_MAX_DEPTH = 3
+_MAX_FILES = 20_000
 
 
 def newest_program(folder: Path) -> Path | None:
-    """The last one built that holds device code."""
+    """Return the newest executable that contains device code."""
     found, seen = [], 0
     for parent, folders, names in os.walk(folder):
         deeper = (
-            len(Path(parent).parts) - len(folder.parts) < _DEEPEST
-            and (seen := seen + len(names)) < _MOST_FILES
+            len(Path(parent).parts) - len(folder.parts) < _MAX_DEPTH
+            and (seen := seen + len(names)) < _MAX_FILES
         )
         folders[:] = [
             name for name in folders if deeper and name != "CMakeFiles" and not name.startswith(".")

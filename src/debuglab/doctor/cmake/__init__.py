@@ -1,3 +1,3 @@
-"""CMake projects: the commands that CMake generated, and settings that never reach them."""
+"""Read the compile commands of a CMake project, and find settings that have no effect on them."""
 
 CACHE, LISTS, DATABASE = "CMakeCache.txt", "CMakeLists.txt", "compile_commands.json"

@@ -1,11 +1,11 @@
-"""The compile commands in a CMake build folder."""
+"""Read the compile commands from a CMake build folder."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..commands import ninja
-from ..commands.command import LARGEST_LISTING_MIB, Command
+from ..commands.command import MAX_LISTING_MIB, Command
 from ..diagnosis import Place
 from ..files import exists, locate, read_text
 from ..nvcc import split_command
@@ -30,14 +30,14 @@ def target_folders(build: Path) -> list[Path]:
 
 
 def from_makefiles(folder: Path, build: Path, windows: bool) -> Iterator[Command]:
-    """One target's."""
+    """Yield the CUDA compile commands of one CMake target."""
     flags_file, rules_file = folder / "flags.make", folder / "build.make"
     if not (exists(flags_file) and exists(rules_file)):
         return
     flags = read_text(flags_file).body
     variables = dict(_MAKE_VARIABLE.findall(flags.replace("\r", "")))
     place = Place(flags_file, flags.count("\n", 0, max(flags.find("\nCUDA_FLAGS"), 0)) + 2)
-    for line in read_text(rules_file, LARGEST_LISTING_MIB).body.splitlines() if variables else ():
+    for line in read_text(rules_file, MAX_LISTING_MIB).body.splitlines() if variables else ():
         if found := _MAKE_COMMAND.match(line):
             command = re.sub(r"\$\((CUDA_\w+)\)", lambda name: variables.get(name[1], ""), found[2])
             words = split_command(command, windows)
@@ -48,7 +48,7 @@ def from_makefiles(folder: Path, build: Path, windows: bool) -> Iterator[Command
 
 
 def from_find_cuda(folder: Path, configuration: str) -> Iterator[Command]:
-    """The old FindCUDA module writes a script for each source, which holds the flags."""
+    """Yield the commands of the old FindCUDA module, which writes the flags into one script for each source file."""
     for script in sorted(folder.glob("**/*_generated_*.cmake")):
         values: dict[str, list[str]] = {}
         place = Place(script)

@@ -1,4 +1,4 @@
-"""The calls in a CMake file, with their lines. Nothing is evaluated."""
+"""Parse the command calls in a CMake file, with their line numbers. Nothing is evaluated."""
 
 import re
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ..diagnosis import Place
 from ..files import exists, locate, read_text
 
-_DEEPEST_BRACKETS = 100
-_MOST_FILES = 2000
+_MAX_BRACKETS_DEPTH = 100
+_MAX_FILES = 2000
 _TOKEN = re.compile(
     r"""\s+|\#\[(=*)\[(?:.*?\]\1\]|.*)|\#[^\n]*
     |\[(=*)\[(?P<long>.*?)(?:\]\2\]|\Z)|"(?P<quoted>(?:[^"\\]|\\.)*+)"|(?P<bracket>[()])
@@ -42,7 +42,7 @@ def calls_in(path: Path) -> Iterator[Call]:
         elif kind:
             line, position = line + text.count("\n", position, token.start()), token.start()
             call = Call(token[0].lower(), [], Place(path, line))
-        if kind == "stray" or not 0 <= depth <= _DEEPEST_BRACKETS:
+        if kind == "stray" or not 0 <= depth <= _MAX_BRACKETS_DEPTH:
             raise UserError(
                 f"{path}:{line}: a quote or bracket is not matched, or brackets are nested too deep"
             )
@@ -51,14 +51,17 @@ def calls_in(path: Path) -> Iterator[Call]:
 
 
 def calls_of_project(top: Path) -> list[Call]:
-    """In the order in which CMake meets them, through the subfolders and includes that are named outright."""
+    """Return the project's calls in the order in which CMake reads them.
+
+    Subfolders and included files are followed if their path is written literally.
+    """
     calls: list[Call] = []
     seen: set[Path] = set()
 
     def visit(path: Path, chain: tuple[Path, ...]) -> None:
         seen.add(path)
-        if len(seen) > _MOST_FILES or len(chain) > _DEEPEST_BRACKETS:
-            raise UserError(f"{top} reaches more than {_MOST_FILES} files, or they are nested too deep")
+        if len(seen) > _MAX_FILES or len(chain) > _MAX_BRACKETS_DEPTH:
+            raise UserError(f"{top} reaches more than {_MAX_FILES} files, or they are nested too deep")
         conditions = 0
         for call in calls_in(path):
             calls.append(call)

@@ -1,4 +1,4 @@
-"""Flags that a CMake project sets where nvcc never gets them."""
+"""Find flags that a CMake project sets in a place where they have no effect on nvcc."""
 
 import re
 from collections.abc import Iterator
@@ -42,8 +42,11 @@ def uses_find_cuda(calls: list[Call]) -> bool:
 def without_effect(
     calls: list[Call], language: bool, find_cuda: bool, configuration: str | None
 ) -> Iterator[Diagnosis]:
-    """`configuration` is given only where its commands are known to lack -G."""
-    # A project may hand FindCUDA's variable on by itself.
+    """Yield a finding for each flag that has no effect.
+
+    Pass `configuration` only if its commands are known to lack -G.
+    """
+    # A project may itself copy FindCUDA's variable into a setting that does have an effect.
     forwarded = any(
         "${CUDA_NVCC_FLAGS" in " ".join(call.arguments)
         and call.name != "message"
@@ -64,13 +67,19 @@ def without_effect(
             found = f"{name} belongs to the CUDA language, and this project uses the old FindCUDA module"
             remedy = "Put the flags in CUDA_NVCC_FLAGS, before cuda_add_executable or cuda_add_library."
         elif name == "CMAKE_CUDA_ARCHITECTURES" and too_late and "CACHE" not in call.arguments:
-            found, remedy = f"{name} is set after the targets, which have read it", "Move it above them."
+            found, remedy = (
+                f"{name} is set after the targets are defined, so it has no effect on them",
+                "Move this line above the definitions of the targets.",
+            )
         elif not has_device_debug(call):
             continue
         elif re.match(r"CMAKE_(C|CXX|\w+_LINKER)_FLAGS", name) or call.name.endswith("_link_options"):
             found = f"-G is in {name or call.name}, which is not for compiling .cu files"
         elif (call.name == "add_compile_options" or name.startswith("CUDA_NVCC_FLAGS")) and too_late:
-            found, remedy = "-G is added after the targets, so it reaches none of them", "Move it above them."
+            found, remedy = (
+                "-G is added after the targets, so it has no effect on them",
+                "Move this line above the definitions of the targets.",
+            )
         elif re.search(r"-Xcompiler[= ]\W?-G\b", " ".join(call.arguments)):
             found = "-G follows -Xcompiler, so it goes to the host compiler"
         elif name.upper().startswith("CMAKE_CUDA_FLAGS") and name != name.upper():

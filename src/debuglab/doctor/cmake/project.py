@@ -1,4 +1,4 @@
-"""A CMake source or build folder, or a compilation database, as builds to be judged."""
+"""Read the builds from a CMake source folder, a build folder or a compilation database."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from . import CACHE, DATABASE, LISTS, commands
 from .language import Call, calls_of_project
 from .no_effect import has_device_debug, uses_find_cuda, uses_language, without_effect
 
-_MOST_FOLDERS_SEARCHED = 2000
+_MAX_FOLDERS_SEARCHED = 2000
 
 
 class BuildFolder:
@@ -42,7 +42,7 @@ class BuildFolder:
         return Place(self.folder / CACHE, self._lines.get(variable))
 
     def cuda(self) -> Version | None:
-        """By the newest CMake that has configured this folder."""
+        """Return the CUDA version, as recorded by the newest CMake that configured this folder."""
         for path in sorted(self.folder.glob("CMakeFiles/*/CMakeCUDACompiler.cmake"), reverse=True):
             text = read_text(path).body
             if found := re.search(r'CMAKE_CUDA_COMPILER_(?:TOOLKIT_)?VERSION "([0-9]+\.[0-9]+)', text):
@@ -50,7 +50,10 @@ class BuildFolder:
         return Version.find(self.cache.get("CUDA_VERSION", ""))
 
     def commands(self) -> list[Command]:
-        """The generator's own files come first: a compilation database may be left over from before."""
+        """Return the compile commands.
+
+        Prefer the Ninja or make files, because a compilation database may be out of date.
+        """
         found: list[Command] = []
         compiler = self.cache.get("CMAKE_CUDA_COMPILER", "nvcc")
         if exists(self.folder / "build.ninja"):
@@ -68,7 +71,8 @@ class BuildFolder:
     def builds(self, wanted: str | None, database: Path | None = None) -> Iterator[Build]:
         found = [*from_database(database), *self.find_cuda_commands()] if database else self.commands()
         names = list(dict.fromkeys(command.configuration or self.build_type for command in found))
-        # A database that stands alone names no configuration, so whichever was asked for is taken on trust.
+        # A compilation database without a CMake cache names no configuration, so assume that it is the requested
+        # one.
         asked = wanted if self.cache or any(names) else None
         for name in choose_configurations(names or [self.build_type], asked, self.folder):
             own = [command for command in found if (command.configuration or self.build_type) == name]
@@ -104,8 +108,8 @@ class BuildFolder:
             build.units = _named_sources(calls, _LANGUAGE_OFF)
         if self.lists and self.lists.stat().st_mtime > _generated_at(self.folder) + 1:
             found = f"{LISTS} changed after CMake last ran in {self.folder.name}"
-            remedy = "Build once, so that CMake runs again; then run the doctor again."
-            why = "The compile commands that were judged may be out of date."
+            remedy = "Build once, so that CMake runs again; then run `debuglab doctor` again."
+            why = "The compile commands that were checked may be out of date."
             build.problems.append(
                 diagnose("cmake.configured", Status.UNKNOWN, found, Place(self.lists), why=why, remedy=remedy)
             )
@@ -120,7 +124,7 @@ class BuildFolder:
 
 _LANGUAGE_OFF = (
     Treatment.NOT_CUDA,
-    "the CUDA language is not enabled, so CMake skips it without a word",
+    "the CUDA language is not enabled, so CMake skips the file without a warning",
     "Add CUDA to the languages in project().",
 )
 
@@ -131,7 +135,7 @@ def _generated_at(folder: Path) -> float:
 
 
 def _named_sources(calls: list[Call], verdict: tuple[Treatment, str, str]) -> list[Unit]:
-    """The .cu files that targets name outright."""
+    """Return the .cu files whose names are written literally in a target."""
     treatment, words, remedy = verdict
     return [
         Unit(locate(call.place.file.parent, name), treatment, Origin(call.place, words, remedy))
@@ -143,12 +147,15 @@ def _named_sources(calls: list[Call], verdict: tuple[Treatment, str, str]) -> li
 
 
 def build_folders_of(lists: Path) -> list[BuildFolder]:
-    """Those up to three levels below the source folder, and those beside it. The newest comes first."""
+    """Return the project's build folders, newest first.
+
+    The search covers three levels below the source folder, and the folders next to it.
+    """
     found, level, searched = [], [lists.parent], 0
     beside = [lists.parent.parent / name for name in names_in(str(lists.parent.parent)).values()]
     for depth in range(4):
         below = []
-        for folder in level[: _MOST_FOLDERS_SEARCHED - searched]:
+        for folder in level[: _MAX_FOLDERS_SEARCHED - searched]:
             searched += 1
             names = names_in(str(folder))
             if CACHE.lower() in names:
@@ -158,7 +165,7 @@ def build_folders_of(lists: Path) -> list[BuildFolder]:
                     folder / name for name in names.values() if (folder / name).is_dir() and name != ".git"
                 ]
         level = below
-    found += [folder for folder in beside[:_MOST_FOLDERS_SEARCHED] if exists(folder / CACHE)]
+    found += [folder for folder in beside[:_MAX_FOLDERS_SEARCHED] if exists(folder / CACHE)]
     folders = [BuildFolder(folder) for folder in sorted(set(found), key=_generated_at, reverse=True)]
     return [folder for folder in folders if folder.lists and folder.lists.samefile(lists)]
 
@@ -173,7 +180,7 @@ def choose_build_folder(folders: list[BuildFolder], wanted: str | None) -> Build
 
 
 def unconfigured(lists: Path) -> Build:
-    """All that can be said from the text alone."""
+    """Check a project that has no build folder, using only the text of its CMake files."""
     calls = calls_of_project(lists)
     if not calls:
         raise UserError(f"{lists} holds no CMake command")

@@ -1,4 +1,4 @@
-"""From any of CMake's files to the builds that are to be judged."""
+"""Read the builds of a CMake project, starting from any of its files."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def read_cmake(path: Path, wanted: str | None, trust: bool = False) -> list[Buil
     solutions = ending_in(folder.folder, SOLUTION_SUFFIXES)
     reading = [one for solution in solutions[:1] for one in VisualStudio(wanted).solution(solution)]
     for unit in (unit for one in reading if isinstance(one, Build) for unit in one.units):
-        # CMake writes the project anew, so a change in Visual Studio would not last.
+        # CMake regenerates the project file, so a change made in Visual Studio would be lost.
         unit.origins["device_debug"] = unit.origin_of("device_debug")._replace(remedy=CMAKE.device_debug)
     if build := next((one for one in reading if isinstance(one, Build) and one.units), None):
         folder.check_settings(build, find_cuda=False)

@@ -1,1 +1,1 @@
-"""nvcc's real command lines, wherever a build has left them: a database, Ninja's files, or a log."""
+"""Read nvcc's actual command lines from a compilation database, Ninja files or a build log."""

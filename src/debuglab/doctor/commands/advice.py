@@ -1,4 +1,4 @@
-"""Remedies in each build system's own terms, and the marks by which a command betrays its system."""
+"""The remedies for each build system, and the patterns that show which build system wrote a command."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class Advice(NamedTuple):
 _TORCH_ARCHITECTURE = "Build on that machine with TORCH_CUDA_ARCH_LIST unset, or with sm_{number} in it."
 
 ANY = Advice(
-    "Add -g -G to nvcc's options. With any build tool, NVCC_APPEND_FLAGS='-g -G' and a clean build do that."
+    "Add -g -G to nvcc's options. With any build tool, you can set NVCC_APPEND_FLAGS='-g -G' and rebuild from scratch."
 )
 CMAKE = Advice(
     'Add string(APPEND CMAKE_CUDA_FLAGS_DEBUG " -G") after project(), and build as Debug.',
@@ -24,12 +24,13 @@ FIND_CUDA = CMAKE._replace(
     device_debug="Add list(APPEND CUDA_NVCC_FLAGS_DEBUG -g -G) before the targets, and build as Debug."
 )
 WRAPPER = Advice(
-    "Add -G to the C++ flags (CMAKE_CXX_FLAGS, or CXXFLAGS): nvcc_wrapper stands in for the C++ compiler, so the "
+    "Add -G to the C++ flags (CMAKE_CXX_FLAGS, or CXXFLAGS): nvcc_wrapper is used as the C++ compiler, so the "
     "CUDA language's flags don't apply, and Kokkos' debug build adds only -lineinfo.",
     architecture="Build Kokkos for this GPU (sm_{number}) with its Kokkos_ARCH option.",
 )
 MAKE = Advice(
-    "Add -g -G to nvcc's flags in the Makefile, then run `make -B`: make does not see that flags changed."
+    "Add -g -G to nvcc's flags in the Makefile, then run `make -B`: without -B, make does not rebuild "
+    "after a change of flags."
 )
 SETUP_PY = Advice(
     'Add "-g", "-G" to the "nvcc" list of extra_compile_args in setup.py, delete the build folder, and install again.',
@@ -37,13 +38,14 @@ SETUP_PY = Advice(
     _TORCH_ARCHITECTURE,
 )
 TORCH_JIT = Advice(
-    'Add "-g", "-G" to extra_cuda_cflags in the Python that loads the extension. It writes build.ninja anew each time.',
+    'Add "-g", "-G" to extra_cuda_cflags in the Python code that loads the extension. Do not edit '
+    "build.ninja, because PyTorch overwrites it.",
     'Add "-g" to extra_cuda_cflags.',
     _TORCH_ARCHITECTURE,
 )
 MESON = Advice(
     "Build with --buildtype=debug (`meson configure`, or `meson setup` for a new folder), which adds -G. "
-    "Or add it with -Dcuda_args=-G.",
+    "Or add -G with -Dcuda_args=-G.",
     "Run `meson configure -Ddebug=true`.",
     "Run `meson configure -Dcuda_args=-arch=sm_{number}`.",
 )

@@ -1,4 +1,4 @@
-"""One compile command, and what it means for its source."""
+"""Work out from a compile command how its source file is built."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from ..diagnosis import Place
 from ..nvcc import arguments_of_nvcc, read_flags
 from .advice import Advice, advice_for
 
-LARGEST_LISTING_MIB = 128
+MAX_LISTING_MIB = 128
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]")
 
 
@@ -19,7 +19,7 @@ class Command(NamedTuple):
     words: list[str]
     folder: Path
     place: Place
-    configuration: str = ""  # where one folder holds several
+    configuration: str = ""  # Set if the build folder has several configurations.
 
 
 def is_windows_path(text: str) -> bool:
@@ -31,18 +31,20 @@ def unit_of(command: Command, windows: bool, advice: Advice, why_no_g: str = "")
     if arguments is None:
         compiler = Path(command.words[0]).name if command.words else "nothing"
         if re.fullmatch(r"(cc|c\+\+|(\S+-)?g(cc|\+\+)(-\d+)?|cl(\.exe)?|nothing)", compiler, re.IGNORECASE):
-            remedy = "Have nvcc compile it. In CMake, give the file the LANGUAGE property CUDA."
+            remedy = "Compile the file with nvcc. In CMake, give the file the LANGUAGE property CUDA."
             return Unit(command.source, Treatment.NOT_CUDA, Origin(place, f"{compiler} compiles it", remedy))
-        # Clang, or a wrapper of the project's own that may well run nvcc.
+        # The compiler is Clang, or a wrapper script that may run nvcc.
         name = "Clang" if "clang" in " ".join(command.words[:2]) else compiler
-        origin = Origin(place, f"{name} compiles it", "Run the doctor on the built program.")
+        origin = Origin(place, f"{name} compiles it", "Run `debuglab doctor` on the built program.")
         return Unit(command.source, Treatment.UNKNOWN, origin)
     unit = Unit(
         command.source, Treatment.COMPILED, Origin(place), read_flags(arguments, command.folder, windows)
     )
     unit.origins = {
-        "device_debug": Origin(place, why_no_g or "its command has none", advice.device_debug),
-        "host_debug": Origin(place, "its command has no -g", advice.host_debug),
+        "device_debug": Origin(
+            place, why_no_g or "the option is not in the file's compile command", advice.device_debug
+        ),
+        "host_debug": Origin(place, "the file's compile command has no -g", advice.host_debug),
         "codes": Origin(place, remedy=advice.architecture),
     }
     return unit

@@ -1,4 +1,4 @@
-"""A compilation database, whichever tool wrote it."""
+"""Read a compilation database (compile_commands.json)."""
 
 import json
 import re
@@ -10,11 +10,11 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ..diagnosis import Place
 from ..files import exists, locate, read_text
 from ..nvcc import split_command
-from .command import LARGEST_LISTING_MIB, Command, is_windows_path
+from .command import MAX_LISTING_MIB, Command, is_windows_path
 
 
 def from_database(path: Path) -> Iterator[Command]:
-    text = read_text(path, LARGEST_LISTING_MIB).body
+    text = read_text(path, MAX_LISTING_MIB).body
     try:
         entries = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -38,6 +38,6 @@ def from_database(path: Path) -> Iterator[Command]:
             folder = locate(path.parent, directory)
             words = words or split_command(command, is_windows_path(directory))
             named = re.search(r'-DCMAKE_INTDIR=[\\"]*([\w.-]+)', command)
-            # A build folder that was copied here keeps its response files beside the database.
+            # If the build folder was copied from another machine, look for response files next to the database.
             here = folder if exists(folder) else path.parent
             yield Command(locate(folder, file), words, here, Place(path, line), named[1] if named else "")

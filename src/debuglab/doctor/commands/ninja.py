@@ -1,4 +1,4 @@
-"""The compile commands in Ninja's files. Nothing is run: the format has variables, and no logic."""
+"""Read the compile commands from Ninja files. Ninja is not run, because expanding the variables is enough."""
 
 import re
 from collections import ChainMap
@@ -12,10 +12,10 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ..diagnosis import Place
 from ..files import exists, locate, read_text
 from ..nvcc import arguments_of_nvcc, compiles_any_source_as_cuda, split_command
-from .command import LARGEST_LISTING_MIB, Command
+from .command import MAX_LISTING_MIB, Command
 
-_DEEPEST = 16
-_LONGEST_VALUE = 1 << 20
+_MAX_DEPTH = 16
+_MAX_VALUE_LENGTH = 1 << 20
 _REFERENCE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
 _BUILD = re.compile(r"build ((?:\$.|[^:$])+): *(\S+)((?:\$.|[^|$])*)")
 _PATH = re.compile(r"(?:\$.|[^ $])+")
@@ -36,9 +36,9 @@ class Block:
 
 
 def _blocks(path: Path) -> Iterator[Block]:
-    """Each line that is not indented, with the bindings under it."""
+    """Yield each unindented line together with the indented variable bindings below it."""
     block, begun = None, list[str]()
-    for number, line in enumerate(read_text(path, LARGEST_LISTING_MIB).body.splitlines(), 1):
+    for number, line in enumerate(read_text(path, MAX_LISTING_MIB).body.splitlines(), 1):
         if not begun and (not line.strip() or line.lstrip().startswith("#")):
             continue
         line = line.lstrip() if begun else line
@@ -56,27 +56,27 @@ def _blocks(path: Path) -> Iterator[Block]:
 
 
 def _expand(text: str, scope: Mapping[str, Binding]) -> str:
-    room = _LONGEST_VALUE
+    room = _MAX_VALUE_LENGTH
 
     def value(found: re.Match[str]) -> str:
         nonlocal room
         piece = found[1] or scope.get(found[2] or found[3], Binding("")).value
         if (room := room - len(piece)) < 0:
-            raise UserError(f"a value in Ninja's files grows past {_LONGEST_VALUE} characters")
+            raise UserError(f"a value in Ninja's files grows past {_MAX_VALUE_LENGTH} characters")
         return piece
 
     return _REFERENCE.sub(value, text) if "$" in text else text
 
 
 def commands_in(path: Path, folder: Path) -> Iterator[Command]:
-    """`folder` is where Ninja runs."""
+    """Yield the CUDA compile commands in a Ninja file. `folder` is the folder where Ninja runs."""
     return _read(path, folder, {}, {}, 0)
 
 
 def _read(
     path: Path, folder: Path, scope: dict[str, Binding], rules: dict[str, str], depth: int
 ) -> Iterator[Command]:
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise UserError(f"{path} includes itself, or Ninja's files are nested too deep")
     for block in _blocks(path):
         keyword, __, rest = block.heading.partition(" ")
@@ -113,7 +113,7 @@ def _command(
         return
     words = split_command(line, bool(re.search(r"\.exe\b", line, re.IGNORECASE)))
     is_nvcc = arguments_of_nvcc(words) is not None
-    # Another step, such as a copy, may take a .cu file too.
+    # A step that is not a compilation, such as a copy, may also have a .cu file as its input.
     if not is_nvcc and not {"-c", "/c"} & set(words):
         return
     used = (found[2] or found[3] or "" for found in _REFERENCE.finditer(rule))

@@ -1,4 +1,4 @@
-"""From a file that lists real commands to the builds that are to be judged."""
+"""Read the builds from a file that lists actual compile commands."""
 
 import json
 from contextlib import suppress
@@ -27,7 +27,7 @@ def meson_build_type(folder: Path) -> str:
 
 
 def read_listing(path: Path, wanted: str | None) -> list[Build]:
-    """A compilation database or a Ninja file, away from any CMake build folder."""
+    """Read a compilation database or a Ninja file that is not in a CMake build folder."""
     folder = path.parent
     commands = list(
         from_database(path) if path.suffix.lower() == ".json" else ninja.commands_in(path, folder)
@@ -40,7 +40,7 @@ def read_listing(path: Path, wanted: str | None) -> list[Build]:
         )
         return [build]
     names = list(dict.fromkeys(command.configuration for command in commands))
-    # Commands that name no configuration are taken for whichever was asked for.
+    # If the commands name no configuration, assume that they belong to the requested one.
     chosen = choose_configurations(names or [""], wanted if any(names) else None, folder)
     builds = [build_of(path, (c for c in commands if c.configuration == name), ANY, name) for name in chosen]
     for build in builds:

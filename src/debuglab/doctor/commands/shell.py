@@ -1,4 +1,4 @@
-"""The nvcc commands in a line of a log, a script or a recipe."""
+"""Find the nvcc commands in a line of a log, a shell script or a Makefile recipe."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _PROMPT = re.compile(r"\s*(?:\d+>)?\s*(?:PS )?([A-Za-z]:\\[^>\"]*)>")
 _ENTERING = re.compile(r"(Entering|Leaving) directory [`'\"\u2018](.+)['\"\u2019]")
 _SUBSTITUTION = re.compile(r"\$\([^()]*\)|`[^`]*`|\$\{[^{}]*\}|\$(?:\w+|[@*])")
 _ASSIGNMENT = re.compile(r"NVCC_(?:PRE|AP)PEND_FLAGS=(.*)", re.DOTALL)
-# These make a list of dependencies or preprocessed text, and no code.
+# With these options, nvcc writes a dependency list or preprocessed text instead of compiled code.
 _NO_CODE = {"-M", "-MM", "-E", "--generate-dependencies", "--preprocess", "--dryrun", "-dryrun"}
 _VALUE_FOLLOWS = {"-o", "-MT", "-MF", "-include", "--dependency-output"}
 _HOST_SUFFIXES = (".cpp", ".cc", ".cxx", ".c")
@@ -31,14 +31,14 @@ def commands_in_line(line: str, folder: Path, place: Place) -> Iterator[Command]
     windows = bool(_ON_WINDOWS.search(line))
     if windows and (prompt := _PROMPT.match(line)):
         folder, line = Path(join(folder, prompt[1])), line[prompt.end() :]
-    # A prompt such as user@host:~$ is no variable, and neither is the rpath $ORIGIN.
+    # The $ in a prompt such as user@host:~$ and in the rpath $ORIGIN is not a shell variable.
     line = _SUBSTITUTION.sub(_left_to_the_shell, line.replace("$ORIGIN", "ORIGIN"))
     for piece in [line] if windows and "&&" not in line else _PIECE.findall(line):
         words = split_command(piece, windows)
         if "cd" in words[-3:-1]:
             folder = locate(folder, words[-1])
         arguments = arguments_of_nvcc(words)
-        # What is left is nvcc's own message, or a sentence about it.
+        # Skip text that only mentions nvcc, such as an error message from nvcc.
         if not arguments or _NO_CODE & set(arguments) or not re.match(r"[-@\0\2]|\S+\.\w+$", arguments[0]):
             continue
         given = (_ASSIGNMENT.fullmatch(word) for word in words[: -len(arguments)])
@@ -50,7 +50,7 @@ def commands_in_line(line: str, folder: Path, place: Place) -> Iterator[Command]
 
 
 def commands_in_log(lines: Iterable[str], path: Path, folder: Path) -> list[Command]:
-    """Of a file that is compiled to the same place twice, the last command counts."""
+    """Return the nvcc commands in a log. If two commands have the same source and output file, keep the last."""
     found: dict[tuple[Path, str], Command] = {}
     folders, begun, first = [folder], list[str](), 0
     for number, line in enumerate(lines, 1):
@@ -67,7 +67,7 @@ def commands_in_log(lines: Iterable[str], path: Path, folder: Path) -> list[Comm
         if line.rstrip().endswith("\\"):
             continue
         line, begun = " ".join(begun), []
-        # MSBuild's error quotes the command once more, and a comment is none.
+        # Skip comments, and skip MSBuild's error MSB3721, which repeats the command.
         if "MSB3721" not in line and not re.match(r"\s*#(?!\d)", line):
             for command in commands_in_line(line, folders[-1], Place(path, first)):
                 output = next(

@@ -1,4 +1,5 @@
-"""Builds that have left no commands: what is plain in their files, or, with --trust, their tool's dry run.
+"""Read projects that have no saved compile commands, from their build scripts or from a dry run (--trust).
 
-No reader here is a whole parser of its language. What it can't follow becomes a gap, and so `unknown`.
+These readers understand only a part of each language. A value that they can't work out is marked as a gap (see
+gaps.py), and may lead to an `unknown` finding.
 """

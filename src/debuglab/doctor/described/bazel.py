@@ -1,4 +1,4 @@
-"""The targets of rules_cuda, with the options that .bazelrc gives every build."""
+"""Read Bazel targets that use rules_cuda, together with the options in .bazelrc."""
 
 import ast
 import re
@@ -23,7 +23,7 @@ def workspace_of(path: Path) -> Path:
 
 
 def _for_every_target(workspace: Path) -> tuple[list[str], str | None]:
-    """nvcc's options from .bazelrc, and the name of a --config that adds -G."""
+    """Return the nvcc options from .bazelrc, and the name of a --config that adds -G."""
     words, config, settings = [], None, workspace / ".bazelrc"
     for line in read_text(settings).body.splitlines() if exists(settings) else ():
         command, __, options = re.sub("#.*", "", line).strip().partition(" ")
@@ -58,8 +58,8 @@ def read(path: Path) -> Build:
         for call in script.calls(*_RULES):
             words = ["nvcc", *shared, *script.words(argument(call, "copts")), *_features(script, call)]
             if "rules_cuda" not in text:
-                words.append(gap(f"the rule in line {call.lineno} is not that of rules_cuda"))
-            why = "rules_cuda adds none, even in the dbg mode"
+                words.append(gap(f"the rule in line {call.lineno} does not come from rules_cuda"))
+            why = "rules_cuda does not add it, even in the dbg mode"
             for source in _sources(script, call, file.parent):
                 command = Command(source, words, file.parent, Place(file, call.lineno))
                 build.units.append(unit_of(command, False, advice, why))
@@ -84,7 +84,7 @@ def _sources(script: Script, call: ast.Call, folder: Path) -> list[Path]:
         for name in script.strings(argument(call, "srcs"))
         if name.endswith((".cu", ".cc", ".cpp"))
     ]
-    names = [name for name in names if ":" not in name]  # another package's
+    names = [name for name in names if ":" not in name]  # A name with a colon belongs to another package.
     patterns = [re.sub(r"\*\*/", "", name) for name in names if "*" in name]
     matching = (
         [source for source in cuda_sources(folder) if any(map(source.match, patterns))] if patterns else []

@@ -1,4 +1,7 @@
-"""--trust: the build tool says what it would run. That runs the project's code, and compiles none of it."""
+"""Get the compile commands from a dry run of the build tool, for --trust.
+
+This runs the project's build scripts, but does not compile its sources.
+"""
 
 import json
 import shutil
@@ -23,7 +26,7 @@ from ..files import locate
 from .bazel import workspace_of
 
 _SECONDS = 300
-# setuptools has no dry run, so setup() is replaced by a function that writes its extensions down.
+# setuptools has no dry run, so this script replaces setup() with a function that writes the extensions to a file.
 _LIST_EXTENSIONS = """
 import json, runpy, sys, setuptools, distutils.core
 def setup(ext_modules=(), **_):
@@ -38,7 +41,7 @@ runpy.run_path("setup.py", run_name="__main__")
 def _run(argv: Sequence[str], folder: Path) -> str:
     if not (tool := shutil.which(argv[0])):
         raise UserError(f"--trust needs {argv[0]}, which is not on the PATH")
-    # To a file, because a daemon that the tool leaves, as Bazel does, would hold a pipe open.
+    # Write the output to a file. A pipe would stay open if the tool leaves a daemon running, as Bazel does.
     with tempfile.TemporaryFile() as output:
         try:
             done = subprocess.run(
@@ -56,14 +59,14 @@ def _run(argv: Sequence[str], folder: Path) -> str:
         said = output.read().decode(errors="replace")
     if done.returncode:
         cause = find_cause(said)
-        last_words = " ".join(" ".join(said.strip().splitlines()[-4:]).split())[-400:]
+        last_lines = " ".join(" ".join(said.strip().splitlines()[-4:]).split())[-400:]
         advice = f" {cause.meaning} {cause.remedy}" if cause else ""
-        raise UserError(f"the dry run of {argv[0]} in {folder} failed: {last_words}{advice}")
+        raise UserError(f"the dry run of {argv[0]} in {folder} failed: {last_lines}{advice}")
     return said
 
 
 def _build(project: Path, commands: Sequence[Command], advice: Advice, configuration: str = "") -> Build:
-    """What the tool printed is gone, so the findings point at the project."""
+    """Return a build whose findings point at the project file, because the output of the dry run is not kept."""
     return build_of(
         project, [command._replace(place=Place(project)) for command in commands], advice, configuration
     )
@@ -71,12 +74,12 @@ def _build(project: Path, commands: Sequence[Command], advice: Advice, configura
 
 def _named(wanted: str | None) -> list[str]:
     if wanted and wanted.startswith("-"):
-        raise UserError(f"{wanted} is no configuration's name")
+        raise UserError(f"{wanted} is not a valid name for a configuration")
     return [] if wanted in (None, "*") else [str(wanted)]
 
 
 def ask_make(path: Path, wanted: str | None) -> Build:
-    # -B lists all, built or not. With -o, that does not make the Makefile itself anew.
+    # -B lists every command, even for files that are up to date. -o stops make from regenerating the Makefile.
     said = _run(["make", "-n", "-B", "-w", "-f", path.name, "-o", path.name, *_named(wanted)], path.parent)
     return _build(path, commands_in_log(said.splitlines(), path, path.parent), MAKE)
 
@@ -100,7 +103,7 @@ def ask_meson(path: Path, wanted: str | None) -> Build:
 def ask_setup_py(path: Path, wanted: str | None) -> Build:
     with tempfile.TemporaryDirectory(prefix="debuglab-") as scratch:
         answer = Path(scratch, "extensions.json")
-        # The Python on the PATH is the one that has PyTorch; ours need not.
+        # Use the Python on the PATH, because the Python that runs debuglab may not have PyTorch.
         _run(
             ["python" if shutil.which("python") else "python3", "-B", "-c", _LIST_EXTENSIONS, str(answer)],
             path.parent,

@@ -1,4 +1,7 @@
-"""make's variables and its functions on text. Whatever would run a command is a gap."""
+"""Expand make's variables and text functions.
+
+A function that would run a command gives a gap (an unknown value).
+"""
 
 import os
 import re
@@ -10,11 +13,11 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ..diagnosis import Place
 from ..gaps import gap, one_of, reason_of, shown
 
-_DEEPEST = 40
-_LONGEST_VALUE = 1 << 20
-_MOST_EXPANSIONS = 1_000_000
+_MAX_DEPTH = 40
+_MAX_VALUE_LENGTH = 1 << 20
+_MAX_EXPANSIONS = 1_000_000
 _BRACKET = re.compile(r"[(){},]")
-# A command or a function of the Makefile's own can give any option at all.
+# These make functions can return any option, including -G.
 _OPEN_ENDED = ("shell", "call", "eval", "file", "guile", "value")
 _GIVES_NO_OPTION = re.compile(
     r"\s*(pkg-config|uname|pwd|find|ls|date|git|nproc|dirname|getconf|python3?-config)\b"
@@ -41,7 +44,7 @@ def substitute(pattern: str, replacement: str, words: str) -> str:
 
 
 def split_arguments(text: str, start: int = 0) -> tuple[list[str], int]:
-    """What lies between the commas from `start` to the closing bracket, and that bracket's position."""
+    """Return the comma-separated arguments from `start` to the closing bracket, and the position of that bracket."""
     parts, depth = [], 0
     for mark in _BRACKET.finditer(text, start):
         if mark[0] in "({":
@@ -59,23 +62,23 @@ def split_arguments(text: str, start: int = 0) -> tuple[list[str], int]:
 class Variables:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.used: list[str] = []  # the names that the last expansions went through
+        self.used: list[str] = []  # The names of the variables that recent expansions used.
         self._expansions = 0
         given = {"CURDIR": str(folder), "NVCC": "nvcc", "CXX": "g++", "CC": "cc", **os.environ}
         self.table = {name: Variable(text, True) for name, text in given.items()}
 
-    def assign(self, name: str, operator: str, text: str, place: Place, doubt: str | None) -> None:
+    def assign(self, name: str, operator: str, text: str, place: Place, uncertainty: str | None) -> None:
         old = self.table.get(name)
         if operator == "?=" and old and (old.place or name in os.environ):
             return
         if operator == "!=":
             operator, text = ":=", f"$(shell {text})"
         is_expanded = old.is_expanded if operator == "+=" and old else operator.endswith(":=")
-        if doubt:
+        if uncertainty:
             text, before = self.expand(text), self.expand(f"$({name})")
-            # Either way it is nvcc that runs.
+            # If the value names nvcc, assume that nvcc runs whether or not the condition is true.
             if not re.search(r"nvcc(\s|$)", text):
-                text = one_of(doubt, text) if operator == "+=" else one_of(doubt, before, text)
+                text = one_of(uncertainty, text) if operator == "+=" else one_of(uncertainty, before, text)
         elif is_expanded:
             text = self.expand(text)
         if operator == "+=" and old:
@@ -86,7 +89,7 @@ class Variables:
         pieces, at, size = [], 0, 0
         while (dollar := text.find("$", at)) >= 0:
             self._expansions += 1
-            if depth > _DEEPEST or size > _LONGEST_VALUE or self._expansions > _MOST_EXPANSIONS:
+            if depth > _MAX_DEPTH or size > _MAX_VALUE_LENGTH or self._expansions > _MAX_EXPANSIONS:
                 raise UserError("a variable of the Makefile refers to itself, or grows without end")
             pieces.append(text[at:dollar])
             if (mark := text[dollar + 1 : dollar + 2]) in ("(", "{"):
@@ -151,6 +154,6 @@ class Variables:
         return gap(reason) if is_open else one_of(reason, *arguments)
 
     def _matching(self, pattern: str) -> list[str]:
-        # To make, ** is no more than *.
+        # make treats ** the same as *.
         paths = self.folder.glob(re.sub(r"\*+", "*", pattern)) if pattern.strip("./") else []
         return sorted(os.path.relpath(path, self.folder) for path in paths)

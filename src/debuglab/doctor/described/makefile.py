@@ -1,4 +1,4 @@
-"""What plain `make` would give nvcc, as far as a Makefile's text tells."""
+"""Work out from the text of a Makefile which options `make` without arguments would pass to nvcc."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from ..gaps import gap, reason_of, shown
 from .make_variables import Variable, Variables, split_arguments, substitute
 from .sources import cuda_sources
 
-_DEEPEST_INCLUDE = 16
+_MAX_INCLUDE_DEPTH = 16
 _ASSIGNMENT = re.compile(r"(?:(?:export|override|private)\s+)*([^\s:=#+?!]+)\s*(:{0,3}=|[+?!]=)\s*(.*)")
 _RULE = re.compile(r"((?:\$\([^()]*\)|[^:=])+)::?(?!=)(.*)")
 _CONDITION = re.compile(r"(else\s+)?(ifeq|ifneq|ifdef|ifndef)\b\s*(.*)")
@@ -29,39 +29,42 @@ _DEVICE_DEBUG = re.compile(r"(?<![\w-])(-G|--device-debug)(?![\w-])")
 class Rule:
     targets: str
     prerequisites: str
-    doubt: str | None
+    uncertainty: str | None
     recipe: list[tuple[str, Place, str | None]] = field(default_factory=list)
 
 
 @dataclass
 class Branch:
     words: str
-    holds: bool | str  # a text says why it can't be told
-    earlier: bool | str = False  # whether a branch before this one was taken
+    holds: bool | str  # A string is the reason why the condition can't be evaluated.
+    earlier: bool | str = False  # Whether an earlier branch of the same conditional was taken.
 
 
 class Makefile:
     def __init__(self, path: Path) -> None:
         self.path, self.variables = path, Variables(path.parent)
         self.rules: list[Rule] = []
-        self.unread: str | None = None  # an included file that is not there, and may set anything
-        self.other_way: str | None = None  # where the Makefile has a -G that plain make does not take
-        self._for_some: list[tuple[str, re.Match[str], Place]] = []  # assignments for named targets alone
+        # Set if a part of the Makefile can't be read, such as a missing include.
+        self.unread: str | None = None
+        # Describes a -G that is used only with a special target or variable.
+        self.conditional_debug: str | None = None
+        # The target-specific variable assignments.
+        self._target_assignments: list[tuple[str, re.Match[str], Place]] = []
         self._read(path, 0, None)
 
-    def _read(self, path: Path, depth: int, outer_doubt: str | None) -> None:
-        if depth > _DEEPEST_INCLUDE:
+    def _read(self, path: Path, depth: int, outer_uncertainty: str | None) -> None:
+        if depth > _MAX_INCLUDE_DEPTH:
             raise UserError(f"{path} includes itself, or Makefiles are nested too deep")
         branches: list[Branch] = []
         rule, defining = None, None
         for raw, place in _logical_lines(path):
             line = re.sub(r"(?<!\\)#.*", "", raw).strip()
             skipped = next((branch for branch in branches if branch.holds is False), None)
-            doubt = next((b.holds for b in branches if isinstance(b.holds, str)), outer_doubt)
+            uncertainty = next((b.holds for b in branches if isinstance(b.holds, str)), outer_uncertainty)
             if defining is not None:
                 defining = None if line == "endef" else defining
             elif raw.startswith("\t") and rule:
-                rule.recipe += [] if skipped else [(raw.strip().lstrip("@+- "), place, doubt)]
+                rule.recipe += [] if skipped else [(raw.strip().lstrip("@+- "), place, uncertainty)]
             elif self._branch(line, branches, place) or not line:
                 continue
             elif line.startswith("define "):
@@ -69,15 +72,15 @@ class Makefile:
                 self.variables.table[defining] = Variable(gap(f"{defining} is a macro"), True, place)
             elif skipped:
                 if _DEVICE_DEBUG.search(line):
-                    self.other_way = f"line {place.line} adds it only with `{skipped.words}`"
+                    self.conditional_debug = f"line {place.line} adds it only with `{skipped.words}`"
             elif assignment := _ASSIGNMENT.fullmatch(line):
                 rule = None
                 name, operator, text = assignment.groups()
-                self.variables.assign(self.variables.expand(name), operator, text, place, doubt)
+                self.variables.assign(self.variables.expand(name), operator, text, place, uncertainty)
             elif included := re.fullmatch(r"([-s]?)include\s+(.*)", line):
-                self._include(included[2], bool(included[1]), depth, doubt)
+                self._include(included[2], bool(included[1]), depth, uncertainty)
             elif heading := _RULE.fullmatch(line):
-                rule = self._rule(heading, place, doubt)
+                rule = self._rule(heading, place, uncertainty)
             elif "$(eval" in line:
                 self.unread = f"line {place.line} of {path.name} makes rules with $(eval)"
 
@@ -111,17 +114,17 @@ class Makefile:
             return f"only make can tell whether the condition in line {place.line} holds"
         return (sides[0] == sides[1]) == (test in ("ifeq", "ifndef"))
 
-    def _include(self, names: str, is_optional: bool, depth: int, doubt: str | None) -> None:
+    def _include(self, names: str, is_optional: bool, depth: int, uncertainty: str | None) -> None:
         for name in self.variables.expand(names).split():
             if not reason_of(name) and (path := locate(self.path.parent, name)).is_file():
-                self._read(path, depth + 1, doubt)
+                self._read(path, depth + 1, uncertainty)
             elif not is_optional and not name.endswith(".d"):
                 self.unread = f"it includes {shown(name)}, which can't be found"
 
-    def _rule(self, heading: re.Match[str], place: Place, doubt: str | None) -> Rule | None:
+    def _rule(self, heading: re.Match[str], place: Place, uncertainty: str | None) -> Rule | None:
         targets, rest = self.variables.expand(heading[1]), heading[2].strip()
         if assignment := _ASSIGNMENT.fullmatch(rest):
-            self._for_some.append((targets.strip(), assignment, place))
+            self._target_assignments.append((targets.strip(), assignment, place))
             return None
         prerequisites, __, inline = rest.partition(";")
         prerequisites = self.variables.expand(prerequisites).partition("|")[0]
@@ -130,12 +133,17 @@ class Makefile:
         elif ":" in prerequisites:  # a static pattern rule
             targets, __, prerequisites = prerequisites.partition(":")
         self.rules.append(
-            Rule(targets.strip(), prerequisites, doubt, [(inline, place, doubt)] if inline else [])
+            Rule(
+                targets.strip(), prerequisites, uncertainty, [(inline, place, uncertainty)] if inline else []
+            )
         )
         return self.rules[-1]
 
     def _settle_target_variables(self) -> None:
-        """A target's own variables reach all that it depends on. For the first target that is the whole build."""
+        """Apply the target-specific variables.
+
+        They also apply to the target's prerequisites, so those of the first target apply to the whole build.
+        """
         goal = next(
             (rule for rule in self.rules if not rule.targets.startswith(".") and "%" not in rule.targets),
             None,
@@ -143,22 +151,22 @@ class Makefile:
         wanted = {
             word for rule in self.rules for word in rule.prerequisites.split() if rule.targets != ".PHONY"
         }
-        for targets, assignment, place in self._for_some:
+        for targets, assignment, place in self._target_assignments:
             name, operator, text = assignment.groups()
             if goal and targets == goal.targets:
                 self.variables.assign(name, operator, text, place, None)
             elif re.fullmatch(r"[\w-]+", targets) and targets not in wanted:
                 if _DEVICE_DEBUG.search(self.variables.expand(text)):
-                    self.other_way = f"line {place.line} adds it only for `make {targets}`"
+                    self.conditional_debug = f"line {place.line} adds it only for `make {targets}`"
             else:
-                doubt = f"line {place.line} sets {name} for {shown(targets)} alone"
-                self.variables.assign(name, operator, text, place, doubt)
+                uncertainty = f"line {place.line} sets {name} for {shown(targets)} alone"
+                self.variables.assign(name, operator, text, place, uncertainty)
 
     def units(self) -> Iterator[Unit]:
         self._settle_target_variables()
         on_disk = [relative(path, self.path.parent) for path in cuda_sources(self.path.parent)]
         named: set[Path] = set()
-        # A rule that names its files wins over a pattern.
+        # An explicit rule takes priority over a pattern rule.
         for rule in sorted(self.rules, key=lambda rule: "%" in rule.targets):
             is_pattern = "%" in rule.targets
             for inputs, target in self._instances(rule, on_disk) if rule.recipe else ():
@@ -178,13 +186,13 @@ class Makefile:
         return [(name, substitute(pattern, rule.targets, name)) for name in fitting]
 
     def _commands(self, rule: Rule, inputs: str, target: str) -> Iterator[tuple[Command, str | None]]:
-        """Each with the name of the variable that holds its flags."""
+        """Yield each nvcc command of the rule, with the name of the variable that holds its flags."""
         table = self.variables.table
         automatic = {"<": next(iter(inputs.split()), ""), "@": target, "*": target.rpartition(".")[0]}
         table |= {
             name: Variable(text, True) for name, text in (automatic | dict.fromkeys("^+?", inputs)).items()
         }
-        for text, place, doubt in rule.recipe:
+        for text, place, uncertainty in rule.recipe:
             self.variables.used.clear()
             line = self.variables.expand(text).lstrip("@ ")
             if "nvcc" not in line.lower() or line.startswith(("echo", "printf")):
@@ -192,20 +200,29 @@ class Makefile:
             held = [
                 name for name in self.variables.used if re.search("FLAGS|OPT", name) and table[name].place
             ]
-            # Any other variable may be one that the recipe hands to the host compiler.
+            # If the recipe has -Xcompiler, a flags variable without NV or CU in its name may be for the host
+            # compiler.
             direct = [] if re.search("-Xcompiler|--compiler-options", line) else held
             flags = next((name for name in held if re.search("NV|CU", name)), next(iter(direct), None))
             for command in commands_in_line(line, self.path.parent, (flags and table[flags].place) or place):
-                unseen = self.unread or (doubt if doubt != rule.doubt else None)
-                yield command._replace(words=[*command.words, *([gap(unseen)] if unseen else [])]), flags
+                unknown_reason = self.unread or (uncertainty if uncertainty != rule.uncertainty else None)
+                yield (
+                    command._replace(
+                        words=[*command.words, *([gap(unknown_reason)] if unknown_reason else [])]
+                    ),
+                    flags,
+                )
 
     def _unit(self, command: Command, flags: str | None) -> Unit:
         advice, words = (
             advice_for(command.words, MAKE),
-            f"{flags} has none" if flags else "its recipe has none",
+            f"{flags} has none" if flags else "the option is not in the recipe",
         )
-        if advice is MAKE and self.other_way:
-            words, remedy = self.other_way, "Run make that way, with -B so that all is built again."
+        if advice is MAKE and self.conditional_debug:
+            words, remedy = (
+                self.conditional_debug,
+                "Run make with the variable or target that adds -G. Also pass -B, so that make rebuilds everything.",
+            )
             advice = MAKE._replace(device_debug=remedy)
         elif advice is MAKE and flags:
             advice = MAKE._replace(device_debug=MAKE.device_debug.replace("nvcc's flags", flags))
@@ -229,11 +246,13 @@ def read(path: Path) -> Build:
         raise UserError(f"{path}: {error}") from error
     build = Build(path, "", [], windows=False, units=units)
     if not units and (makefile.unread or cuda_sources(path.parent)):
-        found = f"no nvcc command is plain in {path.name}" + (
+        found = f"debuglab found no nvcc command in {path.name}" + (
             f": {makefile.unread}" if makefile.unread else ""
         )
-        why = "It may call other Makefiles, or compute its commands."
-        remedy = "Run the doctor with --trust, which runs `make -n`. Or give it the built file, or a log of the build."
+        why = "The Makefile may call other Makefiles, or compute its commands."
+        remedy = (
+            "Add --trust, which runs `make -n`. Or run `debuglab doctor` on the built file or on a build log."
+        )
         build.problems.append(
             diagnose("project.device_debug", Status.UNKNOWN, found, Place(path), why=why, remedy=remedy)
         )

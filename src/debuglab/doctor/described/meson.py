@@ -1,4 +1,7 @@
-"""A Meson project that has no build folder. Meson gives nvcc -G at optimization 0, as its buildtype debug has."""
+"""Read a Meson project that has no build folder.
+
+Meson passes -G to nvcc at optimization level 0, which the buildtype debug uses.
+"""
 
 import re
 from pathlib import Path
@@ -54,13 +57,13 @@ def read(path: Path, wanted: str | None) -> Build:
     build.chosen_by = Origin(
         place, f"Meson's buildtype is {name}", "Run `meson setup --buildtype=debug FOLDER`."
     )
-    build.notes.append("There is no build folder, so the project's defaults were judged.")
+    build.notes.append("There is no build folder, so the project's default settings were checked.")
     sources = (
         locate(file.parent, source)
         for file, text in texts.items()
         for source in re.findall(r"'([^'\n]+\.cu)'", text)
     )
-    why = f"Meson adds none in the buildtype {name}"
+    why = f"Meson does not add it in the buildtype {name}"
     build.units = [
         unit_of(Command(source, words, path.parent, place), False, MESON, why)
         for source in dict.fromkeys(sources)

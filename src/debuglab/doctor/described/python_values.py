@@ -1,4 +1,4 @@
-"""The strings that an expression of a Python or Starlark file may hold, found without running it."""
+"""Find the strings that an expression in a Python or Starlark file can have, without running the file."""
 
 import ast
 import warnings
@@ -11,17 +11,17 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ..files import read_text
 from ..gaps import gap, one_of
 
-_DEEPEST = 12
-_MOST_STEPS = 200_000
+_MAX_DEPTH = 12
+_MAX_STEPS = 200_000
 _BRANCHING = (ast.If, ast.For, ast.While, ast.Try, ast.Match)
 _PASSED_ON = ("list", "tuple", "sorted", "str", "split", "copy", "deepcopy")
 
 
 class Write(NamedTuple):
-    key: str | None  # of a dictionary
+    key: str | None  # The key, if the write is to a dictionary.
     value: ast.expr
     replaces: bool
-    guard: ast.AST | None  # the `if` or loop that it stands in
+    guard: ast.AST | None  # The `if` or loop that contains the write.
 
 
 def name_of(call: ast.Call) -> str:
@@ -66,7 +66,7 @@ class Script:
             ):
                 targets, replaces = [changed], False
             case ast.Call(func=ast.Attribute(value=changed, attr="remove" | "pop" | "clear" | "update")):
-                # It may take anything out, so nothing that was put in is certain.
+                # This call may remove any item, so no item that was added earlier is certain.
                 targets, value, replaces = [changed], node, True
             case _:
                 return
@@ -77,20 +77,20 @@ class Script:
                 case ast.Name(id=name):
                     self._writes.setdefault(name, []).append(Write(None, value, replaces, self._guards[node]))
 
-    def _is_spent(self, seen: frozenset[str]) -> bool:
-        return len(seen) > _DEEPEST or self._steps > _MOST_STEPS
+    def _is_over_limit(self, seen: frozenset[str]) -> bool:
+        return len(seen) > _MAX_DEPTH or self._steps > _MAX_STEPS
 
     def calls(self, *names: str) -> Iterator[ast.Call]:
         return (node for node in ast.walk(self.tree) if isinstance(node, ast.Call) and name_of(node) in names)
 
     def strings(self, node: ast.AST | None, seen: frozenset[str] = frozenset()) -> list[str]:
-        """Every string that is written in the expression, or in what it names."""
+        """Return every string literal in the expression, and in the variables that it uses."""
         found = []
         for part in ast.walk(node) if node else ():
             self._steps += 1
             if isinstance(part, ast.Constant) and isinstance(part.value, str):
                 found.append(part.value)
-            elif isinstance(part, ast.Name) and part.id not in seen and not self._is_spent(seen):
+            elif isinstance(part, ast.Name) and part.id not in seen and not self._is_over_limit(seen):
                 values = [write.value for write in self._writes.get(part.id, [])]
                 found += [text for value in values for text in self.strings(value, seen | {part.id})]
         return found
@@ -98,12 +98,15 @@ class Script:
     def words(
         self, node: ast.expr | None, key: str | None = None, seen: frozenset[str] = frozenset()
     ) -> list[str]:
-        """A list's items; of a dictionary, those under `key`. What is not certain is a gap."""
+        """Return the items of a list, or of the list under `key` in a dictionary.
+
+        An uncertain item is returned as a gap.
+        """
         self._steps += 1
         if node is None:
             return []
         unknown = [gap(f"line {node.lineno} computes a value")]
-        if self._is_spent(seen):
+        if self._is_over_limit(seen):
             return unknown
         match node:
             case ast.Constant(value=value):
@@ -130,7 +133,8 @@ class Script:
             case ast.IfExp(body=body, orelse=otherwise):
                 return _either(node, [self.words(body, key, seen), self.words(otherwise, key, seen)])
             case ast.Name(id=name) if name in seen:
-                return []  # as in `flags = flags + [...]`, where the other writes are counted anyway
+                # For example, `flags = flags + [...]`. The variable's other writes are already counted.
+                return []
             case ast.Name(id=name) if name in self._writes:
                 return self._of_name(node, name, key, seen | {name})
             case ast.Call():
@@ -149,7 +153,7 @@ class Script:
                 seen,
             )
         if isinstance(call.func, ast.Name) and (function := self._functions.get(name)) and name not in seen:
-            # It may return its arguments and its own words, or leave any of them out.
+            # A function may return its arguments and its own strings, or may leave any of them out.
             inside = seen | {name, *(parameter.arg for parameter in function.args.args)}
             results = [node.value for node in ast.walk(function) if isinstance(node, ast.Return)]
             given = [self.words(node, key, seen) for node in (*call.args, *(k.value for k in call.keywords))]
@@ -167,11 +171,16 @@ class Script:
             return _either(writes[-1].value, given)
         words = []
         for write, own in zip(writes, given, strict=True):
-            words += own if self._goes_with(write, use) else _either(write.guard or write.value, [own, []])
+            words += (
+                own if self._always_runs_with(write, use) else _either(write.guard or write.value, [own, []])
+            )
         return words
 
-    def _goes_with(self, write: Write, use: ast.expr) -> bool:
-        """Whether the write runs whenever the use does: both stand in the same branch, or the write in none."""
+    def _always_runs_with(self, write: Write, use: ast.expr) -> bool:
+        """Return whether the write always runs when the use does.
+
+        That is so if both are in the same branch, or if the write is unconditional.
+        """
         if write.guard is None:
             return True
 
@@ -185,9 +194,9 @@ class Script:
 
 
 def _either(node: ast.AST, choices: list[list[str]]) -> list[str]:
-    """What all the choices have is certain, and the rest is one gap."""
+    """Return the words that are in every choice, and one gap for all other words."""
     shared = [word for word in choices[0] if all(word in other for other in choices)] if choices else []
     rest = [word for choice in choices for word in choice if word not in shared]
-    reason = f"line {getattr(node, 'lineno', 1)} decides it only as the file runs"
-    # A word that merely ends in a gap, such as -I and a computed folder, can't be -G.
+    reason = f"line {getattr(node, 'lineno', 1)} sets a value that is known only when the file runs"
+    # A word that only ends in a gap, such as -I followed by a computed folder, can't be -G.
     return [*shared, one_of(reason, *(word.partition("\0")[0] or word for word in rest))] if rest else shared

@@ -1,4 +1,4 @@
-"""Choose between a build's own traces, its tool's dry run, and the text of its files."""
+"""Choose how to read a project: from its build folder, from a dry run, or from the text of its build scripts."""
 
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from ..projects import Request
 from . import bazel, dry_runs, makefile, meson, setup_py
 
 _ASK = (
-    "Run the doctor with --trust, which asks the build tool for a dry run. "
-    "Or give it the built file, or a log of the build."
+    "Add --trust, which asks the build tool for a dry run. "
+    "Or run `debuglab doctor` on the built file or on a build log."
 )
 
 
@@ -31,15 +31,18 @@ def read_described(system: str, path: Path, request: Request) -> list[Build]:
         build = {"make": makefile.read, "python": setup_py.read, "bazel": bazel.read}[system](path)
         if request.configuration not in (None, "*"):
             build.notes.append(
-                f"{path.name} was judged as a plain build runs it; --configuration played no part."
+                f"--configuration was ignored. {path.name} was checked with its default settings."
             )
     for unit in build.units:
-        unit.origins["unseen"] = Origin(Place(path), remedy=_ASK)
+        unit.origins["unknown_reason"] = Origin(Place(path), remedy=_ASK)
     return [build]
 
 
 def _meson_folder(path: Path, wanted: str | None) -> Path | None:
-    """Of the build folders beside meson.build, one of the wanted type; with none wanted, debug or the newest."""
+    """Return the Meson build folder that has the wanted buildtype.
+
+    If none is wanted, prefer a debug folder, and then the newest.
+    """
     options = sorted(path.parent.glob(f"*/{MESON_OPTIONS}"), key=lambda file: -file.stat().st_mtime)
     folders = [file.parents[1] for file in options if (file.parents[1] / "build.ninja").is_file()]
     fitting = [folder for folder in folders if meson_build_type(folder) == (wanted or "debug").lower()]

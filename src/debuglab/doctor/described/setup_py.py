@@ -1,4 +1,4 @@
-"""A PyTorch extension: CUDAExtension in setup.py, or load() in any Python file."""
+"""Read a PyTorch extension from a CUDAExtension call in setup.py, or from a load() call in any Python file."""
 
 import ast
 import re
@@ -30,20 +30,20 @@ def read(path: Path) -> Build:
             words.append(gap(f"{path.name} has a -G that may reach nvcc"))
         why = "extra_cuda_cflags has none" if is_jit else 'the "nvcc" list of extra_compile_args has none'
         if _DEVICE_DEBUG & set(for_host) or ("-g" in for_host and "-g" not in words):
-            why += '; what is under "cxx" goes to the C++ compiler alone'
+            why += '; the options under "cxx" go only to the C++ compiler'
         place = Place(path, (given or call).lineno)
         for source in _sources(script, call, path, on_disk):
             command = Command(source, ["nvcc", *words], path.parent, place)
             build.units.append(unit_of(command, False, TORCH_JIT if is_jit else SETUP_PY, why))
     if build.units and path.name == "setup.py" and exists(path.parent / "CMakeLists.txt"):
         build.notes.append(
-            "pip builds the extension from setup.py. What CMakeLists.txt sets does not reach it."
+            "pip builds the extension from setup.py. The settings in CMakeLists.txt have no effect on it."
         )
     return build
 
 
 def _aliases(script: Script) -> list[str]:
-    """As in `extension = CUDAExtension`, which many projects set once they have found CUDA."""
+    """Return the variables that are set to the CUDAExtension class, as in `extension = CUDAExtension`."""
     return [
         target.id
         for node in ast.walk(script.tree)
@@ -65,7 +65,7 @@ def _sources(script: Script, call: ast.Call, path: Path, on_disk: list[Path]) ->
     names = [text for text in script.strings(given) if text.endswith(".cu")]
     found = []
     for name in names:
-        # The name may be a pattern, or the last part of a path that is joined.
+        # The name may be a glob pattern, or the last argument of a path join.
         ending = (
             re.sub(r"\*+", "*", name).lstrip("./") if name[0] not in "_-" and name != ".cu" else f"*{name}"
         )

@@ -1,18 +1,18 @@
-"""The .cu files that lie in a project, for a build that names them by a pattern or by a computation."""
+"""List the .cu files in a project folder, for builds that select their sources with a pattern or with code."""
 
 import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-_MOST_FOLDERS = 5000
-_NOT_THE_PROJECTS = ("build", "dist", "node_modules", "site-packages", "subprojects", "third_party")
+_MAX_FOLDERS = 5000
+_SKIPPED_FOLDERS = ("build", "dist", "node_modules", "site-packages", "subprojects", "third_party")
 
 
 def walk(top: Path) -> Iterator[Path]:
-    for parent, folders, names in islice(os.walk(top), _MOST_FOLDERS):
+    for parent, folders, names in islice(os.walk(top), _MAX_FOLDERS):
         folders[:] = sorted(
-            name for name in folders if name not in _NOT_THE_PROJECTS and not name.startswith(".")
+            name for name in folders if name not in _SKIPPED_FOLDERS and not name.startswith(".")
         )
         yield from (Path(parent, name) for name in sorted(names))
 

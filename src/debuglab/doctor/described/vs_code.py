@@ -1,4 +1,4 @@
-"""VS Code's launch.json, which chooses the debugger, and tasks.json, which may hold the whole build."""
+"""Read VS Code's launch.json, which selects the debugger, and tasks.json, which may contain the build commands."""
 
 import re
 import shlex
@@ -45,7 +45,7 @@ def _entries(path: Path, key: str) -> list[tuple[dict[str, object], Place]]:
     for entry in listed.plain if listed and isinstance(listed.plain, list) else ():
         line, at = line + text.count("\n", at, entry.start), entry.start
         if isinstance(data := jsonc.as_data(entry), dict):
-            # What stands under a system's name overrides the rest there.
+            # On Linux, the settings under the "linux" key override the entry's other settings.
             entries.append(
                 (data | own if isinstance(own := data.get("linux"), dict) else data, Place(path, line))
             )
@@ -61,7 +61,7 @@ def _judge(entry: dict[str, object], place: Place) -> Diagnosis | None:
     if kind not in (*_HOST_DEBUGGERS, *_CUDA_TYPES):
         return None
     if program and not re.fullmatch(r"(\S+-)?(gdb|lldb\S*|gdb-multiarch)(\.exe)?", program):
-        why = "It may be a script or a setting that leads to cuda-gdb."
+        why = "The debugger path may be a script or a variable that starts cuda-gdb."
         return diagnose(_ID, Status.UNKNOWN, f"{name} starts {tool}", place, why=why)
     debugger = "LLDB" if entry.get("MIMode") == "lldb" else _HOST_DEBUGGERS.get(kind, "plain gdb")
     remedy = _ON_WINDOWS if kind == "cppvsdbg" or program.endswith(".exe") else ""
@@ -71,7 +71,10 @@ def _judge(entry: dict[str, object], place: Place) -> Diagnosis | None:
 
 
 def _judged(path: Path) -> list[Diagnosis]:
-    """Beside one that starts cuda-gdb, the others are for host code and no fault."""
+    """Check the launch configurations.
+
+    If one starts cuda-gdb, assume that the others are for host code and report only that one.
+    """
     judged = [one for entry, place in _entries(path, "configurations") if (one := _judge(entry, place))]
     return [one for one in judged if one.finding.status is Status.OK] or judged
 
@@ -90,7 +93,12 @@ def launch_beside_project(path: Path) -> list[Diagnosis]:
     except UserError as error:
         return [
             diagnose(
-                _ID, Status.UNKNOWN, str(error), Place(path), why="It can't be judged.", remedy="Correct it."
+                _ID,
+                Status.UNKNOWN,
+                str(error),
+                Place(path),
+                why="debuglab can't check a launch.json that it can't parse.",
+                remedy="Correct the syntax of launch.json.",
             )
         ]
 

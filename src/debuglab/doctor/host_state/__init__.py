@@ -1,1 +1,1 @@
-"""The forms in which people send a host's state: nvidia-smi's XML, list and table, and logs."""
+"""Read saved descriptions of a host: the XML, list and table output of nvidia-smi, and logs."""

@@ -1,4 +1,4 @@
-"""The GPUs that nvidia-smi describes: which of them can be debugged, and why not."""
+"""Check which of the GPUs in nvidia-smi's output can be debugged."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,10 +9,10 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import Gpu
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.gpu.checks import debuggable
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import all_checks
 
-from ..adoption import adopting
 from ..diagnosis import Diagnosis, Examination
+from ..no_inventory import desired_without_inventory
 
-# The audit's checks that need nothing but nvidia-smi's answer.
+# These audit checks need only the output of nvidia-smi.
 _HEALTH = ("health.recovery", "health.memory_repair", "health.ecc_errors")
 
 
@@ -23,10 +23,13 @@ def examine_gpus(host: Host) -> Examination:
         for gpu in smi.gpus
     ]
     checks = {check.id: check for check in all_checks() if host.family in check.systems}
-    health = (finding for id in _HEALTH for finding in checks[id].run(adopting(), host))
+    health = (finding for id in _HEALTH for finding in checks[id].run(desired_without_inventory(), host))
     findings += [finding for finding in health if finding.status is not Status.OK]
     if not smi.gpus:
-        why, remedy = "The driver took no GPU.", "Run `debuglab doctor` on that machine."
+        why, remedy = (
+            "The driver did not find or could not initialize a GPU.",
+            "Run `debuglab doctor` on that machine.",
+        )
         findings.append(Finding("gpu.present", Status.BLOCKED, "an NVIDIA GPU", "none", why, remedy))
     driver = str(smi.driver_version) if smi.driver_version else None
     details = {"driver_version": driver, "gpus": [_describe(gpu) for gpu in smi.gpus]}
@@ -38,7 +41,10 @@ def _debuggable(gpu: Gpu) -> Finding:
     # With "Drain and Reset", the GPU still works until its jobs have ended.
     if action not in ("Reset", "Reboot"):
         return finding
-    why, remedy = "Until then it runs no new CUDA program.", "Do what health.recovery says."
+    why, remedy = (
+        "The GPU can't start a CUDA program until it has been reset or the host has been rebooted.",
+        "Follow the remedy of the finding health.recovery.",
+    )
     return Finding(finding.id, Status.BLOCKED, finding.expected, f"it needs a {action.lower()}", why, remedy)
 
 

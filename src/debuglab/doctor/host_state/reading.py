@@ -1,4 +1,4 @@
-"""A text file that is no project: what nvidia-smi said in it, and the errors that it holds."""
+"""Examine a text file for the output of nvidia-smi and for known errors."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Status
 
 from ..diagnosis import Diagnosis, Examination, Place, diagnose
-from ..files import LARGEST_FILE_MIB, read_text
+from ..files import MAX_FILE_MIB, read_text
 from ..logs import lines_of, open_log
 from .smi_text import LIST_MARK, TABLE_MARK, from_list, from_table
 
@@ -30,7 +30,7 @@ def examine_xml(path: Path) -> Examination:
 
 
 def _examine(path: Path, xml: str) -> Examination:
-    # The checks are imported only for a file that has a GPU in it.
+    # Importing the checks is slow, so it is done only for a file that describes a GPU.
     from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
     from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import parse_smi
 
@@ -46,8 +46,11 @@ def _examine(path: Path, xml: str) -> Examination:
 
 
 def _smi_part(lines: Iterable[str]) -> tuple[str, str]:
-    """The first list, or failing that the first table; each up to the end of its section of a bug report."""
-    parts, into, room = {"list": list[str](), "table": list[str]()}, None, LARGEST_FILE_MIB << 20
+    """Return the text of the first `nvidia-smi -q` list and of the first table.
+
+    In a bug report, each ends where its section ends.
+    """
+    parts, into, room = {"list": list[str](), "table": list[str]()}, None, MAX_FILE_MIB << 20
     for line in lines:
         if not parts["list"] and LIST_MARK.search(line):
             into = parts["list"]
@@ -62,7 +65,7 @@ def _smi_part(lines: Iterable[str]) -> tuple[str, str]:
 
 
 def examine_text(path: Path) -> Examination:
-    """Empty if the file holds neither."""
+    """Return the findings for the file. There are none if it has no nvidia-smi output and no known error."""
     listed, table = _smi_part(lines_of(path, ("NVSMI LOG", "Attached GPUs", "| NVIDIA-SMI")))
     with open_log(path) as log:
         is_bug_report = _BUG_REPORT in log.read(4096)
@@ -72,17 +75,17 @@ def examine_text(path: Path) -> Examination:
     except UserError as error:
         if not errors:
             raise UserError(f"{path}: {error}") from error
-        xml, examination.notes = None, [f"The GPUs could not be judged, since this is {error}."]
+        xml, examination.notes = None, [f"The GPUs could not be checked, because the file is {error}."]
     if xml:
         examination = _examine(path, xml)
         if not listed:
             examination.notes.append(_ONLY_A_TABLE)
             examination.diagnoses += _unreadable(xml)
     elif is_bug_report and not errors:
-        why = "It has no answer of nvidia-smi, and no error that debuglab knows."
+        why = "The bug report contains no output of nvidia-smi and no known error."
         remedy = "Run `debuglab doctor` on that machine."
         return Examination(
-            [diagnose("log.error", Status.UNKNOWN, "nothing to judge", why=why, remedy=remedy)]
+            [diagnose("log.error", Status.UNKNOWN, "nothing to check", why=why, remedy=remedy)]
         )
     if is_bug_report and errors:
         examination.notes.append(
@@ -98,7 +101,7 @@ def examine_text(path: Path) -> Examination:
 def _unreadable(xml: str) -> Iterator[Diagnosis]:
     if "<unreadable>" in xml:
         why = "The driver could not read a value from a GPU. That may be a dead sensor, or a GPU that has failed."
-        remedy = "Give the doctor the output of `nvidia-smi -q` and of `sudo dmesg`."
+        remedy = "Save the output of `nvidia-smi -q` and of `sudo dmesg` to files, and run `debuglab doctor` on each."
         yield diagnose("log.error", Status.UNKNOWN, "the table shows ERR!", why=why, remedy=remedy)
 
 

@@ -1,4 +1,6 @@
-"""nvidia-smi's two forms for people, turned into its XML, so that one parser and one set of checks serve all."""
+"""Convert nvidia-smi's list and table output to its XML format, so that the same parser and checks work for all
+three.
+"""
 
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -8,7 +10,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import U
 LIST_MARK = re.compile(r"=NVSMI LOG=|^Attached GPUs +:", re.MULTILINE)
 TABLE_MARK = re.compile(r"\| NVIDIA-SMI +[0-9]")
 
-# The XML's tag where it is not simply the label, by the parent's tag and the label.
+# This maps (parent tag, label) to the XML tag, for the tags that differ from their label.
 _TAGS = {
     ("gpu", "gpu_uuid"): "uuid",
     ("gpu", "mig_device"): "mig_devices",
@@ -39,12 +41,15 @@ def _put(parent: Element, path: str, text: str | None = None) -> None:
 
 
 def _printable(text: str) -> str:
-    """XML can't hold control characters, and a web page gives spaces that don't break."""
+    """Remove control characters, which XML forbids.
+
+    Replace the non-breaking spaces in text that was copied from a web page.
+    """
     return re.sub(r"[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", "", text.replace("\xa0", " ")).expandtabs(4)
 
 
 def from_list(text: str) -> str:
-    """`nvidia-smi -q`: labels and values, nested by their indentation."""
+    """Convert the output of `nvidia-smi -q`, in which indentation shows the nesting."""
     root = Element("nvidia_smi_log")
     open_sections: list[tuple[int, Element]] = []
     for line in _printable(text).splitlines():
@@ -69,7 +74,7 @@ def from_list(text: str) -> str:
 
 
 def from_table(text: str) -> str:
-    """Plain `nvidia-smi`: two or three rows for each GPU. Of several tables, the first."""
+    """Convert the table that plain `nvidia-smi` prints. If the text has several tables, use the first."""
     text = _printable(text)
     root = Element("nvidia_smi_log")
     for tag, label in ("driver_version", "(?:Driver|KMD) Version"), ("cuda_version", "CUDA(?: UMD)? Version"):
@@ -83,7 +88,7 @@ def from_table(text: str) -> str:
             continue
         name, mode, bus, display, errors = first.groups()
         seen.add(bus)
-        # The compute mode and the MIG mode end the rows below.
+        # The compute mode and the MIG mode are the last words of the next two rows.
         below = [row.rstrip("| ") for row in lines[at + 1 : at + 3] if row.startswith("| ")]
         if not below or ("MiB" not in below[0] and "ERR!" not in below[0] and "/" not in below[0]):
             raise UserError("not the whole table of nvidia-smi: it ends within a GPU's rows")

@@ -1,1 +1,1 @@
-"""What cuda-gdb itself says: of the user's program as it runs, and of a GPU core dump. For Linux alone."""
+"""Use cuda-gdb to examine a running program or a GPU core dump. This works only on Linux."""

@@ -1,4 +1,4 @@
-"""A GPU core dump: the kernel, line, thread and fault. It takes cuda-gdb, and no GPU."""
+"""Read the kernel, line, thread and fault from a GPU core dump. This needs cuda-gdb, but no GPU."""
 
 import re
 import struct
@@ -19,7 +19,10 @@ _SECONDS = 600
 
 
 def _is_whole(path: Path) -> bool:
-    """A job that is killed while it writes leaves a part, on which cuda-gdb crashes."""
+    """Return whether the dump is complete.
+
+    A job that is killed while it writes leaves a partial dump, which crashes cuda-gdb.
+    """
     with path.open("rb") as stream, suppress(Damaged, LookupError, struct.error), opened_elf(stream) as elf:
         return bool(list(sections_of(elf)))
     return False
@@ -33,7 +36,7 @@ def examine_core_dump(path: Path, named_debugger: str | None) -> Examination:
     except UserError as error:
         raise UserError(f"{path} is a GPU core dump, which only cuda-gdb can read, and {error}") from error
     with tempfile.TemporaryDirectory(prefix="debuglab-") as scratch:
-        # Under a plain name, because the debugger's command has no way to quote one.
+        # Use a link with a simple name, because cuda-gdb's `target cudacore` can't quote a path.
         Path(scratch, "dump").symlink_to(path.absolute())
         with debugging(tool, ["-iex", "set auto-load off"], _SECONDS, Path(scratch)) as debugger:
             try:

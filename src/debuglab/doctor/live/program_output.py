@@ -1,4 +1,4 @@
-"""The program's own terminal. On the debugger's channel, its text would mix with the debugger's records."""
+"""Give the debugged program its own terminal, so that its output does not mix with the debugger's output."""
 
 import os
 import select
@@ -14,12 +14,12 @@ _POLL_SECONDS = 0.05
 
 
 class ProgramOutput:
-    """Passes all that the program prints to our standard error, and keeps the end of it."""
+    """Copy the program's output to debuglab's standard error, and keep the last part of it."""
 
     def __enter__(self) -> Self:
-        # A terminal and not a pipe, so that the C library holds nothing back when a fault ends the program.
-        self._ours, self._theirs = os.openpty()
-        tty.setraw(self._theirs)
+        # With a pipe, the C library would buffer the output, and lose it when a fault ends the program.
+        self._read_end, self._program_end = os.openpty()
+        tty.setraw(self._program_end)
         self._tail, self._is_over = b"", False
         self._copier = threading.Thread(target=self._copy, daemon=True)
         self._copier.start()
@@ -30,28 +30,31 @@ class ProgramOutput:
         self._copier.join(5)
         if self._tail and not self._tail.endswith(b"\n"):
             self._show(b"\n")
-        os.close(self._ours)
-        os.close(self._theirs)
+        os.close(self._read_end)
+        os.close(self._program_end)
 
     @property
     def text(self) -> str:
         return self._tail.decode(errors="replace")
 
     def wrapper(self) -> str:
-        """For gdb's exec-wrapper: it gives the program our input, this terminal, and the user's own SHELL."""
+        """Return a command for gdb's exec-wrapper.
+
+        It gives the program debuglab's standard input, this terminal, and the user's SHELL.
+        """
         source = f"/proc/{os.getpid()}/fd/0"
         try:
             os.close(os.open(source, os.O_RDONLY | os.O_NONBLOCK))
         except OSError:
             source = os.devnull
         shell = f"SHELL={shlex.quote(os.environ.get('SHELL', '/bin/sh'))}"
-        script = f'{shell}; exec "$@" <{source} >{os.ttyname(self._theirs)} 2>&1'
+        script = f'{shell}; exec "$@" <{source} >{os.ttyname(self._program_end)} 2>&1'
         return shlex.join(["/bin/sh", "-c", script, "sh"])
 
     def _copy(self) -> None:
-        while (ready := select.select([self._ours], [], [], _POLL_SECONDS)[0]) or not self._is_over:
+        while (ready := select.select([self._read_end], [], [], _POLL_SECONDS)[0]) or not self._is_over:
             if ready:
-                data = os.read(self._ours, 65536)
+                data = os.read(self._read_end, 65536)
                 self._tail = (self._tail + data)[-_KEPT_BYTES:]
                 self._show(data)
 

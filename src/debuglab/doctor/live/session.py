@@ -1,4 +1,4 @@
-"""cuda-gdb as the user would start it: with their environment and folder, and the proof's driver."""
+"""Start cuda-gdb with the user's environment and current folder."""
 
 import os
 import subprocess
@@ -24,7 +24,7 @@ from ..discovery import local_debugger
 def find_debugger(named: str | None) -> str:
     tool = local_debugger(named, None)
     if tool is None:
-        install = "`ansible-playbook debuglab.cuda.provision` installs one without root"
+        install = "`ansible-playbook debuglab.cuda.provision` installs it, and does not need root"
         raise UserError(f"{named} is not a program" if named else f"this machine has no cuda-gdb; {install}")
     if not tool.version:
         raise UserError(
@@ -35,8 +35,8 @@ def find_debugger(named: str | None) -> str:
 
 def advice(said: str) -> str:
     cause = find_cause(said)
-    last_words = " ".join(said.strip().splitlines()[-3:])[-300:] or "nothing"
-    return f"{cause.meaning} {cause.remedy}" if cause else f"It said: {last_words}"
+    last_lines = " ".join(said.strip().splitlines()[-3:])[-300:] or "nothing"
+    return f"{cause.meaning} {cause.remedy}" if cause else f"cuda-gdb printed: {last_lines}"
 
 
 def console(debugger: Debugger, command: str) -> Record:
@@ -47,7 +47,8 @@ def console(debugger: Debugger, command: str) -> Record:
 def debugging(
     tool: str, arguments: Sequence[str], seconds: float, cwd: Path | None = None
 ) -> Iterator[Debugger]:
-    # It finds cuobjdump and nvdisasm on the PATH, and quotes the program's arguments for sh.
+    # cuda-gdb looks for cuobjdump and nvdisasm on the PATH. It quotes the program's arguments for sh, so SHELL must
+    # be sh.
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(tool).parent)])
     with tidying_debugger_folder(None):
         started = subprocess.Popen(
@@ -64,6 +65,6 @@ def debugging(
             yield debugger
             debugger.leave()
         except DebuggerGone:
-            raise UserError(f"cuda-gdb ended before its time. {advice(debugger.said)}") from None
+            raise UserError(f"cuda-gdb exited unexpectedly. {advice(debugger.said)}") from None
         finally:
             process.end(started)

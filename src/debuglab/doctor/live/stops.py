@@ -1,4 +1,4 @@
-"""Where the GPU stands when it has stopped, at a breakpoint or at a fault."""
+"""Ask cuda-gdb where the GPU has stopped, at a breakpoint or at a fault."""
 
 import re
 from dataclasses import asdict, dataclass, field
@@ -14,9 +14,9 @@ from ..diagnosis import Diagnosis, Place, diagnose
 from .session import console
 
 _ASSERT = "Warp Assert"
-_LONGEST_NAME = 150
-_LONGEST_VALUE = 60
-_DEEPEST_FRAME = 64
+_MAX_NAME_LENGTH = 150
+_MAX_VALUE_LENGTH = 60
+_MAX_FRAME_DEPTH = 64
 
 
 class Frame(NamedTuple):
@@ -44,9 +44,10 @@ class Stop:
     block: str | None
     thread: str | None
     variables: dict[str, str] = field(default_factory=dict)
-    # The rest is for a fault.
+    # The remaining fields are used only for a fault.
     exception: str | None = None
-    last_thread: str | None = None  # where the GPU names only a warp: the thread is one up to this
+    # If the GPU reports only a warp, the faulting thread is between `thread` and `last_thread`.
+    last_thread: str | None = None
     line_is_exact: bool = True
     callers: list[str] = field(default_factory=list)
 
@@ -74,21 +75,21 @@ class Stop:
 
 
 def _short(signature: str) -> str:
-    """`void ns::k<int>(int*)` is ns::k. Without debug information, the debugger gives the whole signature."""
+    """Shorten a signature such as `void ns::k<int>(int*)` to `ns::k`."""
     name = (
         re.split(r"[<(]", signature.replace("(anonymous namespace)::", ""))[0].removeprefix("void ").strip()
     )
-    return (name or signature)[:_LONGEST_NAME]
+    return (name or signature)[:_MAX_NAME_LENGTH]
 
 
 def _frames(debugger: Debugger) -> list[Frame]:
-    stack = debugger.session.ask(f"-stack-list-frames 0 {_DEEPEST_FRAME}").fields.get("stack", [])
+    stack = debugger.session.ask(f"-stack-list-frames 0 {_MAX_FRAME_DEPTH}").fields.get("stack", [])
     return [Frame.parse(fields) for fields in stack] or [Frame("??", None, None)]
 
 
 def _stop_in(debugger: Debugger, frames: list[Frame]) -> Stop:
     focus = debugger.session.ask("-cuda-focus-query kernel block thread").fields.get("CudaFocus", {})
-    # Above the user's code there may be the GPU's own, such as __assert_fail, which has no source.
+    # Skip frames without source, such as __assert_fail, which the user's code called.
     own = [frame for frame in frames if frame.file] or [frames[-1]]
     block, thread = (
         value if (value := focus.get(key, ""))[:1] == "(" else None for key in ("blockIdx", "threadIdx")
@@ -102,12 +103,15 @@ def _stop_in(debugger: Debugger, frames: list[Frame]) -> Stop:
 def read_stop(debugger: Debugger) -> Stop:
     stop = _stop_in(debugger, _frames(debugger))
     listed = debugger.session.ask("-stack-list-variables --simple-values").fields.get("variables", [])
-    stop.variables = {one["name"]: one.get("value", "{...}")[:_LONGEST_VALUE] for one in listed}
+    stop.variables = {one["name"]: one.get("value", "{...}")[:_MAX_VALUE_LENGTH] for one in listed}
     return stop
 
 
 def read_fault(debugger: Debugger, exception: str | None = None) -> Stop:
-    """`exception` stays None where the GPU recorded none, as in a dump that was asked for."""
+    """Return where the GPU faulted.
+
+    `exception` stays None if there was no fault, as in a dump that the user requested.
+    """
     frames = _frames(debugger)
     stop = _stop_in(debugger, frames)
     lanes = debugger.session.ask("-cuda-info-lanes").fields.get("InfoCudaLanesTable", {}).get("body", [])
@@ -117,7 +121,8 @@ def read_fault(debugger: Debugger, exception: str | None = None) -> Stop:
         return stop
     if faulted[1:]:
         stop.thread, stop.last_thread = faulted[0].get("threadIdx"), faulted[-1].get("threadIdx")
-    # A warp runs on for a while after a bad access, so its frame is past the line. $errorpc is at it.
+    # A warp keeps running briefly after a bad access, so its frame shows a later line. $errorpc points at the
+    # access itself.
     before = len(debugger.session.lines.seen)
     console(debugger, "info line *$errorpc")
     said = readable(debugger.session.lines.seen[before:])
@@ -135,17 +140,18 @@ def read_fault(debugger: Debugger, exception: str | None = None) -> Stop:
 
 def fault_found(fault: Stop) -> Diagnosis:
     cause = find_cause(fault.exception or "")
-    # The cause's first sentence says what such a fault is; the rest is on finding it, which is done.
+    # Use only the first sentence of the cause. The rest is about finding the line, which is already known here.
     why = cause.meaning.split(". ")[0].rstrip(".") + "." if cause else ""
     correct = (
-        "See why the condition is false in that thread."
+        "Find out why the assert's condition is false in that thread."
         if fault.exception == _ASSERT
         else "Correct that line."
     )
     steps = [correct if fault.file else "Build with -lineinfo or -G, and run again to get the line."]
     if fault.last_thread:
         steps.append(
-            "The GPU names only the warp; `compute-sanitizer COMMAND` names the thread and the address."
+            "The GPU reports only the warp (a group of 32 threads). `compute-sanitizer COMMAND` reports "
+            "the exact thread and the address."
         )
     found = f"{'an assert failed' if fault.exception == _ASSERT else fault.exception} in {fault.words}"
     return diagnose("kernel.fault", Status.BLOCKED, found, fault.place, why=why, remedy=" ".join(steps))

@@ -1,4 +1,4 @@
-"""Run the user's program under cuda-gdb to its end or its fault, and note what happens on the way."""
+"""Run the user's program under cuda-gdb until it exits or faults, and record what happens."""
 
 import os
 import re
@@ -21,9 +21,9 @@ from .program_output import ProgramOutput
 from .session import console, debugging
 from .stops import Frame, Stop, read_fault, read_stop
 
-# Each stop costs about a tenth of a second, and a framework launches its own kernels by the thousand.
-MOST_LAUNCHES = 100
-_MOST_HOST_STOPS = 200
+# Each stop takes about 0.1 s, and a framework such as PyTorch launches thousands of its own kernels.
+MAX_LAUNCHES = 100
+_MAX_HOST_STOPS = 200
 _FATAL_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
 
 
@@ -33,7 +33,7 @@ class Location(NamedTuple):
 
     @classmethod
     def of(cls, written: str, line: int) -> "Location":
-        """gdb matches the end of a path, and so takes neither ./ nor ../ at its start."""
+        """Normalize the path. gdb matches the end of a path, so it does not accept ./ or ../ at the start."""
         file = os.path.normpath(written)
         return cls(os.path.abspath(file) if file.startswith("../") else file, line)  # noqa: PTH100 (links are kept)
 
@@ -48,19 +48,20 @@ class Trial:
     fault: Stop | None = None
     host_stop: Frame | None = None
     host_stops: int = 0
-    launched: list[str] = field(default_factory=list)  # the kernels without source that came before the stop
+    # The kernels without debug information that ran before the stop.
+    launched: list[str] = field(default_factory=list)
     exit_code: int | None = None
     signal: str | None = None
-    crash: Frame | None = None  # where the host code got a fatal signal
-    cut_short: str | None = None  # why we ended it
-    refusal: str | None = None  # why the debugger could not go on
-    files: list[Path] = field(default_factory=list)  # the program, and the libraries that it loaded
+    crash: Frame | None = None  # The frame in which the host code got a fatal signal.
+    cut_short: str | None = None  # The reason why debuglab ended the program.
+    refusal: str | None = None  # The reason why the debugger could not continue.
+    files: list[Path] = field(default_factory=list)  # The program and the libraries that it loaded.
     has_children: bool = False
-    said: str = ""  # by the program, and by the debugger as it ran
+    said: str = ""  # The output of the program and of the debugger.
 
     @property
     def gave_up(self) -> bool:
-        return len(self.launched) >= MOST_LAUNCHES or self.host_stops >= _MOST_HOST_STOPS
+        return len(self.launched) >= MAX_LAUNCHES or self.host_stops >= _MAX_HOST_STOPS
 
 
 def run_trial(tool: str, command: Sequence[str], location: Location | None, seconds: float) -> Trial:
@@ -69,7 +70,7 @@ def run_trial(tool: str, command: Sequence[str], location: Location | None, seco
         here = f" Did you mean ./{command[0]}?" if os.access(command[0], os.X_OK) else ""
         raise UserError(f"{command[0]} is not a program that can be run.{here}")
     with Path(program).open("rb") as stream:
-        # gdb takes no script, but it follows env into the script's interpreter.
+        # gdb can't start a script, but it can start env and follow it into the script's interpreter.
         argv = (
             [program, *command[1:]]
             if stream.read(4) == b"\x7fELF"
@@ -80,15 +81,15 @@ def run_trial(tool: str, command: Sequence[str], location: Location | None, seco
         start = 0
         try:
             console(debugger, f"set exec-wrapper {output.wrapper()}")
-            _aim(debugger, location)
+            _set_breakpoint(debugger, location)
             start = len(debugger.session.lines.seen)
             follow(debugger, trial)
         except TimeoutError:
-            trial.cut_short = f"it was still running after {seconds:g} s"
+            trial.cut_short = f"the program was still running after {seconds:g} s"
         except DebuggerGone:
-            trial.refusal = "it ended before the program did"
+            trial.refusal = "it exited before the program did"
         except KeyboardInterrupt:
-            trial.cut_short = "you stopped it"
+            trial.cut_short = "you stopped the program"
         if trial.cut_short:
             debugger.session.interrupt()
         note_events(trial, debugger.session.lines.seen[start:])
@@ -96,8 +97,8 @@ def run_trial(tool: str, command: Sequence[str], location: Location | None, seco
     return trial
 
 
-def _aim(debugger: Debugger, location: Location | None) -> None:
-    # Pending, because a kernel in a library, as every Python extension is, has no address yet.
+def _set_breakpoint(debugger: Debugger, location: Location | None) -> None:
+    # The breakpoint is pending (-f), because a kernel in a library, such as a Python extension, is not loaded yet.
     command = "-gdb-set cuda break_on_launch application"
     if location:
         command = f"-break-insert -f --source {quoted(location.file)} --line {location.line}"
@@ -133,7 +134,7 @@ def follow(debugger: Debugger, trial: Trial) -> None:
 def _at_breakpoint(debugger: Debugger, trial: Trial, event: dict[str, Any]) -> None:
     frame = Frame.parse(event.get("frame", {}))
     if "CudaFocus" not in event:
-        # The same line may run on the GPU later: a function can be for both.
+        # Keep the breakpoint. A __host__ __device__ function may run the same line on the GPU later.
         trial.host_stop, trial.host_stops = trial.host_stop or frame, trial.host_stops + 1
     elif frame.file or trial.location:
         trial.stop = trial.stop or read_stop(debugger)

@@ -1,4 +1,4 @@
-"""From what happened under the debugger to findings: was the breakpoint hit in a kernel and, if not, why."""
+"""Turn a run under cuda-gdb into findings. They say whether the breakpoint was hit in a kernel, and if not, why."""
 
 import os
 import re
@@ -11,12 +11,12 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import 
 
 from ..binary.images import Level
 from ..binary.judgement import architectures, stale
-from ..diagnosis import Diagnosis, Examination, Place, diagnose, listing
-from ..looks import Machine
+from ..diagnosis import Diagnosis, Examination, Place, diagnose, join_names
+from ..machine_evidence import Machine
 from ..target import Target
-from .holders import Holder, find_holder, find_source, kernels_in
+from .loaded_binaries import LoadedBinary, find_loaded_binary, find_source, kernels_in
 from .stops import Stop, fault_found
-from .trial import MOST_LAUNCHES, Location, Trial
+from .trial import MAX_LAUNCHES, Location, Trial
 
 _ID = "try.breakpoint"
 _ASSERTION = re.compile(
@@ -24,13 +24,14 @@ _ASSERTION = re.compile(
 )
 _KNOWN_ASSERTS = ("index_out_of_range", "label_out_of_range")
 _UNSEEN_FAULT = (
-    "Under the debugger, a stray write that is an optimized kernel's last act can go unreported, even to the "
-    "program. `compute-sanitizer COMMAND` or a build with -G finds it."
+    "If an optimized kernel ends with an out-of-bounds write, cuda-gdb may not report it, and may hide it from the "
+    "program. `compute-sanitizer COMMAND` or a build with -G finds such a write."
 )
-_LOOK_DEEPER = (
-    "Check the program's arguments. If a child process launches the kernels, give that one's command."
+_NO_KERNEL_REMEDY = (
+    "Check the program's arguments. If a child process launches the kernels, run `debuglab try` with the "
+    "command of that child process."
 )
-_ADD_G = "Compile it with -g -G. `debuglab doctor` on the project's folder says where they go."
+_ADD_G = "Compile the file with -g -G. Run `debuglab doctor` on the project's folder to see where to add these options."
 _ADD_G_TO_EXTENSION = (
     'Add "-g", "-G" to the "nvcc" list of extra_compile_args in setup.py (for load(), to extra_cuda_cflags), '
     "delete the build folder, and install it again."
@@ -51,11 +52,11 @@ class Verdict:
         self.cause = _cause_in(trial.said)
         self.notes: list[str] = []
         self.source: Path | None = None
-        self.holder: Holder | None = None
+        self.binary: LoadedBinary | None = None
         if written := (trial.stop and trial.stop.file) or (trial.location and trial.location.file):
             self.source = find_source(written)
             numbers = [gpu.number for gpu in target.gpus]
-            self.holder = find_holder(trial.files, written, kernels_in(self.source), numbers)
+            self.binary = find_loaded_binary(trial.files, written, kernels_in(self.source), numbers)
 
     def examination(self) -> Examination:
         trial = self.trial
@@ -73,25 +74,27 @@ class Verdict:
 
     def _add_g(self) -> str:
         is_python = any("python" in file.name for file in self.trial.files)
-        return _ADD_G_TO_EXTENSION if is_python and self.holder and ".so" in self.holder.path.name else _ADD_G
+        return _ADD_G_TO_EXTENSION if is_python and self.binary and ".so" in self.binary.path.name else _ADD_G
 
     def _stopped(self, stop: Stop) -> Iterator[Diagnosis]:
-        values = listing(f"{name} = {value}" for name, value in stop.variables.items())
+        values = join_names(f"{name} = {value}" for name, value in stop.variables.items())
         yield diagnose(_ID, Status.OK, f"stopped in {stop.words}" + (f"; {values}" if values else ""))
         if (asked := self.trial.location) and stop.line != asked.line:
-            self.notes.append(f"Line {asked.line} has no device code, so the debugger took line {stop.line}.")
-        if self.holder and self.holder.level is Level.LINES:
-            found = f"{self.holder.path.name} has line information only"
-            why = "A breakpoint stops there, but the code is optimized and shows no variables."
+            self.notes.append(
+                f"Line {asked.line} has no device code, so the debugger stopped at line {stop.line}."
+            )
+        if self.binary and self.binary.level is Level.LINES:
+            found = f"{self.binary.path.name} has line information only"
+            why = "The debugger stops at a breakpoint, but the code is optimized, so it can't show variables."
             yield diagnose(
                 "binary.device_debug", Status.BLOCKED, found, stop.place, why=why, remedy=self._add_g()
             )
 
     def _build(self) -> Iterator[Diagnosis]:
-        if holder := self.holder:
+        if binary := self.binary:
             judged = [
-                *architectures(holder.path, holder.modules, self.target),
-                *stale(holder.path, holder.modules, []),
+                *architectures(binary.path, binary.modules, self.target),
+                *stale(binary.path, binary.modules, []),
             ]
             yield from (one for one in judged if one.finding.status is not Status.OK)
 
@@ -101,34 +104,40 @@ class Verdict:
         return diagnose(_ID, status, found, place, why=why, remedy=remedy)
 
     def _missed(self) -> Diagnosis:
-        """What the build shows is certain, so it comes before what the run suggests."""
-        trial, holder, location = self.trial, self.holder, self.trial.location
+        """Return the reason why the breakpoint was not hit.
+
+        Reasons that are certain from the built file are tested first.
+        """
+        trial, binary, location = self.trial, self.binary, self.trial.location
         if location and trial.host_stop and trial.host_stop.line == location.line:
-            found = f"it stopped on the host, in {trial.host_stop.function}, and never on the GPU"
+            found = f"the program stopped on the host, in {trial.host_stop.function}, and never on the GPU"
             return self._miss(
                 found, f"{location} ran as host code.", "Choose a line in the body of a kernel."
             )
-        if location and holder and holder.level is Level.NONE:
-            found = f"never hit: in {holder.path.name}, {location.file} was built without -G"
+        if location and binary and binary.level is Level.NONE:
+            found = f"never hit: in {binary.path.name}, {location.file} was built without -G"
             return self._miss(found, "Without -G a breakpoint in a kernel is never hit.", self._add_g())
         if trial.launched:
             return self._only_without_source()
         if trial.fault:
-            found = "the GPU faulted before it was reached"
+            found = "the GPU faulted before the breakpoint was reached"
             return self._miss(
                 found, "No kernel runs after a fault.", "Correct the fault first.", Status.UNKNOWN
             )
         if trial.cut_short:
             found = f"not reached when the run ended: {trial.cut_short}"
             return self._miss(
-                found, "It may come later.", "Let it run longer, or use a smaller input.", Status.UNKNOWN
+                found,
+                "The program may reach the breakpoint later.",
+                "Let the program run longer, or use a smaller input.",
+                Status.UNKNOWN,
             )
         if trial.exit_code != 0 or trial.refusal:
-            found = "the run failed before it was reached"
+            found = "the run failed before the breakpoint was reached"
             return self._miss(
                 found,
-                "The next finding says how it ended.",
-                "Correct that first.",
+                "The next finding says how the program ended.",
+                "Correct that failure first.",
                 Status.UNKNOWN,
             )
         if self.cause:
@@ -139,44 +148,55 @@ class Verdict:
             return self._without_cuda()
         if location is None:
             return self._miss(
-                "it launched no kernel", "It loaded CUDA, and gave the GPU no code.", _LOOK_DEEPER
+                "the program launched no kernel",
+                "The program loaded CUDA, but ran no code on the GPU.",
+                _NO_KERNEL_REMEDY,
             )
-        return self._not_reached(location, holder) if holder else self._not_loaded(location)
+        return self._not_reached(location, binary) if binary else self._not_loaded(location)
 
     def _only_without_source(self) -> Diagnosis:
-        names = listing(self.trial.launched)
+        names = join_names(self.trial.launched)
         if self.trial.gave_up or self.trial.cut_short:
-            found = f"none of its first {len(self.trial.launched)} launches has debug information: {names}"
-            why = f"Only {MOST_LAUNCHES} launches are looked at, and your own kernel may come later."
+            found = f"none of the first {len(self.trial.launched)} launches has debug information: {names}"
+            why = f"debuglab checks only the first {MAX_LAUNCHES} kernel launches, and your own kernel may come later."
             return self._miss(found, why, "Name a line of your kernel with --break.", Status.UNKNOWN)
-        found = f"it stopped in {names}, and none of them has debug information"
-        why = "Without -G the debugger knows no line and no variable of a kernel. A library's own never have them."
+        found = f"the debugger stopped in {names}, and none of them has debug information"
+        why = (
+            "Without -G the debugger can't show a kernel's lines or variables. The kernels of libraries are "
+            "built without -G."
+        )
         return self._miss(
-            found, why, "Compile your kernels with -g -G. `debuglab doctor` says where they go."
+            found,
+            why,
+            "Compile your kernels with -g -G. `debuglab doctor` on the project's folder shows where to "
+            "add these options.",
         )
 
     def _without_cuda(self) -> Diagnosis:
         if self.trial.has_children:
-            why = "The debugger stays with the first process, and does not follow those that it starts."
-            remedy = "Give the worker's own command, without the launcher (a shell script, torchrun, mpirun, make)."
+            why = "The debugger stays with the first process, and does not follow child processes."
+            remedy = (
+                "Run `debuglab try` with the command of the worker process, without the launcher (a shell "
+                "script, torchrun, mpirun, make)."
+            )
             return self._miss("this process never used CUDA, but it started others", why, remedy)
         remedy = "Check the program's arguments, and that `debuglab doctor` finds a driver."
         return self._miss("the program never loaded CUDA's driver", "No kernel ran.", remedy)
 
-    def _not_reached(self, location: Location, holder: Holder) -> Diagnosis:
+    def _not_reached(self, location: Location, binary: LoadedBinary) -> Diagnosis:
         name = Path(location.file).name
         recorded = [
-            s.path for module in holder.modules for s in module.image.sources if Path(s.path).name == name
+            s.path for module in binary.modules for s in module.image.sources if Path(s.path).name == name
         ]
         if not any(
             f"/{os.path.normpath(path)}".endswith(f"/{location.file.lstrip('/')}") for path in recorded
         ):
-            found = f"never hit: {holder.path.name} was built from {listing(recorded)}"
+            found = f"never hit: {binary.path.name} was built from {join_names(recorded)}"
             why = "The debugger knows a file by the path that it had at the build."
-            return self._miss(found, why, f"Give the name alone: --break {name}:{location.line}")
-        if holder.level is Level.LINES:
+            return self._miss(found, why, f"Give only the file name: --break {name}:{location.line}")
+        if binary.level is Level.LINES:
             found = f"never hit: {name} has line information only"
-            why = "The code is optimized, so that line may have none of its own. Or no thread ran it."
+            why = "The code is optimized, so the compiler may have removed that line. Or no thread ran the line."
             return self._miss(found, why, self._add_g())
         found = f"never hit, though {location.file} has device debug information"
         why = "No GPU thread ran that line: its kernel was not launched, or its branch was not taken."
@@ -189,13 +209,16 @@ class Verdict:
             "of the library is loaded, or a child process uses it."
         )
         remedy = (
-            "Compile it with -g -G, and check with `debuglab doctor` on the built file. Code that is made at "
+            "Compile the file with -g -G, and check with `debuglab doctor` on the built file. Code that is compiled at "
             "run time needs its own option: -G for NVRTC and CuPy, debug=True for Numba."
         )
         return self._miss(found, why, remedy, Status.UNKNOWN)
 
     def _fault(self, fault: Stop) -> Diagnosis:
-        """A failed assert prints its own place, also from a kernel that has no debug information."""
+        """Return the finding for a GPU fault.
+
+        A failed assert prints its file and line, even without debug information.
+        """
         printed = _ASSERTION.search(self.trial.said)
         if printed and not fault.file:
             fault.file, fault.line = printed[1], int(printed[2])
@@ -211,21 +234,26 @@ class Verdict:
         if trial.fault:
             return self._fault(trial.fault)
         if trial.cut_short:
-            why, remedy = "A fault may come later.", "Let it run to its end."
+            why, remedy = (
+                "The GPU could still have faulted later in the run.",
+                "Let the program run to its end.",
+            )
             return diagnose(id, Status.UNKNOWN, trial.cut_short, why=why, remedy=remedy)
         if trial.exit_code == 0:
             if self.cause and trial.stop:
                 self.notes.append(
                     f"The program exited 0, but the run reported an error. {self.cause.meaning}"
                 )
-            if trial.launched or (self.holder and self.holder.level is not Level.FULL):
+            if trial.launched or (self.binary and self.binary.level is not Level.FULL):
                 self.notes.append(_UNSEEN_FAULT)
-            return diagnose(id, Status.OK, "it exited 0, and the debugger saw no fault on the GPU")
+            return diagnose(id, Status.OK, "the program exited 0, and the debugger saw no fault on the GPU")
         why, remedy = (self.cause.meaning, self.cause.remedy) if self.cause else ("", "")
         if trial.refusal:
             why, remedy = why or "The debugger failed, not the program.", remedy or "Run `debuglab doctor`."
             return diagnose(id, Status.BLOCKED, f"cuda-gdb gave up: {trial.refusal}", why=why, remedy=remedy)
-        found = f"{trial.signal} ended it" if trial.signal else f"it exited {trial.exit_code}"
+        found = (
+            f"{trial.signal} ended the program" if trial.signal else f"the program exited {trial.exit_code}"
+        )
         crash = trial.crash if trial.signal else None
         found += f" on the host, in {crash.function}" if crash else ""
         place = Place(Path(crash.file), crash.line) if crash and crash.file else None

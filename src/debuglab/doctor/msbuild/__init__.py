@@ -1,1 +1,1 @@
-"""Visual Studio's projects and solutions, evaluated as MSBuild evaluates them."""
+"""Evaluate Visual Studio projects and solutions in the same way as MSBuild."""

@@ -1,4 +1,4 @@
-"""MSBuild's conditions, in three-valued logic: true, false, or the reason why it can't be told."""
+"""Evaluate MSBuild conditions. The result is True, False, or a string that says why the result is unknown."""
 
 import operator
 import re
@@ -30,7 +30,7 @@ class _Expression:
 
 
 def _tokens(condition: str) -> list[str]:
-    """A value is handed on with a quote before it."""
+    """Split a condition into tokens. A token that is a value starts with a single quote."""
     tokens, position = [], 0
     while position < len(condition):
         if condition[position].isspace():
@@ -54,7 +54,7 @@ def _tokens(condition: str) -> list[str]:
 
 
 def _closing_quote(condition: str, position: int) -> int:
-    """Quotes inside a property function don't close the string around it."""
+    """Return the position of the quote that ends the string. Quotes inside a property function are skipped."""
     while found := _QUOTE_OR_REFERENCE.search(condition, position):
         if found[0] == "'":
             return found.start()
@@ -107,7 +107,10 @@ def _parse(condition: str) -> _Expression:
 
 
 class Conditions:
-    """Relative paths in Exists() are taken from `folder`; those that are absent are kept in `absent`."""
+    """An evaluator for conditions.
+
+    Exists() resolves relative paths from `folder`, and adds each missing path to `absent`.
+    """
 
     def __init__(self, expand: Callable[[str], str], folder: Path) -> None:
         self.expand = expand
@@ -162,7 +165,7 @@ class Conditions:
         return True
 
 
-def doubt_of(truth: Truth) -> str | None:
+def uncertainty_of(truth: Truth) -> str | None:
     return truth if isinstance(truth, str) else None
 
 

@@ -1,4 +1,4 @@
-"""Small changes to a project file that leave every other byte alone."""
+"""Make small edits to a project file, and leave every other byte unchanged."""
 
 import re
 from collections.abc import Iterable
@@ -55,10 +55,13 @@ class Editor:
         return [f"<{tag}{attributes}>", *(self.step + line for line in lines), f"</{tag}>"]
 
     def _start_tag(self, node: Node) -> re.Match[bytes]:
-        """The parser found an element there, so it matches."""
+        """Return the match for the node's start tag.
+
+        It always matches, because the parser found an element there.
+        """
         return cast(re.Match[bytes], _START_TAG.match(self.data, node.start))
 
     def _line_start(self, node: Node) -> str:
-        """The line end and indentation before an element; nothing if it does not begin its line."""
+        """Return the line break and indentation before an element, or "" if the element does not start its line."""
         before = re.search(rb"(\r\n|\n|\r)[ \t]*\Z", self.data[max(node.start - 400, 0) : node.start])
         return before[0].decode() if before else ""

@@ -1,6 +1,7 @@
-"""MSBuild's first pass: properties, imports and Choose, in the order written.
+"""Run MSBuild's first evaluation pass: properties, imports and Choose elements, in file order.
 
-It gathers the item definition groups and item groups, which items.py evaluates with the final properties.
+This pass also collects the item definition groups and item groups. items.py evaluates them later, with the
+final property values.
 """
 
 import ntpath
@@ -18,20 +19,20 @@ from ..files import exists, locate, read_text
 from ..gaps import gap, reason_of, shown
 from ..xmltree import Node, parse_xml
 from . import installed
-from .conditions import Conditions, Truth, doubt_of
+from .conditions import Conditions, Truth, uncertainty_of
 from .expansion import InvalidExpression, unescape
 from .functions import INSTALLED
 from .properties import Properties, Setting, assign
 from .wildcards import expand_wildcard, has_wildcard
 
-DEEPEST_IMPORT = 50
-# What a property sheet that can't be read is taken to have possibly changed.
+MAX_IMPORT_DEPTH = 50
+# If a property sheet can't be read, these settings become unknown.
 _SHEET_SETTINGS = ("gpudebuginfo", "hostdebuginfo", "codegeneration")
 
 
 class Group(NamedTuple):
     node: Node
-    doubt: str | None  # why it can't be told whether the group applies
+    uncertainty: str | None  # The reason why it is unknown whether the group applies.
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,9 @@ class Evaluator:
         self.definition_groups: list[Group | installed.Definitions] = []
         self.item_groups: list[Group] = []
         self.cuda_imports: list[CudaImport] = []
-        self.skipped_cuda_imports: list[Node] = []  # the elements whose condition kept them out
+        self.skipped_cuda_imports: list[Node] = []  # The CUDA imports whose condition was false.
         self.missing_imports: list[tuple[Node, str]] = []
-        self.absent_sheets: list[Path] = []  # imported only if they exist, and they don't
+        self.absent_sheets: list[Path] = []  # The optional imports whose file does not exist.
         self.has_cpp_targets = False
         self._importing = [root.file]
         self._imported: set[Path] = set()
@@ -78,7 +79,10 @@ class Evaluator:
             self._walk(root, None)
 
     def holds(self, node: Node, expand: Callable[[str], str] | None = None) -> Truth:
-        """Also makes this the element that $(MSBuildThisFile) and an error refer to."""
+        """Evaluate the node's condition.
+
+        Also make the node the current element, for $(MSBuildThisFile) and for error messages.
+        """
         self.current, self.properties.this_file = node, node.file
         condition = node.get("condition")
         if not condition:
@@ -96,80 +100,83 @@ class Evaluator:
         return truth
 
     def applying(
-        self, parent: Node, doubt: str | None, expand: Callable[[str], str] | None = None
+        self, parent: Node, uncertainty: str | None, expand: Callable[[str], str] | None = None
     ) -> Iterator[Group]:
-        """The children whose condition isn't false."""
+        """Yield the children whose condition is true or unknown."""
         for node in parent.children:
             if (truth := self.holds(node, expand)) is not False:
-                yield Group(node, doubt or doubt_of(truth))
+                yield Group(node, uncertainty or uncertainty_of(truth))
 
-    def _walk(self, parent: Node, doubt: str | None) -> None:
+    def _walk(self, parent: Node, uncertainty: str | None) -> None:
         for node in parent.children:
             if node.tag == "itemdefinitiongroup":
-                self.definition_groups.append(Group(node, doubt))
+                self.definition_groups.append(Group(node, uncertainty))
             elif node.tag == "itemgroup":
-                self.item_groups.append(Group(node, doubt))
+                self.item_groups.append(Group(node, uncertainty))
             elif node.tag == "choose":
-                self._choose(node, doubt)
+                self._choose(node, uncertainty)
             elif node.tag in ("propertygroup", "importgroup", "import"):
                 truth = self.holds(node)
                 if truth is not False:
-                    self._enter(node, doubt or doubt_of(truth))
+                    self._enter(node, uncertainty or uncertainty_of(truth))
 
-    def _enter(self, node: Node, doubt: str | None) -> None:
+    def _enter(self, node: Node, uncertainty: str | None) -> None:
         if node.tag == "importgroup":
-            self._walk(node, doubt)
+            self._walk(node, uncertainty)
         elif node.tag == "import":
             for written in self.properties.expand(node.get("project")).split(";"):
-                self._import(node, written.strip(), doubt)
+                self._import(node, written.strip(), uncertainty)
         else:
-            for child, unsure in self.applying(node, doubt):
+            for child, unsure in self.applying(node, uncertainty):
                 value = self.properties.expand(child.text)
                 assign(self.properties.table, child.tag, Setting(value, child), unsure)
 
-    def _choose(self, choose: Node, doubt: str | None) -> None:
+    def _choose(self, choose: Node, uncertainty: str | None) -> None:
         for branch in choose.children:
             truth = self.holds(branch)
             if truth is False:
                 continue
-            doubt = doubt or doubt_of(truth)
-            self._walk(branch, doubt)
+            uncertainty = uncertainty or uncertainty_of(truth)
+            self._walk(branch, uncertainty)
             if truth is True:
                 return
 
-    def _import(self, node: Node, written: str, doubt: str | None) -> None:
+    def _import(self, node: Node, written: str, uncertainty: str | None) -> None:
         name = unescape(written)
         is_users = INSTALLED not in name and not reason_of(name)
         if is_users and has_wildcard(written):
             for match in expand_wildcard(node.file.parent, written):
-                self._import(node, match, doubt)
+                self._import(node, match, uncertainty)
             return
         path = locate(node.file.parent, name) if is_users and name else None
         present = path if path and exists(path) and path.is_file() else None
         if cuda := installed.CUDA_CUSTOMIZATION.search(name):
             self._import_cuda(node, cuda[1], cuda[2].lower(), present)
         elif (microsoft := installed.MICROSOFT_FILE.search(name)) and (INSTALLED in name or not present):
-            self._import_microsoft(microsoft[1].lower(), doubt)
+            self._import_microsoft(microsoft[1].lower(), uncertainty)
         elif present:
-            self._read(present, doubt)
+            self._read(present, uncertainty)
         elif INSTALLED not in name:
-            self._note_missing(node, name, doubt)
+            self._note_missing(node, name, uncertainty)
 
-    def _read(self, path: Path, doubt: str | None) -> None:
+    def _read(self, path: Path, uncertainty: str | None) -> None:
         path = path.resolve() if path.is_symlink() else path
         if path in self._importing:
             chain = " -> ".join(file.name for file in [*self._importing[self._importing.index(path) :], path])
             raise InvalidExpression(f"{path.name} imports itself: {chain}")
-        if len(self._importing) > DEEPEST_IMPORT:
-            raise InvalidExpression(f"imports are nested more than {DEEPEST_IMPORT} deep")
+        if len(self._importing) > MAX_IMPORT_DEPTH:
+            raise InvalidExpression(f"imports are nested more than {MAX_IMPORT_DEPTH} deep")
         if path not in self._imported:
             self._imported.add(path)
             self._importing.append(path)
-            self._walk(self.load(path), doubt)
+            self._walk(self.load(path), uncertainty)
             self._importing.pop()
 
     def _import_cuda(self, node: Node, release: str, kind: str, copy: Path | None) -> None:
-        """A doubt is dropped: if the project builds at all, some release's defaults apply."""
+        """Import CUDA's build customization.
+
+        An unknown condition counts as true, because a project that builds must import some CUDA release.
+        """
         version = Version.parse(release) if re.fullmatch(r"[0-9]{1,3}\.[0-9]{1,3}", release) else None
         is_first = not any(one.kind == kind and one.written == release for one in self.cuda_imports)
         self.cuda_imports.append(CudaImport(node, kind, version, release))
@@ -178,18 +185,18 @@ class Evaluator:
         elif kind == "props" and is_first:
             self.definition_groups.append(installed.enter_cuda_props(version, self.properties))
 
-    def _import_microsoft(self, ending: str, doubt: str | None) -> None:
+    def _import_microsoft(self, ending: str, uncertainty: str | None) -> None:
         self.has_cpp_targets |= ending == ".targets"
         definitions, imports = installed.enter_microsoft_file(ending, self.properties, self.folder)
         self.definition_groups.append(definitions)
         for written in imports:
             for name in unescape(self.properties.expand(written)).split(";"):
                 if name.strip() and not reason_of(name) and exists(path := locate(self.folder, name)):
-                    self._read(path, doubt)
+                    self._read(path, uncertainty)
 
-    def _note_missing(self, node: Node, name: str, doubt: str | None) -> None:
-        if doubt and "exists" in node.get("condition").lower():
-            return  # optional, and not to be found from here
+    def _note_missing(self, node: Node, name: str, uncertainty: str | None) -> None:
+        if uncertainty and "exists" in node.get("condition").lower():
+            return  # The import is optional, and its path can't be resolved on this machine.
         self.missing_imports.append((node, name))
         if not name.lower().endswith(".targets"):
             sheet = f"{ntpath.basename(shown(name)) or node.get('project')}, which is missing"

@@ -1,4 +1,7 @@
-"""$(Property) and property functions. Values stay escaped (%3B) until they are used, as in MSBuild."""
+"""Expand $(Property) references and property functions.
+
+As in MSBuild, a value keeps its escapes (%3B) until it is used.
+"""
 
 import re
 from collections.abc import Callable
@@ -8,18 +11,21 @@ from urllib.parse import unquote
 from ..gaps import gap, reason_of
 from .functions import Value, as_text, call_method, call_static
 
-LONGEST_VALUE = 1 << 20
+MAX_VALUE_LENGTH = 1 << 20
 _PLAIN = re.compile(r"\$\(\s*([A-Za-z_][\w-]*)\s*\)")
 _HEAD = re.compile(r"\s*(?:\[([\w.]+)\]\s*::\s*(\w+)|([A-Za-z_][\w-]*))")
 _MEMBER = re.compile(r"\s*\.\s*(\w+)|\[([0-9]+)\]")
 _PUNCTUATION = re.compile(r"[()'\"`,]")
 _SPECIAL = re.compile(r"[%;*?$@]")
-# Escapes of control characters are left alone: they could forge a gap.
+# Do not unescape these control characters, because gaps.py uses them as markers.
 _ESCAPES = re.compile(r"(?:%(?!0[012])[0-9a-fA-F]{2})+")
 
 
 class InvalidExpression(Exception):
-    """MSBuild would refuse it, or it is past a limit. The evaluator adds the place."""
+    """MSBuild would reject the expression, or the expression exceeds a limit.
+
+    The evaluator adds the file and line.
+    """
 
 
 def escape(text: str) -> str:
@@ -31,7 +37,7 @@ def unescape(text: str) -> str:
 
 
 def split_arguments(text: str, opening: int) -> tuple[list[str], int] | None:
-    """The arguments in the brackets that open at this index, and the index past their end."""
+    """Return the arguments inside the brackets that start at `opening`, and the index after the closing bracket."""
     depth, quote, start, arguments = 0, "", opening + 1, []
     for match in _PUNCTUATION.finditer(text, opening):
         mark = match[0]
@@ -70,8 +76,8 @@ class Expander:
                 break
             pieces += [text[position:start], value]
             position, length = end, length + len(value)
-            if length > LONGEST_VALUE:
-                raise InvalidExpression(f"a value grows past {LONGEST_VALUE} characters")
+            if length > MAX_VALUE_LENGTH:
+                raise InvalidExpression(f"a value grows past {MAX_VALUE_LENGTH} characters")
         return "".join(pieces) + text[position:]
 
     def _function(self, body: str) -> str:
@@ -82,7 +88,7 @@ class Expander:
         except _Gap as unknown:
             return gap(str(unknown))
         except (ArithmeticError, LookupError, TypeError, ValueError, re.error):
-            return gap(f"the doctor can't evaluate $({body.strip()})")
+            return gap(f"debuglab can't evaluate $({body.strip()})")
         return ";".join(map(escape, value)) if isinstance(value, list) else escape(as_text(value))
 
     def _chain(self, body: str) -> Value:
@@ -98,8 +104,8 @@ class Expander:
         while member := _MEMBER.match(body, position):
             arguments, position = self._arguments(body, member.end())
             value = call_method(value, member[1] or "item", arguments if member[1] else [member[2]])
-            if isinstance(value, str) and len(value) > LONGEST_VALUE:
-                raise InvalidExpression(f"a value grows past {LONGEST_VALUE} characters")
+            if isinstance(value, str) and len(value) > MAX_VALUE_LENGTH:
+                raise InvalidExpression(f"a value grows past {MAX_VALUE_LENGTH} characters")
         if body[position:].strip():
             raise ValueError(body)
         return value

@@ -1,7 +1,7 @@
-"""The least edit that makes one configuration of a .vcxproj debuggable.
+"""Find the smallest edit that makes one configuration of a .vcxproj debuggable.
 
-Each edit is tried by evaluating the edited project, and kept only if it helps this configuration and
-changes no other.
+Each candidate edit is tested by evaluating the edited project. It is kept only if it improves this
+configuration and changes no other configuration.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ from .items import Item
 from .project import Project
 from .properties import Setting
 
-_MOST_ROUNDS = 20
+_MAX_ROUNDS = 20
 
 
 class Change(NamedTuple):
@@ -30,7 +30,7 @@ class Change(NamedTuple):
     name: str
     value: str
     now: Setting
-    item: Item | None = None  # the file that has a setting of its own
+    item: Item | None = None  # Set if the change is to the settings of one source file.
 
 
 class Fixer:
@@ -56,7 +56,7 @@ class Fixer:
                 continue
             wanted = {
                 "GPUDebugInfo": "" if unit.flags.device_debug else "true",
-                "HostDebugInfo": "" if unit.flags.host_debug or unit.flags.unseen else "true",
+                "HostDebugInfo": "" if unit.flags.host_debug or unit.flags.unknown_reason else "true",
                 "Runtime": "MTd" if static and unit.flags.runtime == "MDd" else "",
             }
             lacking = [
@@ -79,14 +79,16 @@ class Fixer:
         return not (build.cuda and Code(number).refused_by(build.cuda))
 
     def attempts(self, others: list[Project]) -> Iterator[list[Edit]]:
-        """Smallest first: a value where it stands, a line beside it, then a definition further down."""
+        """Yield candidate edits, smallest first: change a value in place, add a line next to it, or add a later
+        definition.
+        """
         shared = {setting.node for other in others for setting in _settings(other)}
-        at_hand = [c for c in self.changes if c.now.node and c.now.node.tag == c.name.lower()]
+        written_as_elements = [c for c in self.changes if c.now.node and c.now.node.tag == c.name.lower()]
         yield [
             self.editor.add_after(node, [self._element(change, conditional=True)])
             if node in shared
             else self.editor.set_text(node, change.value)
-            for change in at_hand
+            for change in written_as_elements
             if (node := change.now.node) and node.file == self.root.file
         ]
         for change in {(c.name, c.item and c.item.node): c for c in self.changes}.values():
@@ -119,7 +121,7 @@ class Fixer:
 
 
 def _settings(project: Project) -> list[Setting]:
-    """All that a fix can touch."""
+    """Return every setting that a fix can change."""
     items = project.items
     names = ("gpudebuginfo", "hostdebuginfo", "runtime", "codegeneration")
     of_files = [items.setting(item, name) for item in items.by_kind.get("cudacompile", []) for name in names]
@@ -133,7 +135,7 @@ def _values(projects: list[Project]) -> list[str]:
 def fixed_text(build: Build, text: Text, target: Target) -> Text:
     load = lru_cache(maxsize=64)(load_project_file)
     fixer = Fixer(build, text, target, load)
-    for __ in range(_MOST_ROUNDS):
+    for __ in range(_MAX_ROUNDS):
         if not fixer.changes:
             break
         others = fixer.others()

@@ -1,4 +1,7 @@
-"""The property functions in common use. One that isn't here, or is misused, raises and ends as a gap."""
+"""Implement the common MSBuild property functions.
+
+An unknown or misused function raises an exception, and its value is then treated as unknown.
+"""
 
 import ntpath
 import operator
@@ -11,9 +14,9 @@ from ..files import exists, find_above, join, locate
 
 Value = str | bool | int | float | list[str] | re.Match[str]
 
-# Stands for the folders of Visual Studio's own installation. No Windows path can hold these brackets.
+# This placeholder replaces Visual Studio's installation folders. A real Windows path can't contain < or >.
 INSTALLED = "<Visual Studio>"
-_LONGEST_PADDING = 4096
+_MAX_PADDING_LENGTH = 4096
 
 
 def as_text(value: Value) -> str:
@@ -28,7 +31,7 @@ def version_parts(text: str) -> list[int]:
 
 
 def _folded(compare: Callable[[str, str], Value]) -> Callable[..., Value]:
-    """.NET's optional last argument, a StringComparison."""
+    """Wrap a string comparison so that it accepts .NET's optional StringComparison argument."""
     return lambda text, other, mode="": (
         compare(text.lower(), other.lower()) if mode.lower().endswith("ignorecase") else compare(text, other)
     )
@@ -83,8 +86,8 @@ _METHODS: dict[str, Callable[..., Value]] = {
     "length": len,
     "major": lambda text: version_parts(text)[0],
     "minor": lambda text: version_parts(text)[1],
-    "padleft": lambda text, width, fill=" ": text.rjust(min(int(width), _LONGEST_PADDING), fill),
-    "padright": lambda text, width, fill=" ": text.ljust(min(int(width), _LONGEST_PADDING), fill),
+    "padleft": lambda text, width, fill=" ": text.rjust(min(int(width), _MAX_PADDING_LENGTH), fill),
+    "padright": lambda text, width, fill=" ": text.ljust(min(int(width), _MAX_PADDING_LENGTH), fill),
     "remove": lambda text, at, count=None: text[: int(at)] + (text[int(at) + int(count) :] if count else ""),
     "replace": _replace,
     "split": lambda text, *marks: re.split(f"[{re.escape(''.join(marks))}]" if marks else r"\s", text),
@@ -153,7 +156,7 @@ def call_method(value: Value, name: str, arguments: list[str]) -> Value:
 def call_static(
     owner: str, name: str, arguments: list[str], folder: Path, lookup: Callable[[str], str]
 ) -> Value:
-    """`folder` is the project's, against which relative paths are taken."""
+    """Call a static property function. Relative paths are resolved from `folder`, the project's folder."""
     key = f"{owner}::{name}".lower()
     if key in _STATIC:
         return _STATIC[key](*arguments)

@@ -1,6 +1,6 @@
-"""What Microsoft's and NVIDIA's own .props and .targets do, as far as it bears on a debug build.
+"""Imitate the parts of Microsoft's and NVIDIA's .props and .targets files that affect a debug build.
 
-The doctor stands in for those files, so a project is judged alike on a machine without them.
+So the doctor gives the same result on a machine that does not have those files.
 """
 
 import os
@@ -15,7 +15,8 @@ from .properties import Properties
 
 CUDA_CUSTOMIZATION = re.compile(r"(?:^|[\\/])CUDA ([^\\/]*)\.(props|targets)$", re.IGNORECASE)
 MICROSOFT_FILE = re.compile(r"(?:^|[\\/])Microsoft\.Cpp(\.Default\.props|\.props|\.targets)$", re.IGNORECASE)
-# The releases between which NVIDIA's default for CodeGeneration was seen to be compute_52,sm_52.
+# In these two releases, NVIDIA's default for CodeGeneration is compute_52,sm_52. The releases between them are
+# assumed to have the same default.
 _DEFAULT_CODE_SEEN = (Version.parse("11.0"), Version.parse("12.1"))
 
 Definitions = dict[str, dict[str, str]]
@@ -28,7 +29,7 @@ def start(properties: Properties) -> None:
 
 
 def enter_microsoft_file(ending: str, properties: Properties, folder: Path) -> tuple[Definitions, list[str]]:
-    """Set its properties; give its item definitions, and the files that it imports if they exist."""
+    """Set the properties that a Microsoft.Cpp file sets. Return its item definitions and its optional imports."""
     get, default = properties.get, properties.default
     if ending == ".default.props":
         is_32_bit = get("Platform").lower() == "win32"

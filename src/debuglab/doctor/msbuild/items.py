@@ -1,4 +1,4 @@
-"""MSBuild's later passes: item definitions, then items, each with the final properties."""
+"""Run MSBuild's later evaluation passes: first item definitions, then items. Both use the final property values."""
 
 import ntpath
 import re
@@ -9,13 +9,13 @@ from functools import partial
 from ..files import join
 from ..gaps import gap, reason_of
 from ..xmltree import Node
-from .conditions import doubt_of
+from .conditions import uncertainty_of
 from .evaluator import Evaluator, Group, errors_placed
-from .expansion import LONGEST_VALUE, InvalidExpression, escape, unescape
+from .expansion import MAX_VALUE_LENGTH, InvalidExpression, escape, unescape
 from .properties import Setting, assign
 from .wildcards import expand_wildcard, has_wildcard, key_of, matches
 
-MOST_ITEMS = 100_000
+MAX_ITEMS = 100_000
 _METADATA = re.compile(r"%\(\s*(?:([\w-]+)\s*\.\s*)?([\w-]+)\s*\)")
 _ITEM_LIST = re.compile(r"@\(\s*([\w-]+?)\s*(?:->\s*'([^']*)'\s*)?(?:,\s*'([^']*)'\s*)?\)")
 _PIECE = re.compile(r"(?:@\((?:'[^']*'|[^')])*\)|[^;])+")
@@ -29,7 +29,7 @@ class Item:
     kind: str
     include: str
     node: Node
-    doubt: str | None  # why it can't be told whether the project has it
+    uncertainty: str | None  # The reason why it is unknown whether the project has this item.
     own: dict[str, Setting]
     is_removed: bool = False
 
@@ -41,7 +41,7 @@ class Items:
         self.by_kind: dict[str, list[Item]] = {}
         self._by_key: dict[
             str, dict[str, list[Item]]
-        ] = {}  # by kind, once that kind is updated or removed from
+        ] = {}  # An item type is indexed at its first Update or Remove.
         with errors_placed(lambda: evaluator.current):
             for group in evaluator.definition_groups:
                 if isinstance(group, Group):
@@ -51,8 +51,8 @@ class Items:
                         defined = self.definitions.setdefault(kind, {})
                         defined.update((name, Setting(value)) for name, value in values.items())
             for group in evaluator.item_groups:
-                for node, doubt in self._members(group):
-                    self._apply(node, doubt)
+                for node, uncertainty in self._members(group):
+                    self._apply(node, uncertainty)
         self.by_kind = {kind: self._present(kind) for kind in self.by_kind}
 
     def _present(self, kind: str) -> list[Item]:
@@ -62,25 +62,28 @@ class Items:
         return self.definitions.get(kind, {}).get(name, _UNSET)
 
     def setting(self, item: Item, name: str) -> Setting:
-        """The value as a task gets it."""
+        """Return the final value of an item's setting, as an MSBuild task would receive it."""
         value, node = item.own.get(name) or self.defined(item.kind, name)
         return Setting(unescape(self._with_metadata(item, value)).strip(), node)
 
     def _members(self, group: Group) -> list[Group]:
         truth = self.evaluator.holds(group.node, self._with_lists)
-        doubt = group.doubt or doubt_of(truth)
-        return [] if truth is False else [Group(node, doubt) for node in group.node.children]
+        uncertainty = group.uncertainty or uncertainty_of(truth)
+        return [] if truth is False else [Group(node, uncertainty) for node in group.node.children]
 
     def _define(self, group: Group) -> None:
-        for node, doubt in self._members(group):
+        for node, uncertainty in self._members(group):
             table = self.definitions.setdefault(node.tag, {})
             expand = partial(self._in_definition, node.tag)
             truth = self.evaluator.holds(node, expand)
             if truth is not False:
-                self._set_metadata(node, table, expand, doubt or doubt_of(truth))
+                self._set_metadata(node, table, expand, uncertainty or uncertainty_of(truth))
 
     def _in_definition(self, kind: str, text: str) -> str:
-        """A file's own metadata, such as %(Filename), is left for when there is a file."""
+        """Expand text in an item definition.
+
+        Per-file metadata, such as %(Filename), is expanded later for each item.
+        """
 
         def value(match: re.Match[str]) -> str:
             name = match[2].lower()
@@ -129,55 +132,61 @@ class Items:
         return [replace(item, include=self._with_metadata(item, reference[2])) for item in items]
 
     def _set_metadata(
-        self, node: Node, table: dict[str, Setting], expand: Callable[[str], str], doubt: str | None
+        self, node: Node, table: dict[str, Setting], expand: Callable[[str], str], uncertainty: str | None
     ) -> None:
         for name, text in node.attributes.items():
             if name not in _OPERATIONS:
-                assign(table, name, Setting(expand(text), node), doubt)
-        for child, unsure in self.evaluator.applying(node, doubt, expand):
+                assign(table, name, Setting(expand(text), node), uncertainty)
+        for child, unsure in self.evaluator.applying(node, uncertainty, expand):
             assign(table, child.tag, Setting(expand(child.text), child), unsure)
 
-    def _apply(self, node: Node, doubt: str | None) -> None:
+    def _apply(self, node: Node, uncertainty: str | None) -> None:
         truth = self.evaluator.holds(node, self._with_lists)
         if truth is False:
             return
-        doubt = doubt or doubt_of(truth)
+        uncertainty = uncertainty or uncertainty_of(truth)
         items = self.by_kind.setdefault(node.tag, [])
         if "remove" in node.attributes:
             for item in self._named(node.tag, node.get("remove")):
-                item.doubt, item.is_removed = doubt, not doubt
+                item.uncertainty, item.is_removed = uncertainty, not uncertainty
         elif "update" in node.attributes:
             for item in self._named(node.tag, node.get("update")):
-                self._set_metadata(node, item.own, partial(self._in_item, item), doubt)
+                self._set_metadata(node, item.own, partial(self._in_item, item), uncertainty)
         else:
-            added = self._included(node, doubt)
+            added = self._included(node, uncertainty)
             if node.children or len(node.attributes) > 1:
                 for item in added:
                     self._set_metadata(node, item.own, partial(self._in_item, item), None)
             items += added
             if node.tag in self._by_key:
                 self._index(node.tag, added)
-            if len(items) > MOST_ITEMS:
-                raise InvalidExpression(f"there are more than {MOST_ITEMS} items of one type")
+            if len(items) > MAX_ITEMS:
+                raise InvalidExpression(f"there are more than {MAX_ITEMS} items of one type")
 
-    def _included(self, node: Node, doubt: str | None) -> list[Item]:
+    def _included(self, node: Node, uncertainty: str | None) -> list[Item]:
         added = []
         for piece in _PIECE.findall(self.evaluator.properties.expand(node.get("include"))):
             piece = piece.strip()
             if reference := _ITEM_LIST.fullmatch(piece):
                 added += [
-                    Item(node.tag, item.include, node, doubt or item.doubt, self._inherited(item, node.tag))
+                    Item(
+                        node.tag,
+                        item.include,
+                        node,
+                        uncertainty or item.uncertainty,
+                        self._inherited(item, node.tag),
+                    )
                     for item in self._listed(reference)
                 ]
             elif "@(" in piece:
-                added.append(Item(node.tag, gap(piece), node, f"the doctor can't evaluate {piece}", {}))
+                added.append(Item(node.tag, gap(piece), node, f"debuglab can't evaluate {piece}", {}))
             elif has_wildcard(piece) and not reason_of(piece):
                 names = expand_wildcard(self.evaluator.folder, piece)
-                added += [Item(node.tag, escape(name), node, doubt, {}) for name in names]
+                added += [Item(node.tag, escape(name), node, uncertainty, {}) for name in names]
             elif piece:
-                added.append(Item(node.tag, piece, node, doubt, {}))
-            if len(added) > MOST_ITEMS:
-                raise InvalidExpression(f"there are more than {MOST_ITEMS} items of one type")
+                added.append(Item(node.tag, piece, node, uncertainty, {}))
+            if len(added) > MAX_ITEMS:
+                raise InvalidExpression(f"there are more than {MAX_ITEMS} items of one type")
         if "exclude" not in node.attributes:
             return added
         is_excluded = self._matcher(node.get("exclude"))
@@ -192,7 +201,10 @@ class Items:
             index.setdefault(key_of(self.evaluator.folder, item.include), []).append(item)
 
     def _named(self, kind: str, text: str) -> list[Item]:
-        """Through an index, since a generated project may have an Update for each of its files."""
+        """Return the items that an Update or Remove selects.
+
+        This uses an index, because a generated project may have an Update for every file.
+        """
         if kind not in self._by_key:
             self._index(kind, self.by_kind[kind])
         index, keys = self._by_key[kind], self._keys(text)
@@ -220,14 +232,14 @@ class Items:
 
 
 def _substitute(pattern: re.Pattern[str], value: Callable[[re.Match[str]], str], text: str) -> str:
-    room = LONGEST_VALUE
+    room = MAX_VALUE_LENGTH
 
     def counted(match: re.Match[str]) -> str:
         nonlocal room
         piece = value(match)
         room -= len(piece)
         if room < 0:
-            raise InvalidExpression(f"a value grows past {LONGEST_VALUE} characters")
+            raise InvalidExpression(f"a value grows past {MAX_VALUE_LENGTH} characters")
         return piece
 
     return pattern.sub(counted, text)

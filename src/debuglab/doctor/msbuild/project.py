@@ -1,4 +1,4 @@
-"""A .vcxproj in one configuration: what nvcc gets for each of its CUDA files, and which line decides it."""
+"""Work out which options nvcc gets for each CUDA file of a .vcxproj, and which line decides each option."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.version import 
 
 from ..architectures import Code
 from ..build import Build, Origin, Toolset, Treatment, Unit
-from ..diagnosis import Diagnosis, Place, diagnose, listing
+from ..diagnosis import Diagnosis, Place, diagnose, join_names
 from ..files import locate, names_in
 from ..gaps import reason_of, shown
 from ..nvcc import arguments_of_nvcc, read_flags, split_command
@@ -97,8 +97,8 @@ class Project:
         if item.kind not in ("cudacompile", "custombuild"):
             words = f"its item type is {_ITEM_TYPES.get(item.kind, item.kind)}"
             return Unit(source, Treatment.NOT_CUDA, Origin(item.node.place, words))
-        if doubt := item.doubt or reason_of(excluded.value):
-            return Unit(source, Treatment.UNKNOWN, Origin(item.node.place, doubt))
+        if uncertainty := item.uncertainty or reason_of(excluded.value):
+            return Unit(source, Treatment.UNKNOWN, Origin(item.node.place, uncertainty))
         if item.kind == "custombuild":
             command = self.items.setting(item, "command")
             return custom_step(source, command.value, self._place(command), self.folder)
@@ -116,12 +116,12 @@ class Project:
         unit.origins["host_debug"] = self._switch_origin(item, "HostDebugInfo", host)
         flags.device_debug |= device.value.lower() == "true"
         flags.host_debug |= host.value.lower() == "true"
-        flags.unseen = reason_of(device.value) or flags.unseen
+        flags.unknown_reason = reason_of(device.value) or flags.unknown_reason
         if flags.device_debug:
-            flags.unseen = reason_of(host.value) or flags.unseen
+            flags.unknown_reason = reason_of(host.value) or flags.unknown_reason
         flags.line_info |= self.items.setting(item, "generatelineinfo").value.lower() == "true"
         generation = self.items.setting(item, "codegeneration")
-        # Each pair gives machine code and its PTX.
+        # Each CodeGeneration pair produces both machine code and PTX.
         flags.codes.update(Code.all_in(generation.value))
         if flags.codes_are_open or reason_of(generation.value):
             flags.leave_codes_open()
@@ -149,7 +149,7 @@ class Project:
         return Origin(setting.node.place, words)
 
     def _obstacle(self) -> tuple[Treatment, Origin] | None:
-        """Why CudaCompile items may not reach nvcc at all."""
+        """Return the reason why nvcc may not run for any CudaCompile item, or None if it does run."""
         evaluator = self.evaluator
         kinds = {one.kind for one in evaluator.cuda_imports}
         if "props" in kinds and ("targets" in kinds or not evaluator.has_cpp_targets):
@@ -171,7 +171,7 @@ class Project:
         return Treatment.NOT_CUDA, Origin(place, words, remedy)
 
     def _undecided_import(self) -> Origin | None:
-        """An import of CUDA that hangs on a property which nothing defines."""
+        """Return the CUDA import that depends on an undefined property, if there is one."""
         evaluator = self.evaluator
         unversioned = [one for one in evaluator.cuda_imports if not one.version]
         for node in [*(one.node for one in unversioned), *evaluator.skipped_cuda_imports]:
@@ -183,18 +183,20 @@ class Project:
             ]
             if not undefined:
                 continue
-            words = f"the import of CUDA depends on {listing(undefined)}, which nothing defines"
+            words = f"the import of CUDA depends on {join_names(undefined)}, which nothing defines"
             sheets = [path for path in evaluator.absent_sheets if _is_users_sheet(path)]
             if not sheets:
-                return Origin(node.place, words, "Define it in a property sheet or in the environment.")
+                return Origin(
+                    node.place, words, "Define the property in a property sheet or in the environment."
+                )
             sheet = sheets[0]
             models = [
                 n for key, n in names_in(str(sheet.parent)).items() if key.startswith(sheet.name.lower())
             ]
-            remedy = f"Create {sheet.name}" + (f" from {models[0]}, which lies beside it." if models else ".")
-            return Origin(
-                node.place, f"{words}: the property sheet {sheet.name} has yet to be created", remedy
+            remedy = f"Create {sheet.name}" + (
+                f" from {models[0]}, which is in the same folder." if models else "."
             )
+            return Origin(node.place, f"{words}: the property sheet {sheet.name} does not exist", remedy)
         return None
 
     def _missing_imports(self) -> Iterator[Diagnosis]:
@@ -210,11 +212,13 @@ class Project:
         origin = self._undecided_import()
         if not origin and imports:
             reasons = [reason for one in imports if (reason := reason_of(one.written))]
-            words = reasons[0] if reasons else f"it may import {listing(one.written for one in imports)}"
-            origin = Origin(imports[0].node.place, words, "Run the doctor on the machine that builds it.")
+            words = reasons[0] if reasons else f"it may import {join_names(one.written for one in imports)}"
+            origin = Origin(
+                imports[0].node.place, words, "Run `debuglab doctor` on the machine that builds the project."
+            )
         if origin:
-            found = f"the CUDA version can't be told: {origin.words}"
-            why = "The version decides which toolsets and architectures nvcc takes."
+            found = f"the CUDA version is unknown: {origin.words}"
+            why = "The CUDA version decides which toolsets and architectures nvcc accepts."
             yield diagnose("project.cuda", Status.UNKNOWN, found, origin.place, why=why, remedy=origin.remedy)
 
     def _toolset(self) -> Toolset | None:
@@ -233,17 +237,20 @@ class Project:
 
 
 def custom_step(source: Path, script: str, place: Place, folder: Path) -> Unit:
-    """A file that a command of the user's own builds, as before NVIDIA's build customization."""
+    """Describe a source file that is built by a custom build step instead of NVIDIA's build customization."""
     commands = [split_command(line, windows=True) for line in script.splitlines()]
     calls = [
         arguments_of_nvcc(words) for words in commands if words and words[0].lower().lstrip("@") != "echo"
     ]
     arguments = next((call for call in calls if call is not None), None)
-    remedy = "Add -g -G to that command."
+    remedy = "Add -g -G to the nvcc command in the custom build step."
     if arguments is not None:
         flags = read_flags(arguments, folder, windows=True)
         return Unit(
-            source, Treatment.COMPILED, Origin(place, "its custom build step lacks it", remedy), flags
+            source,
+            Treatment.COMPILED,
+            Origin(place, "the option is not in the file's custom build step", remedy),
+            flags,
         )
     if not script.strip():
         return Unit(source, Treatment.NOT_CUDA, Origin(place, "its custom build step is empty"))
@@ -252,6 +259,6 @@ def custom_step(source: Path, script: str, place: Place, folder: Path) -> Unit:
 
 
 def _is_users_sheet(path: Path) -> bool:
-    """Not one of NuGet's, nor Visual Studio's own Microsoft.Cpp.x64.user.props."""
+    """Return whether the user wrote this property sheet, and not NuGet or Visual Studio."""
     name = path.name.lower()
     return name.endswith(".props") and not name.startswith("microsoft.") and "native" not in path.parts

@@ -1,4 +1,4 @@
-"""A project's properties: global, reserved, its own, the environment's, and Visual Studio's."""
+"""Look up a project's properties: global, reserved, set by the project, from the environment, or from Visual Studio."""
 
 import os
 import re
@@ -23,15 +23,17 @@ _SET_BY_THE_TOOLKIT = re.compile(r"cuda_path(_v[0-9_]+)?")
 
 class Setting(NamedTuple):
     value: str
-    node: Node | None = None  # None for what Visual Studio or the toolkit sets
+    node: Node | None = None  # None if Visual Studio or the toolkit sets the value.
 
 
-def assign(table: dict[str, Setting], name: str, setting: Setting, doubt: str | None) -> None:
-    """Under a condition that can't be told, a value is known only if it is the same either way."""
-    if not doubt:
+def assign(table: dict[str, Setting], name: str, setting: Setting, uncertainty: str | None) -> None:
+    """Set a value. If the condition is unknown, the value stays known only if it equals the previous value."""
+    if not uncertainty:
         table[name] = setting
     elif name not in table or table[name].value.lower() != setting.value.lower():
-        table[name] = Setting(one_of(doubt, setting.value, table.get(name, setting).value), setting.node)
+        table[name] = Setting(
+            one_of(uncertainty, setting.value, table.get(name, setting).value), setting.node
+        )
 
 
 class Properties:
@@ -42,7 +44,8 @@ class Properties:
         self.fixed["msbuildprojectdirectory"] = escape(str(project.parent))
         self.table: dict[str, Setting] = {}
         self.this_file = project
-        self.missing_sheet: str | None = None  # once set, it may have defined any property
+        # The name of a missing property sheet, which could define any property.
+        self.missing_sheet: str | None = None
         self.expand = Expander(self.get, project.parent).expand
 
     def get(self, name: str) -> str:

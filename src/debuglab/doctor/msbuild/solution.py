@@ -1,4 +1,4 @@
-"""Solutions, .sln and .slnx: their C++ projects, and the configuration in which each is built."""
+"""Read the C++ projects in a .sln or .slnx solution, and the configuration in which each project is built."""
 
 import re
 from dataclasses import dataclass, field
@@ -21,7 +21,8 @@ _MAPPING = re.compile(r"(\{[^}]*\})\.(.+)\.(ActiveCfg|Build\.0)\s*=\s*(.+)", re.
 class Member:
     path: Path
     place: Place
-    configurations: dict[str, str] = field(default_factory=dict)  # by the solution's, in lower case
+    # The key is the solution's configuration, in lower case.
+    configurations: dict[str, str] = field(default_factory=dict)
     built: set[str] = field(default_factory=set)
 
 
@@ -40,7 +41,7 @@ def read_solution(path: Path) -> Solution:
 
 
 def solution_of(project: Path) -> Path | None:
-    """The nearest solution that names the project: it decides $(SolutionDir)."""
+    """Return the nearest solution that lists the project. That solution decides $(SolutionDir)."""
     for folder in project.parents[:_FOLDERS_SEARCHED]:
         for name, actual in names_in(str(folder)).items():
             if name.endswith(SOLUTION_SUFFIXES):

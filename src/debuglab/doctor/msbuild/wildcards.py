@@ -1,4 +1,4 @@
-"""MSBuild's *, ? and **, in any letter case."""
+"""Match MSBuild's wildcards (*, ? and **), ignoring letter case."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from ..files import join, locate, relative
 from .expansion import InvalidExpression, unescape
 
-MOST_FILES = 100_000
+MAX_FILES = 100_000
 
 
 def has_wildcard(written: str) -> bool:
@@ -16,7 +16,7 @@ def has_wildcard(written: str) -> bool:
 
 
 def key_of(folder: Path, written: str) -> str:
-    """Equal for two spellings of one file."""
+    """Return a normalized path that is the same for every way of writing the path of one file."""
     return join(folder, unescape(written)).replace("\\", "/").lower()
 
 
@@ -37,15 +37,15 @@ def matches(pattern_key: str, key: str) -> bool:
 
 
 def expand_wildcard(folder: Path, written: str) -> list[str]:
-    """The files that match, relative to `folder`."""
+    """Return the files that match the wildcard, relative to `folder`."""
     fixed = re.split(r"[^\\/]*[*?]", written, maxsplit=1)[0]
     depth = None if "**" in written else len(re.findall(r"[\\/]", written[len(fixed) :]))
     pattern, top = key_of(folder, written), locate(folder, unescape(fixed))
     found, seen = [], 0
     for parent, folders, names in os.walk(top):
         seen += len(names) + len(folders)
-        if seen > MOST_FILES:
-            raise InvalidExpression(f"the wildcard {written} reaches more than {MOST_FILES} files")
+        if seen > MAX_FILES:
+            raise InvalidExpression(f"the wildcard {written} reaches more than {MAX_FILES} files")
         if len(Path(parent).parts) - len(top.parts) == depth:
             folders.clear()
         prefix = parent.replace("\\", "/").lower()

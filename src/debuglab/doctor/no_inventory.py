@@ -1,4 +1,4 @@
-"""The desired state of a machine that has no inventory: whatever it has."""
+"""Build the desired state for a machine that has no inventory. It accepts the tools that are installed."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry im
 _TOOLS_ONLY = ("cuda_toolkit", "nsight")
 
 
-def adopting(**variables: Any) -> Desired:
+def desired_without_inventory(**variables: Any) -> Desired:
     values = {name: option.get("default") for name, option in all_options().items()}
     for role in ROLES:
         values |= {f"{role}_managed": role in _TOOLS_ONLY, f"{role}_state": "present"}

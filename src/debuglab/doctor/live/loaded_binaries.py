@@ -1,4 +1,4 @@
-"""Of the files that a program loaded, the one that holds a source file's device code."""
+"""Find which of the files that a program loaded contains the device code of a source file."""
 
 import mmap
 import os
@@ -15,27 +15,27 @@ from ..binary.images import Level
 from ..binary.program import Module, read_program
 from ..files import read_text
 
-# The system's libraries and the frameworks' own are large, and hold none of the user's kernels.
-_NOT_THE_USERS = re.compile(
+# Skip system and framework libraries. They are large, and contain none of the user's kernels.
+_THIRD_PARTY_LIBRARY = re.compile(
     r"^(/usr)?/lib(64)?/(?!python)|-packages/(nvidia|torch|triton|jaxlib)/|/libcu\w+\.so\.\d"
 )
 _KERNEL = re.compile(
     r"__global__\s[^;{}]{0,200}?\b(?!__launch_bounds__|__maxnreg__|__cluster_dims__)(\w+)\s*[(<]"
 )
-_MOST_FOLDERS_SEARCHED = 5000
+_MAX_FOLDERS_SEARCHED = 5000
 
 
-class Holder(NamedTuple):
+class LoadedBinary(NamedTuple):
     path: Path
     modules: list[Module]
     level: Level
 
 
 def find_source(written: str) -> Path | None:
-    """As gdb takes it: a path, or the end of one."""
+    """Find a source file by its path, or by the end of its path, as gdb does."""
     if Path(written).is_file():
         return Path(written)
-    for __, (parent, folders, names) in zip(range(_MOST_FOLDERS_SEARCHED), os.walk("."), strict=False):
+    for __, (parent, folders, names) in zip(range(_MAX_FOLDERS_SEARCHED), os.walk("."), strict=False):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         if Path(written).name in names and (path := Path(parent, Path(written).name)).match(written):
             return path
@@ -48,25 +48,30 @@ def kernels_in(source: Path | None) -> list[str]:
     return []
 
 
-def find_holder(files: Iterable[Path], written: str, kernels: list[str], gpus: list[int]) -> Holder | None:
-    """Code with debug information names its sources. Code without it is known by its kernels' names."""
+def find_loaded_binary(
+    files: Iterable[Path], written: str, kernels: list[str], gpus: list[int]
+) -> LoadedBinary | None:
+    """Return the loaded file that contains the source's device code.
+
+    Code with debug information is found by the source's name, and other code by its kernel names.
+    """
     name = Path(written).name
-    holders = []
+    binaries = []
     for path in files:
-        if _NOT_THE_USERS.search(str(path)):
+        if _THIRD_PARTY_LIBRARY.search(str(path)):
             continue
         with suppress(OSError, ValueError, UserError):
             with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as file:
                 if file.find(MAGIC) < 0 or all(file.find(os.fsencode(word)) < 0 for word in (name, *kernels)):
                     continue
-            holders += _holder_in(path, read_program(path, gpus).modules, name, kernels)
-    return max(holders, key=lambda holder: holder.level, default=None)
+            binaries += _match_in(path, read_program(path, gpus).modules, name, kernels)
+    return max(binaries, key=lambda binary: binary.level, default=None)
 
 
-def _holder_in(path: Path, modules: list[Module], name: str, kernels: list[str]) -> list[Holder]:
+def _match_in(path: Path, modules: list[Module], name: str, kernels: list[str]) -> list[LoadedBinary]:
     if naming := [m for m in modules if any(Path(source.path).name == name for source in m.image.sources)]:
         level = max((function.level for m in naming for function in m.image.functions), default=Level.LINES)
-        return [Holder(path, naming, max(level, Level.LINES))]
+        return [LoadedBinary(path, naming, max(level, Level.LINES))]
     bare = [
         module
         for module in modules
@@ -76,4 +81,4 @@ def _holder_in(path: Path, modules: list[Module], name: str, kernels: list[str])
             function.symbol == kernel or f"{len(kernel)}{kernel}" in function.symbol for kernel in kernels
         )
     ]
-    return [Holder(path, bare, Level.NONE)] if bare else []
+    return [LoadedBinary(path, bare, Level.NONE)] if bare else []

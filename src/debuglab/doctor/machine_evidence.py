@@ -1,4 +1,4 @@
-"""What this machine shows for or against a cause. A look reads a few files and runs nothing."""
+"""Evidence on this machine for evidence for or against the cause of an error. This only reads files."""
 
 import os
 import re
@@ -15,32 +15,32 @@ _SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e0
 _LIBRARY_FOLDERS = ("usr/lib/*-linux-gnu", "usr/lib/*-linux-gnu/nvidia/current", "usr/lib64", "usr/lib")
 
 
-class Look(NamedTuple):
+class Evidence(NamedTuple):
     fits: bool
     seen: str
 
 
-def _either(fits: bool, yes: str, no: str) -> Look:
-    return Look(fits, yes if fits else no)
+def _either(fits: bool, yes: str, no: str) -> Evidence:
+    return Evidence(fits, yes if fits else no)
 
 
 class Machine:
-    """A method that is named for a cause gives None where it can't tell."""
+    """Each public method but `ranked` tests the cause of the same name, and returns None if it finds no evidence."""
 
     def __init__(self, root: Path = Path("/"), *, is_origin: bool = False) -> None:
-        """`is_origin` says that the message is known to be from this machine."""
+        """Set `is_origin` if the error message is known to come from this machine."""
         self._root, self._is_origin = root, is_origin
 
-    def ranked(self, entries: Iterable[Entry]) -> list[tuple[Entry, Look | None]]:
-        """A look moves a cause up or down, and never takes it off the list."""
-        looks = [(entry, self._look(entry.id)) for entry in entries]
-        return sorted(looks, key=lambda pair: 1 if pair[1] is None else 0 if pair[1].fits else 2)
+    def ranked(self, entries: Iterable[Entry]) -> list[tuple[Entry, Evidence | None]]:
+        """Sort the causes by the evidence on this machine. No cause is removed from the list."""
+        tested = [(entry, self._evidence_for(entry.id)) for entry in entries]
+        return sorted(tested, key=lambda pair: 1 if pair[1] is None else 0 if pair[1].fits else 2)
 
-    def _look(self, cause: str) -> Look | None:
-        # A machine with no NVIDIA GPU is hardly the one that a pasted message of the driver's came from.
-        if cause in _OF_THE_TOOLS or (cause in _OF_THE_DRIVER and (self._is_origin or self._has_gpu)):
+    def _evidence_for(self, cause: str) -> Evidence | None:
+        # If this machine has no NVIDIA GPU, a driver error was probably copied from another machine.
+        if cause in _TOOL_TESTS or (cause in _DRIVER_TESTS and (self._is_origin or self._has_gpu)):
             with suppress(OSError):
-                return (_OF_THE_TOOLS | _OF_THE_DRIVER)[cause](self)
+                return (_TOOL_TESTS | _DRIVER_TESTS)[cause](self)
         return None
 
     def _read(self, name: str) -> str:
@@ -71,47 +71,47 @@ class Machine:
             found[1] for link in links if (found := re.search(r"\.so\.(\d+\.[\d.]+)$", link.resolve().name))
         }
 
-    def driver_not_loaded(self) -> Look | None:
-        # That it is not loaded fits every rival too, so that decides nothing.
-        return Look(False, "the nvidia module is loaded") if self._is_loaded("nvidia") else None
+    def driver_not_loaded(self) -> Evidence | None:
+        # An unloaded module fits the other causes too, so it is no evidence for this cause.
+        return Evidence(False, "the nvidia module is loaded") if self._is_loaded("nvidia") else None
 
-    def driver_too_old(self) -> Look | None:
+    def driver_too_old(self) -> Evidence | None:
         return (
             None
             if self._has_devices()
-            else Look(False, "there is no /dev/nvidiactl, and so no driver at work")
+            else Evidence(False, "/dev/nvidiactl is missing, so no driver is running")
         )
 
-    def module_missing(self) -> Look:
+    def module_missing(self) -> Evidence:
         kernel = self._read("proc/sys/kernel/osrelease").strip()
         built = re.search(r"/nvidia(-current|-open)?\.ko", self._read(f"lib/modules/{kernel}/modules.dep"))
         return _either(not built, f"kernel {kernel} has no nvidia module", f"kernel {kernel} has the module")
 
-    def secure_boot(self) -> Look | None:
+    def secure_boot(self) -> Evidence | None:
         if self._is_loaded("nvidia"):
-            return Look(False, "the nvidia module is loaded")
+            return Evidence(False, "the nvidia module is loaded")
         # Secure Boot being on proves nothing: the module may be signed.
         is_on = (self._root / _SECURE_BOOT).exists() and self._read(_SECURE_BOOT).endswith("\x01")
-        return None if is_on else Look(False, "Secure Boot is off")
+        return None if is_on else Evidence(False, "Secure Boot is off")
 
-    def nouveau(self) -> Look:
+    def nouveau(self) -> Evidence:
         return _either(self._is_loaded("nouveau"), "nouveau is loaded", "nouveau is not loaded")
 
-    def needs_open_module(self) -> Look | None:
+    def needs_open_module(self) -> Evidence | None:
         is_open = "Open Kernel Module" in self._read("proc/driver/nvidia/version")
-        return Look(False, "the open module is loaded") if is_open else None
+        return Evidence(False, "the open module is loaded") if is_open else None
 
-    def needs_proprietary_module(self) -> Look | None:
-        return None if self.needs_open_module() else Look(False, "the proprietary module is loaded")
+    def needs_proprietary_module(self) -> Evidence | None:
+        return None if self.needs_open_module() else Evidence(False, "the proprietary module is loaded")
 
-    def driver_mismatch(self) -> Look | None:
+    def driver_mismatch(self) -> Evidence | None:
         module, libraries = self._module_version(), self._library_versions()
         if not libraries:
             return None
         seen = f"the kernel module is {module}, and libcuda is {', '.join(sorted(libraries))}"
-        return Look(module not in libraries, seen)
+        return Evidence(module not in libraries, seen)
 
-    def compat_library(self) -> Look:
+    def compat_library(self) -> Evidence:
         folders = os.environ.get("LD_LIBRARY_PATH", "").split(":")
         for settings in self._root.glob("etc/ld.so.conf.d/*.conf"):
             folders += settings.read_text(errors="replace").split()
@@ -120,13 +120,15 @@ class Machine:
             bool(compat), f"{compat} is on the library path", "no compat folder is on the library path"
         )
 
-    def no_visible_device(self) -> Look | None:
+    def no_visible_device(self) -> Evidence | None:
         value = os.environ.get("CUDA_VISIBLE_DEVICES")
         if value is None:
             return None
-        return None if re.match(r"\d|GPU-|MIG-", value) else Look(True, f"CUDA_VISIBLE_DEVICES is '{value}'")
+        return (
+            None if re.match(r"\d|GPU-|MIG-", value) else Evidence(True, f"CUDA_VISIBLE_DEVICES is '{value}'")
+        )
 
-    def device_permissions(self) -> Look | None:
+    def device_permissions(self) -> Evidence | None:
         device = self._root / "dev/nvidiactl"
         if not device.exists():
             return None
@@ -136,29 +138,31 @@ class Machine:
             "you can open /dev/nvidiactl",
         )
 
-    def uvm_module(self) -> Look | None:
+    def uvm_module(self) -> Evidence | None:
         lacks = self._is_loaded("nvidia") and not self._is_loaded("nvidia_uvm")
-        return Look(True, "nvidia is loaded, and nvidia_uvm is not") if lacks else None
+        return Evidence(True, "nvidia is loaded, and nvidia_uvm is not") if lacks else None
 
-    def container_without_gpu(self) -> Look | None:
+    def container_without_gpu(self) -> Evidence | None:
         if not self._in_container():
             return None
         lacks = not self._has_devices()
         return _either(lacks, "this container has no /dev/nvidiactl", "this container has the GPU's devices")
 
-    def container_lost_devices(self) -> Look | None:
-        return Look(True, "this is a container") if self._in_container() else None
+    def container_lost_devices(self) -> Evidence | None:
+        return Evidence(True, "this is a container") if self._in_container() else None
 
-    def nvcc_not_found(self) -> Look:
+    def nvcc_not_found(self) -> Evidence:
         if found := shutil.which("nvcc"):
-            return Look(False, f"nvcc is {found}")
+            return Evidence(False, f"nvcc is {found}")
         elsewhere = sorted(self._root.glob("usr/local/cuda*/bin/nvcc"))
-        return Look(True, "nvcc is not on the PATH" + (f", but there is {elsewhere[0]}" if elsewhere else ""))
+        return Evidence(
+            True, "nvcc is not on the PATH" + (f", but there is {elsewhere[0]}" if elsewhere else "")
+        )
 
 
-_Looks = dict[str, Callable[[Machine], Look | None]]
-_OF_THE_TOOLS: _Looks = {"nvcc_not_found": Machine.nvcc_not_found}
-_OF_THE_DRIVER: _Looks = {
+_Tests = dict[str, Callable[[Machine], Evidence | None]]
+_TOOL_TESTS: _Tests = {"nvcc_not_found": Machine.nvcc_not_found}
+_DRIVER_TESTS: _Tests = {
     "compat_library_too_old": Machine.compat_library,
     "compat_library_unsupported": Machine.compat_library,
     "container_lost_devices": Machine.container_lost_devices,
