@@ -56,7 +56,7 @@ def test_the_wheel_holds_no_tests_or_stand_ins(dist):
     assert not [
         name
         for name in names
-        if any(word in name for word in ("tests/", "molecule", "standin", "benchmarks"))
+        if any(word in name for word in ("tests/", "molecule", "standin", "benchmarks", "__pycache__"))
     ]
 
 
