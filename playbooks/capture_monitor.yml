@@ -1,7 +1,7 @@
 ---
 # ansible-playbook debuglab.cuda.capture_monitor -i INVENTORY --limit PC [-e capture_to=FILE -e capture_seconds=N]
 - name: Capture the Nsight Monitor's options
-  hosts: all
+  hosts: "{{ debuglab_hosts | default('all') }}"
   gather_facts: false
   tasks:
     - name: Record what changes while a person sets them

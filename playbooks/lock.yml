@@ -1,6 +1,6 @@
 ---
 - name: Lock
-  hosts: "{{ 'all' if groups.all else 'localhost' }}"
+  hosts: "{{ debuglab_hosts | default('all' if groups.all else 'localhost') }}"
   gather_facts: false
   tasks:
     - name: Make the lock

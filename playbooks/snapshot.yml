@@ -1,6 +1,6 @@
 ---
 - name: Snapshot
-  hosts: "{{ 'all' if groups.all else 'localhost' }}"
+  hosts: "{{ debuglab_hosts | default('all' if groups.all else 'localhost') }}"
   gather_facts: false
   tasks:
     - name: Describe each host

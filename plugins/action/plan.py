@@ -16,7 +16,7 @@ class ActionModule(RoleAction):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         role = arguments["role"]
         desired, host = self.look(role)
-        if self.family == "linux" and host.system.has_gpu_operator and not desired.manages(role):
+        if not desired.manages(role):
             return {"tasks": None}
         if not arguments["again"]:
             self.require_clear_way(role, desired, host)

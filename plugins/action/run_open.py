@@ -12,7 +12,7 @@ from ..plugin_utils.report.store import Run
 from ..plugin_utils.run.action import Action
 from ..plugin_utils.run.ansible_api import folder_of_this_run
 from ..plugin_utils.run.claims import identity_of_new_run
-from ..plugin_utils.run.command_line import overriding_variables, rerun_of
+from ..plugin_utils.run.command_line import overriding_variables, refuse_empty_choices, rerun_of
 from ..plugin_utils.run.tags import TAGS, selected_by_tags
 from ..plugin_utils.run.variables import resolve
 
@@ -28,9 +28,12 @@ class ActionModule(Action):
         # With no inventory at all, this machine is meant. With one that gave no host, it is not.
         if not self.task_vars["groups"]["all"] and sources != ["/etc/ansible/hosts"]:
             raise UserError(f"The inventory {', '.join(sources)} has no hosts, or could not be read.")
-        selected = selected_by_tags(self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"])
+        selected = selected_by_tags(
+            self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"], self.tags_of_the_import
+        )
+        refuse_empty_choices()
         if not selected and arguments["purpose"] == "provision":
-            self.warn(f"debuglab changes nothing, since none of its tags is chosen: {', '.join(TAGS)}.")
+            self.warn(f"debuglab changes nothing, because none of its tags is chosen: {', '.join(TAGS)}.")
         settings = resolve([name for name in _SETTINGS if name in self.task_vars], self.variable, False)
         if not all(re.fullmatch(r"[1-9][0-9]*%?", size) for size in settings["debuglab_batch"]):
             raise UserError("debuglab_batch takes numbers of hosts and percentages, such as [1, 25%].")

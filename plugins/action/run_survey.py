@@ -3,10 +3,11 @@
 from typing import Any
 
 from ..plugin_utils.core.check import blocked
+from ..plugin_utils.core.desired import Desired
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
 from ..plugin_utils.report.entry import bare_entry, entry_of
-from ..plugin_utils.report.store import save_survey
+from ..plugin_utils.report.store import SKIPPED, save_survey
 from ..plugin_utils.rollout.ending import left_out
 from ..plugin_utils.rollout.events import Event, Stopped
 from ..plugin_utils.rollout.forecast import forecast
@@ -15,6 +16,7 @@ from ..plugin_utils.rollout.triage import found_in
 from ..plugin_utils.run.claims import surveyed
 from ..plugin_utils.run.reporting import CHANGING, ReportingAction, Unreachable, has_failed
 from ..plugin_utils.subjects.run.checks import RECORDS, VARIABLES
+from ..plugin_utils.subjects.scope import is_skipped
 
 _NO_PLAN = {"roles": [], "reboot": False, "deferred": None, "can_restore": False}
 
@@ -23,13 +25,20 @@ class ActionModule(ReportingAction):
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
         findings, purpose = list(self.memory.state(self.host_name).findings), self.settings["purpose"]
         try:
-            desired, host = self.look(self.desired_in_run())
+            self._require_hosts_variable_in_effect(desired := self.desired_in_run())
+            desired, host = self.look(desired)
         except Unreachable as silence:
             return self._give_up("unreachable", [*findings, silence.finding])
         except UserError as error:
             return self._give_up(
                 "blocked", [VARIABLES.complete(blocked("valid variables", self.clean(str(error))))]
             )
+        if is_skipped(desired, host):
+            self.run_folder.mark(SKIPPED, self.host_name)
+            return {
+                "skipped": True,
+                "msg": "This host has no NVIDIA GPU, and the inventory asks for nothing on it.",
+            }
         save_survey(self.run_folder.reports, self.host_name, desired, host, self.rerun)
         selected = self.settings["selected"] if purpose in CHANGING else []
         try:
@@ -50,6 +59,14 @@ class ActionModule(ReportingAction):
             self.memory.report(self.host_name, found, seen)
             return {"scheduler_host": found.scheduler.host} if found.scheduler else {}
         return {}
+
+    def _require_hosts_variable_in_effect(self, desired: Desired) -> None:
+        wanted = desired["debuglab_hosts"]
+        if wanted and (wanted if isinstance(wanted, list) else [wanted]) != self.hosts_of_the_play:
+            raise UserError(
+                "debuglab_hosts has no effect in the inventory, because Ansible chooses a play's hosts first. "
+                "Set it with `vars` on import_playbook, or with -e."
+            )
 
     def _give_up(self, verdict: str, findings: list[Finding]) -> dict[str, Any]:
         plan = {"plan": _NO_PLAN} if self.settings["purpose"] == "check" else {}

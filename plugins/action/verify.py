@@ -4,7 +4,6 @@ from typing import Any, ClassVar
 
 from ..plugin_utils.report.entry import entry_of, open_findings
 from ..plugin_utils.run.action import Action
-from ..plugin_utils.subjects.gpu.scope import for_host
 from ..plugin_utils.subjects.proof.validity import proof_is_due
 from ..plugin_utils.subjects.registry import judge
 
@@ -13,9 +12,7 @@ class ActionModule(Action):
     ARGUMENTS: ClassVar = {"fail_on_findings": {"type": "bool", "default": True}}
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        desired = self.desired()
-        host = self.survey(desired)
-        desired = for_host(desired, host)
+        desired, host = self.observe(self.desired())
         entry = entry_of(desired, host, judge(desired, host).findings)
         result = {key: entry[key] for key in ("verdict", "findings", "driver", "toolkit", "gpus")}
         result["proof_due"] = proof_is_due(desired, host)

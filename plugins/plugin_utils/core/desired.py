@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 from .version import Version
 
 _OF_THE_RUN = re.compile(
-    r"debuglab_(reboot|interrupt_jobs|batch|wait|rollback|not_work|scheduler\w*|evict_local_data|hooks|keep_runs|waivers"
+    r"debuglab_(hosts|reboot|interrupt_jobs|batch|wait|rollback|not_work|scheduler\w*|evict_local_data|hooks|keep_runs|waivers"
     r"|foreign_variables|proxy|installer_download|share_\w+|snapshot_format|\w+_dir)|\w+_timeout"
 )
 
@@ -24,10 +24,9 @@ class Desired:
     is_controller: bool = False
     groups: tuple[str, ...] = ()  # the inventory's, less `all`
     build: Mapping[str, Any] | None = None  # the host's part of the lock, if there is one
-    # The roles that are managed only because the inventory names no profile, and says nothing of them.
-    assumed: frozenset[str] = frozenset()
-    named: frozenset[str] = frozenset()  # the roles whose `_managed` the inventory itself sets to true
+    given: frozenset[str] = frozenset()  # the names of the variables that the inventory sets
     unread: tuple[str, ...] = ()  # a sentence on each variable that is meant for another role like ours
+    unknown: tuple[str, ...] = ()  # a warning for each variable that has a role's prefix, but is not ours
     # Judge the host as it would be once its scheduler's jobs have ended.
     as_if_drained: bool = False
     # The processes that had a GPU open, and no job on it, when the present change began.
@@ -53,7 +52,3 @@ class Desired:
 
     def removes(self, role: str) -> bool:
         return self.manages(role) and not self.wants(role)
-
-    def managing(self, role: str) -> Self:
-        """With a role that was called for by name."""
-        return replace(self, values={**self.values, f"{role}_managed": True}, assumed=self.assumed - {role})

@@ -27,7 +27,16 @@ class Subject:
     # The defaults that follow from what the inventory itself sets. They win over a profile's.
     implies: Callable[[Mapping[str, Any]], Variables] = lambda given: {}
     needs_root: Condition = always
-    loosens: bool = False  # it weakens or opens a host, so one without a GPU gets it only if it is named
+    # By system: the role's variables that have no meaning on any other system.
+    only_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    # For a role that loosens a host: the values with which it loosens nothing. See subjects/scope/rule.py.
+    strict_values: Mapping[str, Any] = field(default_factory=dict)
+    # By system and variable: a sentence that names a safer way to the same goal.
+    narrower: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # By system: the signs that the role has loosened a host. They must need no probe of this subject.
+    grants: Mapping[str, Callable[[Desired, Host], list[str]]] = field(default_factory=dict)
+
     # What can't be observed without this subject, and so is not judged while its role is absent.
     absence_causes: tuple[type[Unobserved], ...] = ()
 

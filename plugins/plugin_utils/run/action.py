@@ -16,7 +16,8 @@ from ..core.redaction import is_secret_name, scrub, secrets_in
 from ..core.tables import generations, load_all_tables
 from ..rebuild.lock import build_for, follow, lock_to_follow, read_lock
 from ..report.text import plain
-from ..subjects.registry import all_checks, all_options, condensed, survey_request
+from ..subjects.registry import ROLES, all_checks, all_options, condensed, survey_request
+from ..subjects.scope import for_host
 from ..subjects.versions import toolkit_releases
 from .ansible_api import AnsibleAction, is_from_a_vault
 from .clients import client_networks
@@ -109,17 +110,15 @@ class Action(AnsibleAction):
         return scrub(data, secrets)
 
     def desired(self, managing: str | None = None) -> Desired:
-        """`managing` names a role that was called for by name, whatever the profile says."""
+        """`managing` is a role that a user's playbook calls by its name."""
         # A forwarded port on loopback leads to another machine, such as a virtual one.
         over_ssh = (
             self.login["address"] in _LOOPBACK and self.login["port"] in (None, 22) and self.family == "linux"
         )
-        desired = resolve(self.task_vars.keys(), self.variable, self.is_local or over_ssh)
-        for sentence in desired.unread:
+        desired = resolve(self.task_vars.keys(), self.variable, self.is_local or over_ssh, managing)
+        for sentence in (*desired.unread, *desired.unknown):
             self.warn(f"{sentence}.")
         desired = replace(desired, groups=self.groups)
-        if managing:
-            desired = desired.managing(managing)
         if self.FOLLOWS_LOCK and (path := lock_to_follow(desired)):
             desired = follow(desired, build_for(read_lock(path), self.host_name, self.groups))
         if desired.wants("debug_firewall") and desired["debug_firewall_clients"]:
@@ -146,6 +145,15 @@ class Action(AnsibleAction):
     def survey(self, desired: Desired) -> Host:
         survey = condensed(self.call(*survey_request(desired, self.family))["survey"])
         return Host({**survey, "family": self.family, "link": self._link(survey)})
+
+    def observe(self, desired: Desired, keep: str | None = None) -> tuple[Desired, Host]:
+        """Survey the host, and decide which roles are managed on it. For `keep`, see subjects/scope/rule.py."""
+        host = self.survey(desired)
+        decided = for_host(desired, host, keep)
+        if any(decided.manages(role) and not desired.manages(role) for role in ROLES):
+            # The first survey did not run that role's probes.
+            host = self.survey(decided)
+        return decided, host
 
     def _link(self, survey: Mapping[str, Any]) -> dict[str, Any]:
         """How to reach the host, for `debuglab connect` and for its clients. It holds no secret."""

@@ -133,6 +133,16 @@ class AnsibleAction(ActionBase):
         """With those of the import_playbook that brought it in."""
         return dict(self._task.get_play().vars)
 
+    @property
+    def tags_of_the_import(self) -> list[str]:
+        """Ansible copies the tags of an import_playbook to each play. Our plays have no tags of their own."""
+        return [str(tag) for tag in self._task.get_play().tags]
+
+    @property
+    def hosts_of_the_play(self) -> list[str]:
+        """The play's host patterns."""
+        return [str(pattern) for pattern in self._task.get_play().hosts]
+
     def show(self, text: str) -> None:
         self._display.display(text)
 

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from ..core.desired import describes_state
+from ..core.errors import UserError
 from ..core.redaction import is_secret_name, scrub
 from ..report.commands import Rerun
 from ..subjects.registry import all_options
@@ -95,3 +96,14 @@ def overriding_variables() -> list[str]:
     """Those of ours that -e sets by name, and that change what the hosts should be like."""
     names = {name for given in _given({}) if not isinstance(given, str) for name in given}
     return sorted(name for name in names if name in all_options() and describes_state(name))
+
+
+def refuse_empty_choices() -> None:
+    """`-e debuglab_reboot=$UNSET` would replace the inventory's choice with the default, which may be less careful."""
+    for given in _given({}):
+        for name, value in () if isinstance(given, str) else given.items():
+            option = all_options().get(name, {})
+            if ("choices" in option or option.get("type") == "bool") and value == "":
+                raise UserError(
+                    f"-e {name}= is empty, and would override the inventory. Give a value, or remove it."
+                )

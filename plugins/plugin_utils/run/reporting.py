@@ -18,7 +18,6 @@ from ..report.entry import Entry, open_findings
 from ..report.store import FAILING, Run, save_survey
 from ..rollout.claim import Identity
 from ..rollout.situation import Situation, overridden, under_tags
-from ..subjects.gpu.scope import for_host
 from ..subjects.run.checks import FAILED, REACHABLE
 from .action import Action, ModuleFailed
 from .ansible_api import OutOfTime, time_limit
@@ -91,10 +90,9 @@ class ReportingAction(Action):
         seconds = desired["verify_host_timeout"]
         try:
             with time_limit(seconds, f"its survey did not end in {seconds} s (verify_host_timeout)"):
-                host = self.survey(desired)
+                return self.observe(desired)
         except (AnsibleError, ModuleFailed, OutOfTime) as error:
             raise Unreachable(self.clean(str(error))) from error
-        return for_host(desired, host), host
 
     @contextmanager
     def writing_reports(self) -> Iterator[None]:

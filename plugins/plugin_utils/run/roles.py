@@ -9,7 +9,6 @@ from ..core.host import Host
 from ..rollout.claim import claim_on
 from ..rollout.situation import during, under_tags
 from ..rollout.state import HostState
-from ..subjects.gpu.scope import for_host
 from ..subjects.registry import judge
 from .action import Action, Deferred
 from .claims import is_in_force
@@ -40,14 +39,12 @@ class RoleAction(Action):
             return {"failed": True, "msg": self.clean(error.message), "connection_lost": True}
 
     def look(self, role: str) -> tuple[Desired, Host]:
-        desired = self.desired(managing=role)
-        host = self.survey(desired)
-        desired = for_host(desired, host)
-        if self.is_in_rollout:
-            desired = during(
-                under_tags(desired, self.variable("__debuglab_run")["selected"]), self.state.change
-            )
-        return desired, host
+        if not self.is_in_rollout:
+            return self.observe(self.desired(managing=role))
+        desired, host = self.observe(self.desired(), keep=role)
+        return during(
+            under_tags(desired, self.variable("__debuglab_run")["selected"]), self.state.change
+        ), host
 
     def require_clear_way(self, role: str, desired: Desired, host: Host) -> None:
         obstacles = judge(desired, host, [role]).obstacles.get(role, [])

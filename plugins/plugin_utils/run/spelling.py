@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable
+from fnmatch import fnmatchcase
 from functools import cache
 
 from ..subjects.registry import ROLES, all_options
@@ -65,4 +66,20 @@ def untranslated(names: Collection[str], given: Collection[str]) -> tuple[str, .
         f"{theirs} is a variable of NVIDIA's role, which debuglab does not read; ours is {ours}"
         for theirs, ours in _OF_NVIDIAS_ROLE.items()
         if theirs in names and ours not in given
+    )
+
+
+def is_foreign(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def unknown_variables(names: Collection[str]) -> tuple[str, ...]:
+    """Return a warning for each name with the prefix of one of our roles. Another role may own it, so it is allowed."""
+    prefixes = tuple(f"{role}_" for role in (*ROLES, "verify"))
+    return tuple(
+        f"{name} is not a variable of debuglab, so debuglab ignores it"
+        f"{suggestion(name, all_options(), 0.8) or '.'} "
+        "If it belongs to another role, list it in debuglab_foreign_variables"
+        for name in sorted(names)
+        if name.lower().startswith(prefixes) and name not in _OF_NVIDIAS_ROLE
     )

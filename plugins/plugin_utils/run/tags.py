@@ -1,4 +1,8 @@
-"""What --tags and --skip-tags choose."""
+"""The tags of our playbooks, and what --tags and --skip-tags choose.
+
+The rollout decides at run time which roles a host needs, so a tag can't be put on a role's own tasks. Instead every
+task has all tags, and the run_open action chooses the roles.
+"""
 
 import difflib
 from collections.abc import Collection
@@ -7,23 +11,41 @@ from ..core.check import REBOOT
 from ..core.errors import UserError
 from ..subjects.registry import ROLES
 
+ALL_OF_DEBUGLAB = "debuglab"
 TAGS = (*ROLES, "verify", REBOOT)
 _NEAR_MISS = 0.82
 
 
-def selected_by_tags(run_tags: Collection[str], skip_tags: Collection[str]) -> list[str]:
-    """A role brings its reboot with it. Tags that are unlike ours belong to a playbook that imports this one."""
+def tags_of_tasks(run_tags: Collection[str], skip_tags: Collection[str], has_parts: bool) -> list[str]:
+    """Return the tags for a playbook's tasks. `has_parts` is false for a playbook that always runs as a whole."""
+    ours = TAGS if has_parts else [tag for tag in TAGS if tag in run_tags]
+    # With these the playbook starts, and can refuse them. Otherwise it would do nothing, and exit with 0.
+    misspelt = [tag for tag in run_tags if _meant(tag)]
+    # Ansible skips a task if any one of its tags is skipped.
+    return [ALL_OF_DEBUGLAB, *(tag for tag in (*ours, *misspelt) if tag not in skip_tags)]
+
+
+def selected_by_tags(
+    run_tags: Collection[str], skip_tags: Collection[str], import_tags: Collection[str] = ()
+) -> list[str]:
+    """Return the chosen roles and steps. A role includes its reboot. A tag on the import chooses everything."""
     for option, tags in (("--tags", run_tags), ("--skip-tags", skip_tags)):
         for tag in tags:
-            if tag not in TAGS and (meant := _near(tag)):
+            if tag not in import_tags and (meant := _meant(tag)):
                 raise UserError(f"{option} {tag}: did you mean {meant}? The tags are: {', '.join(TAGS)}.")
-    chosen = set(TAGS) if {"all", "tagged"} & set(run_tags) or not run_tags else set(run_tags)
+    is_everything = {"all", "tagged", ALL_OF_DEBUGLAB, *import_tags} & set(
+        run_tags
+    ) or "always" in import_tags
+    chosen = set(TAGS) if is_everything or not run_tags else set(run_tags)
     if chosen & set(ROLES):
         chosen.add(REBOOT)
     return [tag for tag in TAGS if tag in chosen and tag not in skip_tags]
 
 
-def _near(tag: str) -> str | None:
+def _meant(tag: str) -> str | None:
+    """Return the tag of ours that `tag` is a misspelling of."""
+    if tag in TAGS:
+        return None
     word = tag.lower().replace("-", "_")
     shuffled = [ours for ours in TAGS if sorted(ours) == sorted(word)]
     return next(iter(shuffled or difflib.get_close_matches(word, TAGS, 1, _NEAR_MISS)), None)

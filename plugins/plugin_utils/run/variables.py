@@ -14,21 +14,29 @@ from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.specs import Options
 from ..core.version import Version
-from ..subjects.gpu.scope import assumed_roles
-from ..subjects.registry import ROLES, all_checks, all_options, implied_defaults, profile_defaults, roles_in
-from .spelling import misspelling, suggestion, untranslated
+from ..subjects.registry import ROLES, all_checks, all_options, implied_defaults, profile_defaults
+from ..subjects.scope import with_managed_roles
+from .spelling import is_foreign, misspelling, suggestion, unknown_variables, untranslated
 
 _NOTHING = ("false", "no", "off", "none", "null")
 _NUMBERS = ("int", "float")
 _VALIDATOR_KEYS = ("type", "elements", "choices", "required", "default")
 
 
-def resolve(names: Collection[str], value_of: Callable[[str], Any], is_controller: bool) -> Desired:
-    """`names` are all of the host's variables; `value_of` is asked only for ours."""
+def resolve(
+    names: Collection[str], value_of: Callable[[str], Any], is_controller: bool, managing: str | None = None
+) -> Desired:
+    """Return the desired state. `names` are all of the host's variables. `value_of` is called only for ours.
+
+    `managing` is a role that a user's playbook calls by its name, so it is managed under any profile.
+    """
     options = all_options()
     problems: list[str] = []
     typed = {name: value_of(name) for name in names if name in options}
     typed = {name: value for name, value in typed.items() if not _means_unset(name, value, options[name])}
+    if "debuglab_profile" in typed and not str(typed["debuglab_profile"] or "").strip():
+        # It may hide `server` in a weaker source, and the default profile loosens the host.
+        raise UserError("debuglab_profile is empty. Set it to local, debug_host or server, or remove it.")
     given = _tidy_all(typed, options, "", problems)
     # The validator writes into a default that is a dict, and the specs are shared.
     spec = copy.deepcopy(_for_validator({name: options[name] for name in given}))
@@ -37,21 +45,23 @@ def resolve(names: Collection[str], value_of: Callable[[str], Any], is_controlle
     problems = problems or list(result.error_messages)
     values = result.validated_parameters
     foreign = values.get("debuglab_foreign_variables") or ()
-    others = {name for name in names if name not in options and name not in foreign}
+    others = {name for name in names if name not in options and not is_foreign(name, foreign)}
     problems += filter(None, map(misspelling, sorted(others)))
     if not result.error_messages:
         problems += _waiver_problems(values.get("debuglab_waivers", ()))
     if problems:
         raise UserError(" ".join(f"{problem.rstrip('.')}." for problem in problems).replace("?.", "?"))
 
-    assumed = frozenset() if is_controller else assumed_roles(values, ROLES)
-    named = frozenset(role for role in ROLES if values.get(f"{role}_managed"))
+    if managing:
+        values[f"{managing}_managed"] = True
+    implied = implied_defaults(values)
+    set_names = frozenset({*given, *(name for name in (*implied, *values) if name.endswith("_managed"))})
     values.setdefault("debuglab_profile", "local" if is_controller else "debug_host")
     profile = values["debuglab_profile"]
     values = {
         **{name: option.get("default") for name, option in options.items()},
         **profile_defaults(profile),
-        **implied_defaults(values),
+        **implied,
         **values,
     }
     values["debuglab_waivers"] = [
@@ -59,10 +69,9 @@ def resolve(names: Collection[str], value_of: Callable[[str], Any], is_controlle
         for waiver in values["debuglab_waivers"]
     ]
     for role in ROLES:
-        if values[f"{role}_managed"] is None:
-            values[f"{role}_managed"] = role in roles_in(profile)
         values[f"{role}_state"] = values[f"{role}_state"] or values["debuglab_state"]
-    return Desired(values, is_controller, assumed=assumed, named=named, unread=untranslated(others, given))
+    unread, unknown = untranslated(others, given), unknown_variables(others)
+    return with_managed_roles(Desired(values, is_controller, given=set_names, unread=unread, unknown=unknown))
 
 
 def _for_validator(options: Options) -> Options:

@@ -16,11 +16,17 @@ argument_specs:
         type: str
         choices: [local, debug_host, server]
         description:
-          - Which roles are managed. V(local) is the toolkit and the tools in one folder, without root;
-            V(debug_host) is everything; V(server) is driver, toolkit and GPU modes.
-          - By default V(local) on the machine that runs Ansible, and V(debug_host) on any other that has an NVIDIA GPU.
-          - With no profile and no such GPU, a host gets only the roles whose variables the inventory sets, and
-            none that loosens it unless that role's C(_managed) is V(true).
+          - The set of roles that a host gets. V(local) installs the toolkit and the tools in one folder, without root.
+            V(server) manages the driver, the toolkit and the GPU modes. V(debug_host) adds the tools and the debugging permissions.
+          - The default is V(local) on the machine that runs Ansible, and V(debug_host) on any other host with an NVIDIA GPU.
+            A host with no GPU has no default profile.
+          - An empty value is refused.
+      debuglab_hosts:
+        type: raw
+        description:
+          - The host pattern of debuglab's playbooks, such as V(gpu_servers). The default is V(all).
+          - Set it with C(vars) on C(import_playbook), or with C(-e). Ansible chooses the hosts before it reads the
+            inventory's variables, so it is refused there.
       debuglab_state:
         type: str
         choices: [present, absent]
@@ -163,7 +169,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: Variables that belong to something else, and are not to be taken for misspellings of ours.
+        description: Variables of other roles whose names look like debuglab's. They get no error or warning. V(*) stands for any text.
       debuglab_targets:
         type: list
         elements: str

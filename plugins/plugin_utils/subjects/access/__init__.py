@@ -1,6 +1,7 @@
 """What lets an ordinary user debug and profile."""
 
 from ...core.subject import Subject
+from ...platform.windows.grants import recorded_grants
 from ...platform.windows.settings import survey_places
 from . import group, linux, linux_plan, windows
 from .group import profiling_group
@@ -10,7 +11,30 @@ SUBJECT = Subject(
     order=80,
     profiles=("debug_host",),
     implies=group.implied,
-    loosens=True,
+    only_on={
+        "linux": (
+            "debug_access_attach",
+            "debug_access_perf_events",
+            "debug_access_temp_folder",
+            "debug_access_users",
+            "debug_access_cuda_gdb_settings",
+        ),
+        "windows": ("debug_access_debugger_interface",),
+    },
+    strict_values={
+        "debug_access_counters": False,
+        "debug_access_attach": False,
+        "debug_access_perf_events": "off",
+        "debug_access_temp_folder": False,
+        "debug_access_debugger_interface": False,
+    },
+    narrower={
+        "linux": {
+            "debug_access_counters": "To let only the members of one group profile, set debug_access_group: GROUP.",
+            "debug_access_attach": "A user can debug without this by starting the program in cuda-gdb.",
+        }
+    },
+    grants={"linux": linux.grants, "windows": lambda _, host: recorded_grants(host, "debug_access")},
     probes=(
         "files",
         "kernels",

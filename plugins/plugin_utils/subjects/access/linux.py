@@ -6,6 +6,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
 from ...platform.linux import files, records, setting
+from ...platform.linux.found_files import Files
 from ...platform.linux.modprobe import ModuleOptions
 from ...platform.linux.sysctl import Sysctl
 from ...platform.linux.systems import find_platform
@@ -15,6 +16,8 @@ from .linux_evidence import DebuggerUsers
 RECORD = records.record_path("debug_access")
 TEMP_FOLDER = "/tmp/cuda-dbg"
 TMPFILES = "/etc/tmpfiles.d/debuglab.conf"
+# The counters stay open after our option is removed. The next boot closes them, and deletes this file.
+OPEN_UNTIL_BOOT = "/run/debuglab-counters-open"
 
 COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
 OPEN_COUNTERS = {COUNTERS_OPTION: "0"}
@@ -39,6 +42,16 @@ PERF = Sysctl(
     wanted=lambda desired: {"process": 2, "system": 0}.get(desired["debug_access_perf_events"]),
 )
 SETTINGS = (COUNTERS, PTRACE, PERF)
+
+
+def grants(desired: Desired, host: Host) -> list[str]:
+    paths = (COUNTERS.file, PTRACE.file, PERF.file, TMPFILES, RECORD, OPEN_UNTIL_BOOT)
+    return sorted({*paths, group.PROGRAM, group.SETTINGS} & host.read(Files).contents.keys())
+
+
+def open_until_boot_file(desired: Desired, host: Host) -> files.Wanted:
+    is_closing = COUNTERS.file in host.read(Files).contents and COUNTERS.wanted_by(desired) is None
+    return {OPEN_UNTIL_BOOT: files.HEADER} if is_closing and COUNTERS.now(host) == OPEN_COUNTERS else {}
 
 
 def keeps_temp_folder(desired: Desired) -> bool:

@@ -181,7 +181,7 @@ def debug_group(desired: Desired, host: Host) -> Findings:
     role="debug_access",
     systems=LINUX,
     states=ABSENT,
-    why="debug_access_state is absent, and something is still loosened.",
+    why="The inventory no longer asks for debug_access on this host, but a permission from it is still there.",
 )
 def restored(desired: Desired, host: Host) -> Findings:
     expected = f"every setting {_AS_FOUND}"

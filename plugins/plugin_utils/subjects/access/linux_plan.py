@@ -52,9 +52,10 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
     is_needless = not (mode or folder.strict_at_boot() or ((others or sysctls.writes) and not folder.rules))
     if linux.keeps_temp_folder(desired) and is_needless:
         del wanted[linux.TMPFILES]
+    marker = linux.open_until_boot_file(desired, host)
     group_files, group_command, group_leftovers = group.plan(desired, host)
     return {
-        "files": files.changes({**_record(found), **wanted, **group_files}, host),
+        "files": files.changes({**_record(found), **marker, **wanted, **group_files}, host),
         "group_rights": group_command,
         "sysctl": sysctls.writes,
         "temp_folder": _chmod_command(folder, mode) if mode and int(mode, 8) != folder.mode else None,

@@ -2,13 +2,23 @@
 
 from ...core.subject import Subject
 from ...platform.linux import setting
-from . import linux, linux_plan, linux_undo, snapshot, windows_plan
+from ...platform.linux.found_files import Files
+from . import linux, linux_plan, linux_undo, snapshot, windows, windows_plan
 
 SUBJECT = Subject(
     role="debug_firewall",
     order=90,
     profiles=("debug_host",),
-    loosens=True,
+    strict_values={"debug_firewall_clients": []},
+    narrower={
+        "linux": {"debug_firewall_clients": "cuda-gdb can reach this host through SSH, with no open port."}
+    },
+    grants={
+        "linux": lambda _, host: sorted(
+            {linux.OPEN_FILE, linux.SHUT_FILE} & host.read(Files).contents.keys()
+        ),
+        "windows": lambda _, host: [f"the firewall rule {rule.name}" for rule in windows.own_rules(host)],
+    },
     probes=("files", "kernels", "packet_filter", "units"),
     survey={
         "linux": lambda desired: linux.SERVICE.trial(desired) | setting.survey_arguments([linux.SERVICE])

@@ -24,18 +24,24 @@ def debugging_wanted(desired: Desired) -> bool:
     return desired.wants("nsight") or desired["verify_proof"] == "required"
 
 
+def _expects_gpu(desired: Desired, host: Host) -> bool:
+    is_asked = any(map(desired.wants, ("nvidia_driver", "gpu_mode", "gpu_containers")))
+    return is_asked or bool(desired["verify_gpu_count"] or desired["verify_gpus"] or host.read(SmiRun).path)
+
+
 @check(
     "gpu.present",
     kind=Kind.REFUSED,
-    why="This profile is for machines with an NVIDIA GPU. One that has none, and is given no profile, is left alone.",
-    remedy="Fit a GPU or pass one through, or give this host debuglab_profile: local.",
+    why="This host has NVIDIA's driver, or the inventory asks for something that needs an NVIDIA GPU.",
+    remedy="If the host should have a GPU, look for it with lspci. If it should not, move debuglab_profile and the "
+    "GPU variables to the group of your GPU hosts, or choose the hosts with debuglab_hosts.",
 )
 def gpu_present(desired: Desired, host: Host) -> Findings:
     smi = host.read(SmiRun).smi
     count = len(smi.gpus) if smi and smi.gpus else len(host.read(PciBus).gpus)
     if count:
         yield ok("an NVIDIA GPU", str(count))
-    elif desired.is_administered and host.system.environment != "jetson":
+    elif desired.is_administered and host.system.environment != "jetson" and _expects_gpu(desired, host):
         yield blocked("an NVIDIA GPU", "none")
 
 

@@ -1,13 +1,19 @@
 """The Nsight Monitor, through which Visual Studio debugs on a Windows host."""
 
 from ...core.subject import Subject
-from . import wanted, windows_plan
+from ...platform.windows.grants import recorded_grants
+from . import autostart, wanted, windows_plan
 
 SUBJECT = Subject(
     role="nsight_monitor",
     order=70,
     profiles=("debug_host",),
-    loosens=True,
+    strict_values={"nsight_monitor_users": []},
+    grants={
+        "windows": lambda desired, host: (
+            recorded_grants(host, "nsight_monitor") + autostart.stale_tasks(desired, host)
+        )
+    },
     survey={"windows": wanted.survey_arguments},
     plans={"windows": windows_plan.plan},
     snapshot={

@@ -10,6 +10,14 @@ SUBJECT = Subject(
     role="nsight",
     order=40,
     profiles=("local", "debug_host"),
+    only_on={
+        "windows": (
+            "nsight_vse_version",
+            "nsight_vse_installer",
+            "nsight_vse_checksum",
+            "nsight_sample_project",
+        )
+    },
     needs_root=linux_plan.from_packages,
     probes=("repositories", "files", "kernels", "driver_files", "package_files"),
     probes_when=linux_plan.from_packages,

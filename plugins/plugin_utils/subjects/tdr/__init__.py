@@ -1,6 +1,7 @@
 """Timeout Detection and Recovery, by which Windows resets a GPU that does not answer."""
 
 from ...core.subject import Subject
+from ...platform.windows.grants import recorded_grants
 from ...platform.windows.settings import survey_places
 from . import windows
 
@@ -8,7 +9,8 @@ SUBJECT = Subject(
     role="tdr",
     order=60,
     profiles=("debug_host",),
-    loosens=True,
+    strict_values={"tdr_enabled": True, "tdr_delay": 2, "tdr_ddi_delay": None},
+    grants={"windows": lambda _, host: recorded_grants(host, "tdr")},
     survey={"windows": lambda _: survey_places("machine", windows.SETTINGS)},
     plans={"windows": windows.plan},
     snapshot={"windows": windows.describe},

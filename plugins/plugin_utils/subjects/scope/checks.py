@@ -1,0 +1,82 @@
+"""No variable is ignored, and no grant is forgotten."""
+
+import json
+
+from ...core.check import EVERYTHING, Findings, blocked, check, unknown
+from ...core.desired import Desired
+from ...core.finding import Finding, Kind
+from ...core.host import Host
+from ...core.subject import Subject
+from . import evidence, rule
+
+_APPLIED = "variables that this host's profile allows"
+
+
+def _as_yaml(name: str, value: object) -> str:
+    return f"{name}: {json.dumps(value)}"
+
+
+def _narrowest_opt_in(subject: Subject, desired: Desired, host: Host) -> str:
+    """Return the variables that allow what was asked for, and that turn off the role's other defaults."""
+    of_other_systems = [
+        n for system, names in subject.only_on.items() if system != host.family for n in names
+    ]
+    turned_off = [
+        _as_yaml(name, value)
+        for name, value in subject.strict_values.items()
+        if name not in desired.given and name not in of_other_systems and desired[name] != value
+    ]
+    return ", ".join([_as_yaml(f"{subject.role}_managed", True), *turned_off])
+
+
+def _refusal(subject: Subject, names: list[str], desired: Desired, host: Host) -> Finding:
+    allow = f"To allow it on this host, also set {_narrowest_opt_in(subject, desired, host)}."
+    remove = "If it is meant for other hosts, move it to their group."
+    if not desired.is_administered:
+        faults = [f"{name} is set, but the profile local does not run {subject.role}" for name in names]
+        return blocked(_APPLIED, faults, f"{allow} {remove}")
+    has_profile = rule.has_profile(desired, host)
+    where = f"a host with the profile {desired['debuglab_profile']}" if has_profile else "a host with no GPU"
+    loosening = rule.loosening_variables(subject, desired, host)
+    narrower = [text for name in loosening if (text := subject.narrower.get(host.family, {}).get(name))]
+    faults = [f"{name} would loosen {where}" for name in loosening]
+    return blocked(_APPLIED, faults, " ".join([*narrower * has_profile, allow, remove]))
+
+
+@check(
+    "inventory.applied",
+    kind=Kind.INVENTORY,
+    stops=(EVERYTHING,),
+    why="debuglab applies every variable that the inventory sets, or refuses it. It never ignores one.",
+    remedy="Set the role's _managed variable to true, or remove the variable for this host.",
+)
+def variables_are_applied(desired: Desired, host: Host) -> Findings:
+    for subject in rule.subjects_with_roles():
+        if not (names := rule.variables_not_applied(subject, desired, host)):
+            continue
+        if subject.role in evidence.ROLES_OF_THE_OPERATOR and evidence.is_run_by_operator(desired, host):
+            faults = [f"{name} is not applied, because the GPU Operator runs this node" for name in names]
+            remedy = f"Set it in the Operator, and set {subject.role}_managed: false for this node."
+            yield unknown(_APPLIED, faults, remedy)
+        else:
+            yield _refusal(subject, names, desired, host)
+
+
+@check(
+    "host.grants",
+    why="The audit reports each permission that debuglab granted, until it is removed again.",
+    remedy="To remove it, set the role's _managed variable to true and its _state variable to absent.",
+    follows=("inventory.applied",),
+)
+def grants_are_managed(desired: Desired, host: Host) -> Findings:
+    if not desired.is_administered:
+        return
+    for subject in rule.subjects_with_roles():
+        role = subject.role
+        if not desired.manages(role) and (signs := evidence.grants_of(subject, desired, host)):
+            yield blocked(
+                "no permission from a role that is not managed",
+                f"{role} loosened this host, and is not managed now",
+                f"To keep it, set {role}_managed: true. To remove it, also set {role}_state: absent.",
+                found=f"{role} loosened this host ({', '.join(signs)}), and is not managed now",
+            )

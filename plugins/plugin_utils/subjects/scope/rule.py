@@ -1,0 +1,123 @@
+"""The rule for which roles are managed on a host. The first line that applies to a role decides.
+
+1. ROLE_managed, if the inventory sets it.
+2. The profile's roles are managed. A host with no GPU has no default profile.
+3. The profile `local` allows no other role.
+4. Any other role is managed if the inventory sets one of its variables. It then does only what the
+   inventory asks. A variable that would loosen the host is refused instead: see checks.py.
+5. A role that loosened the host earlier, and that nobody asks for now, is undone.
+"""
+
+from dataclasses import replace
+
+from ...core.desired import Desired
+from ...core.host import Host
+from ...core.specs import role_spec
+from ...core.subject import DECLARED, Subject, Variables
+from . import evidence
+
+# With one of these, the inventory expects something of a host even if it manages no role there.
+_EXPECTATIONS = ("verify_gpu_count", "verify_gpus", "debuglab_targets")
+# The check driver.unmanaged_version compares it with the host's driver, whoever installed that.
+_CHECKED_ANYWAY = ("nvidia_driver_version",)
+
+
+def subjects_with_roles() -> list[Subject]:
+    return [subject for subject in DECLARED if subject.role]
+
+
+def has_profile(desired: Desired, host: Host | None) -> bool:
+    is_chosen = "debuglab_profile" in desired.given or desired.is_controller
+    return is_chosen or host is None or evidence.has_gpu(host)
+
+
+def variables_set_for(subject: Subject, desired: Desired, host: Host | None) -> list[str]:
+    """Return the role's variables that the inventory sets, and that have a meaning on this host's system."""
+    if host and host.family not in subject.systems:
+        return []
+    of_other_systems = [
+        name for system, names in subject.only_on.items() if host and system != host.family for name in names
+    ]
+    return [
+        name
+        for name in role_spec(subject.role)["options"]
+        if name in desired.given and name not in of_other_systems and desired[name] not in ([], {})
+    ]
+
+
+def loosening_variables(subject: Subject, desired: Desired, host: Host | None) -> list[str]:
+    strict = subject.strict_values
+    names = variables_set_for(subject, desired, host)
+    return [name for name in names if name in strict and desired[name] != strict[name]]
+
+
+def _decide(subject: Subject, desired: Desired, host: Host | None, keep: str | None) -> Variables:
+    """Return ROLE_managed, and the role's other variables that follow from the decision."""
+    role, managed = subject.role, f"{subject.role}_managed"
+    is_absent = desired[f"{role}_state"] == "absent"
+    if managed in desired.given:
+        return {managed: desired[managed]}
+    if desired["debuglab_profile"] in subject.profiles and has_profile(desired, host):
+        return {managed: True}
+    if not desired.is_administered:
+        return {managed: False}
+    if is_absent:
+        has_work = bool(host and evidence.was_changed_by_debuglab(desired, host))
+        return {managed: has_work or role == keep or f"{role}_state" in desired.given}
+    if loosening_variables(subject, desired, host):
+        return {managed: False}
+    if variables_set_for(subject, desired, host):
+        return {managed: True} | {k: v for k, v in subject.strict_values.items() if k not in desired.given}
+    # A debug host whose GPU has failed has no profile either, and must keep its settings.
+    if role == keep or (host and has_profile(desired, host) and evidence.grants_of(subject, desired, host)):
+        return {managed: True, f"{role}_state": "absent"}
+    return {managed: False}
+
+
+def with_managed_roles(desired: Desired, host: Host | None = None, keep: str | None = None) -> Desired:
+    """Apply the rule. Before the survey there is no host, and a GPU is assumed.
+
+    `keep` is a role that is running now. It stays managed, although it may have removed the signs of its grants.
+    """
+    values = dict(desired.values)
+    for subject in subjects_with_roles():
+        values |= _decide(subject, desired, host, keep)
+    return replace(desired, values=values)
+
+
+def for_host(desired: Desired, host: Host, keep: str | None = None) -> Desired:
+    """Apply the rule to a surveyed host. Our driver would take a node away from the GPU Operator."""
+    desired = with_managed_roles(desired, host, keep)
+    if not evidence.is_run_by_operator(desired, host):
+        return desired
+    dropped = {f"{role}_managed": False for role in evidence.ROLES_OF_THE_OPERATOR if desired.wants(role)}
+    return replace(desired, values={**desired.values, **dropped}, given=desired.given - dropped.keys())
+
+
+def variables_not_applied(subject: Subject, desired: Desired, host: Host) -> list[str]:
+    """Return the variables that the inventory sets for a role that is not managed, and that it did not turn off."""
+    role = subject.role
+    if desired.manages(role) or f"{role}_managed" in desired.given or desired["debuglab_state"] == "absent":
+        return []
+    strict = subject.strict_values
+    return [
+        name
+        for name in variables_set_for(subject, desired, host)
+        if name not in _CHECKED_ANYWAY and not (name in strict and desired[name] == strict[name])
+    ]
+
+
+def is_skipped(desired: Desired, host: Host) -> bool:
+    """Return True for a host that has no GPU, and of which the inventory asks nothing."""
+    is_asked = (
+        any(desired.manages(s.role) and host.family in s.systems for s in subjects_with_roles())
+        or any(variables_not_applied(subject, desired, host) for subject in subjects_with_roles())
+        or any(desired[name] for name in _EXPECTATIONS)
+        or desired["verify_proof"] == "required"
+    )
+    return (
+        desired.is_administered
+        and not is_asked
+        and evidence.has_no_gpu_or_driver(host)
+        and not evidence.was_changed_by_debuglab(desired, host)
+    )
