@@ -1,0 +1,113 @@
+"""A site's own playbook imports ours. It has a web server, a GPU server, and tags of its own."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.lab import images, mirror
+from tests.scenarios.linux import BASE, standin, with_driver
+
+SERVER = {"debuglab_profile": "server", "cuda_toolkit_managed": False}
+OUR_FILES = "find /etc /usr/local /var/lib -iname '*debuglab*' -type f -o -name with-counters"
+COUNTERS = "grep RmProfilingAdminOnly /proc/driver/nvidia/params"
+
+
+def site(**import_keywords):
+    def own_play(name):
+        task = {"ansible.builtin.raw": f"echo {name} >>/srv/site.log"}
+        return {"hosts": "all", "gather_facts": False, "tags": [name], "tasks": [task]}
+
+    ours = {"import_playbook": "debuglab.cuda.provision", "tags": ["gpu"], **import_keywords}
+    return [own_play("base"), ours, own_play("monitoring")]
+
+
+@pytest.fixture(scope="module")
+def model(shared_lab):
+    return with_driver(shared_lab, "580.82.07")
+
+
+@pytest.fixture
+def gpu(shared_lab, model):
+    host = shared_lab.add(f"gpu{shared_lab.next_number()}", model)
+    host.run("groupadd profilers")
+    return host
+
+
+@pytest.fixture
+def play(shared_lab, tmp_path):
+    def run(playbook, hosts, *arguments, **variables):
+        if not isinstance(playbook, str):
+            (tmp_path / "site.yml").write_text(yaml.safe_dump(playbook))
+            playbook = tmp_path / "site.yml"
+        shared = BASE | mirror.publish(shared_lab) | {"debuglab_report_dir": str(tmp_path / "reports")}
+        own = {host.name: SERVER | variables for host in hosts if host.name.startswith("gpu")}
+        return shared_lab.playbook(playbook, *arguments, hosts=hosts, variables=shared, host_variables=own)
+
+    return run
+
+
+def report(tmp_path):
+    return json.loads((tmp_path / "reports/report.json").read_text())
+
+
+def open_ids(tmp_path, host):
+    return {f["id"] for f in report(tmp_path)["hosts"][host.name]["findings"] if f["status"] != "ok"}
+
+
+def test_tags_and_a_web_server(shared_lab, gpu, play, tmp_path):
+    web = shared_lab.add_many(["web"], images.NFTABLES)[0]
+    hosts, before = [web, gpu], web.listing()
+
+    def compute_mode():
+        return standin(gpu)["gpus"][0]["compute"]
+
+    at_first = compute_mode()
+    done = play(site(), hosts, "--tags", "base", gpu_mode_compute_mode="exclusive_process")
+    assert done.returncode == 0, done.stdout
+    assert compute_mode() == at_first and not (tmp_path / "reports").exists()
+
+    done = play(site(), hosts, "--tags", "gpu,monitoring", gpu_mode_compute_mode="exclusive_process")
+    assert done.returncode == 0, done.stdout
+    assert "exclusive" in compute_mode().lower()
+    assert [host.run("cat /srv/site.log").split() for host in hosts] == [["base", "monitoring"]] * 2
+    assert list(report(tmp_path)["hosts"]) == [gpu.name] and report(tmp_path)["skipped"] == ["web"]
+    web.run("rm /srv/site.log")
+    assert web.listing() == before
+
+    done = play(site(vars={"debuglab_hosts": "web"}), hosts, gpu_mode_compute_mode="default")
+    assert done.returncode == 0, done.stdout
+    assert "exclusive" in compute_mode().lower()
+
+
+@pytest.mark.parametrize("undo", [[], ["-e", "debuglab_state=absent", "--tags", "debug_access"]])
+def test_a_groups_right_is_audited_and_removed_after_its_line_is_deleted(gpu, play, tmp_path, undo):
+    only_access = {"gpu_mode_managed": False}
+    before = gpu.run(OUR_FILES)
+    play("provision.yml", [gpu], debug_access_group="profilers", **only_access)
+    assert "with-counters" in gpu.run(OUR_FILES)
+
+    if not undo:
+        assert play("audit.yml", [gpu], **only_access).returncode != 0
+        assert "access.restored" in open_ids(tmp_path, gpu)
+    play("provision.yml", [gpu], *undo, **only_access)
+    assert gpu.run(OUR_FILES) == before
+    assert not gpu.run("find /usr/local -type f -exec getcap {} + 2>/dev/null || true").strip()
+
+
+def test_open_counters_are_audited_until_the_reboot_that_closes_them(gpu, play, tmp_path):
+    only_access = {"gpu_mode_managed": False}
+    done = play("provision.yml", [gpu], debug_access_counters=True, **only_access)
+    assert done.returncode != 0 and "debug_access_group: GROUP" in " ".join(done.stdout.split())
+    assert gpu.run(COUNTERS).split()[-1] == "1"
+
+    assert play("provision.yml", [gpu], debug_access_managed=True, **only_access).returncode == 0
+    assert gpu.run(COUNTERS).split()[-1] == "0"
+
+    play("provision.yml", [gpu], "--skip-tags", "reboot", **only_access)
+    assert gpu.run(COUNTERS).split()[-1] == "0"
+    assert open_ids(tmp_path, gpu) == {"access.restored"}
+
+    done = play("provision.yml", [gpu], **only_access)
+    assert done.returncode == 0, done.stdout
+    assert gpu.run(COUNTERS).split()[-1] == "1" and not open_ids(tmp_path, gpu)
