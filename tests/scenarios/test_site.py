@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from ansible_collections.debuglab.cuda.plugins.module_utils.profiling_rights import HELPER
 
 from tests.lab import images, mirror
 from tests.scenarios.linux import BASE, standin, with_driver
@@ -85,14 +86,14 @@ def test_a_groups_right_is_audited_and_removed_after_its_line_is_deleted(gpu, pl
     only_access = {"gpu_mode_managed": False}
     before = gpu.run(OUR_FILES)
     play("provision.yml", [gpu], debug_access_group="profilers", **only_access)
-    assert "with-counters" in gpu.run(OUR_FILES)
+    assert gpu.succeeds(f"test -e {HELPER}")
 
     if not undo:
         assert play("audit.yml", [gpu], **only_access).returncode != 0
         assert "access.restored" in open_ids(tmp_path, gpu)
     play("provision.yml", [gpu], *undo, **only_access)
     assert gpu.run(OUR_FILES) == before
-    assert not gpu.run("find /usr/local -type f -exec getcap {} + 2>/dev/null || true").strip()
+    assert not gpu.succeeds(f"test -e {HELPER}")
 
 
 def test_open_counters_are_audited_until_the_reboot_that_closes_them(gpu, play, tmp_path):

@@ -24,6 +24,7 @@ _OURS = (
     "etc/systemd/system/*.wants/debuglab-*",
     "etc/systemd/system/multi-user.target.wants/nvidia-*",
     "etc/tmpfiles.d/debuglab.conf",
+    "run/debuglab-counters-open",
     "usr/local/lib/debuglab/*.py",
     *(path.lstrip("/") for path in (records.CLAIM.path, records.path_of("*"), records.LEDGER.path)),
 )

@@ -12,7 +12,7 @@ from .entry import Entry, bare_entry, open_findings
 from .files import METRICS, Report, json_file, new_report, renderings, terminal_files
 from .history import add_context, as_left_out
 from .last_states import AddressOf, LastStates
-from .store import FAILING, UNDER_WAY, Run
+from .store import FAILING, SKIPPED, UNDER_WAY, Run
 
 # A nightly audit is this old at most.
 _A_NIGHT = timedelta(hours=25)
@@ -48,9 +48,10 @@ def write_reports(
     run: Run, settings: Mapping[str, Any], hosts: Iterable[str], address_of: AddressOf, final: bool = False
 ) -> Report:
     """The run's folder gets the report of its hosts, which is returned. The report folder gets the fleet's."""
-    entries = _entries_of(run, settings, hosts, address_of)
+    skipped = run.marked(SKIPPED)
+    entries = _entries_of(run, settings, set(hosts) - skipped, address_of)
     with run.alone():
-        last, fleet = LastStates.read(run, settings["inventory"]), set(run.inventory_hosts())
+        last, fleet = LastStates.read(run, settings["inventory"]), set(run.inventory_hosts()) - skipped
         pasts = last.pasts(entries)
         is_what_if = _is_what_if(settings, pasts.values())
         # Another run has seen these hosts since this one did.
@@ -65,6 +66,7 @@ def write_reports(
             if is_what_if:
                 entry["mended"] = []
         report = new_report(settings["purpose"], entries, final) | ({"what_if": True} if is_what_if else {})
+        report["skipped"] = sorted(skipped)
         write_files(run.path, terminal_files(report, run.path) | json_file(report))
         whole = {**report, "hosts": dict(sorted((entries | others | newer).items()))}
         files = renderings(whole, run.path) | json_file(whole)

@@ -28,6 +28,7 @@ from .stored_survey import survey_to_store
 
 # Marks that a host can carry during a run.
 UNDER_WAY = "under_way"  # it is being changed; left behind if the connection is lost
+SKIPPED = "skipped"  # it has no GPU, and nothing is asked of it
 FAILING = "failing"  # it makes the exit code non-zero
 _RUN_NAME = "[0-9]*T[0-9]*Z-????"
 

@@ -36,7 +36,7 @@ def render_terminal(report: Mapping[str, Any], limit: Limit = ",".join) -> str:
     for name, entry in hosts.items():
         shown[name], later[name] = _divide(entry, report["purpose"], is_plan)
     blocks = [
-        [] if is_plan else _table(hosts),
+        [] if is_plan or not hosts else _table(hosts),
         *_findings(hosts, shown, limit),
         _later(later),
         *(plan_blocks(hosts) if is_plan else ()),
@@ -44,6 +44,7 @@ def render_terminal(report: Mapping[str, Any], limit: Limit = ",".join) -> str:
         _waivers(hosts),
         _shell_hint(hosts),
         [_WHAT_IF] if report.get("what_if") and report["purpose"] != "check" else [],
+        _skipped(report.get("skipped", ())),
         [tally(hosts)],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
@@ -54,7 +55,7 @@ def tally(hosts: Mapping[str, Entry]) -> str:
     parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in reversed(VERDICTS) if counts[verdict])
     earlier = sum("from_earlier_run" in entry for entry in hosts.values())
     aged = f" The state of {earlier} is from an earlier run." if earlier else ""
-    return f"{len(hosts)} host{'' if len(hosts) == 1 else 's'}: {parts}.{aged}"
+    return f"{len(hosts)} host{'' if len(hosts) == 1 else 's'}{parts and ': '}{parts}.{aged}"
 
 
 def gpu_summary(entry: Entry, counts_one: bool = False) -> str:
@@ -195,6 +196,10 @@ def _waivers(hosts: Mapping[str, Entry]) -> list[str]:
         plain(f"{kind:<8} {what} on {names_in_short(names)}, {terms}")
         for (kind, what, terms, __), names in sorted(notes.items(), reverse=True)
     ]
+
+
+def _skipped(names: Sequence[str]) -> list[str]:
+    return [plain(f"skipped  {names_in_short(names)}: no NVIDIA GPU, and nothing is asked")] if names else []
 
 
 def _shell_hint(hosts: Mapping[str, Entry]) -> list[str]:
