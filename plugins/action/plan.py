@@ -1,4 +1,4 @@
-"""The first task of every role: survey, refuse what must not be done, and plan the rest."""
+"""See modules/plan.py."""
 
 from typing import Any, ClassVar
 
@@ -9,7 +9,6 @@ from ..plugin_utils.subjects.registry import ROLES, plan_for
 class ActionModule(RoleAction):
     ARGUMENTS: ClassVar = {
         "role": {"type": "str", "required": True, "choices": ROLES},
-        # The role has begun. Stopping it now could leave new packages without their hold.
         "again": {"type": "bool", "default": False},
     }
 
@@ -17,8 +16,8 @@ class ActionModule(RoleAction):
         role = arguments["role"]
         desired, host = self.look(role)
         if not desired.manages(role):
-            return {"tasks": None}
+            return {"system": None}
         if not arguments["again"]:
             self.require_clear_way(role, desired, host)
         plan = plan_for(role, desired, host)
-        return {"tasks": None} if plan is None else {"tasks": f"{host.family}.yml", **plan}
+        return {"system": None} if plan is None else {"system": host.family, **plan}

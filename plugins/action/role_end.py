@@ -2,10 +2,11 @@
 
 from typing import Any, ClassVar
 
+from ..plugin_utils.core.check import effects_of
+from ..plugin_utils.core.effects import Effect
 from ..plugin_utils.core.finding import Status
 from ..plugin_utils.run.roles import RoleAction
 from ..plugin_utils.run.spelling import REBOOT_FACT
-from ..plugin_utils.subjects.idle.changes import END_IN_REBOOT
 from ..plugin_utils.subjects.registry import ROLES, all_checks, judge
 
 # The boot in which each role last asked for a reboot.
@@ -23,7 +24,11 @@ class ActionModule(RoleAction):
             finding.id
             for finding in judge(desired, host).findings
             if finding.status is Status.PENDING
-            or (self.is_check_mode and finding.status is Status.DRIFT and finding.id in END_IN_REBOOT)
+            or (
+                self.is_check_mode
+                and finding.status is Status.DRIFT
+                and Effect.NEEDS_REBOOT in effects_of([finding])
+            )
         } & own
         boot = host.system.boot_id
         asked = {**(self.variable(_ASKED) if _ASKED in self.task_vars else {}), role: boot if due else None}

@@ -44,7 +44,9 @@ def test_a_new_subject_and_a_new_setting_take_only_their_own_files(tmp_path):
     append(subjects / "banner/checks.py", CHECKS)
     for name in ("meta/argument_specs.yml", "tasks/main.yml"):
         (role / name).parent.mkdir(parents=True)
-        (role / name).write_text((copy / "roles/tdr" / name).read_text().replace("tdr", "banner"))
+        (role / name).write_text(
+            (copy / "roles/tdr" / name).read_text().replace("tdr", "banner").replace("windows", "linux")
+        )
     append(role / "meta/argument_specs.yml", "      banner_text: {type: str, default: Welcome}\n")
     task = {"ansible.builtin.debug": {"msg": "would show {{ __banner_plan.text }}"}}
     append(role / "tasks/linux.yml", yaml.safe_dump([task]))

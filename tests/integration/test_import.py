@@ -1,6 +1,7 @@
 """Our playbooks inside a site's playbook, on this machine. Nothing is managed, so nothing changes."""
 
 import re
+import sys
 
 import pytest
 import yaml
@@ -20,7 +21,10 @@ def site(tmp_path, playbook="provision", **keywords):
 
 
 def inventory(tmp_path, **variables):
-    hosts = {name: {"ansible_connection": "local"} for name in ("a", "b")}
+    hosts = {
+        name: {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+        for name in ("a", "b")
+    }
     groups = {"children": {"chosen": {"hosts": {"b": None}}}}
     (tmp_path / "hosts.yml").write_text(
         yaml.safe_dump({"all": {"hosts": hosts, "vars": variables, **groups}})

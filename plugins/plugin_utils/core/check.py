@@ -1,11 +1,12 @@
 """How a check is declared and run."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from .desired import Desired
+from .effects import Effect
 from .finding import Finding, Kind, Status
 from .host import Host, Unobserved, remembered
 from .remedy import Command, gpu_option, playbook
@@ -15,7 +16,7 @@ from .waivers import Waivers
 LINUX, WINDOWS = ("linux",), ("windows",)
 BOTH = LINUX + WINDOWS
 PRESENT, ABSENT = ("present",), ("absent",)
-# For `stops`, beside the names of roles and the ids of checks.
+# For `stops`, beside effects, the names of roles and the ids of checks.
 EVERYTHING, REBOOT = "*", "reboot"
 
 Findings = Iterable[Finding]
@@ -32,6 +33,7 @@ class Check:
     role: str | None
     needs: str | None
     states: tuple[str, ...]
+    effects: tuple[Effect, ...]
     stops: tuple[str, ...]
     follows: tuple[str, ...]
     kind: Kind
@@ -83,6 +85,7 @@ def check(
     remedy: str = "",
     needs: str | None = None,
     states: tuple[str, ...] = PRESENT,
+    effects: tuple[Effect, ...] = (),
     stops: tuple[str, ...] = (),
     follows: tuple[str, ...] = (),
     kind: Kind | None = None,
@@ -93,6 +96,7 @@ def check(
     why, remedy: what `debuglab explain` says, and what a finding that brings none of its own gets.
     role: the role that repairs its `drift`.
     needs: it runs only where this role (by default `role`) is managed and in one of `states`.
+    effects: what its repair, or the reboot after it, does to a host in use. They hold for the id on every system.
     stops: the changes that a `blocked` finding defers.
     follows: roles, and ids of checks. While one has an open finding that is not waived, a `blocked` here
         is its consequence, and is shown as `unknown`.
@@ -112,6 +116,7 @@ def check(
                 role,
                 needs or role,
                 states,
+                effects,
                 stops,
                 follows,
                 about,
@@ -121,6 +126,13 @@ def check(
         return function
 
     return register
+
+
+def effects_of(findings: Iterable[Finding], roles: Collection[str] = ()) -> set[Effect]:
+    """Return what happens to a host when these findings are repaired, by running these roles."""
+    ids = {finding.id for finding in findings}
+    of_roles = {effect for subject in DECLARED if subject.role in roles for effect in subject.effects}
+    return of_roles | {effect for check in REGISTERED if check.id in ids for effect in check.effects}
 
 
 def declare(id: str, *, why: str, remedy: str, kind: Kind | None = None) -> Check:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from .check import EVERYTHING, REBOOT, Check
+from .check import EVERYTHING, REBOOT, Check, effects_of
 from .desired import Desired
 from .finding import Finding, Kind, Status
 from .host import Host
@@ -65,7 +65,8 @@ def judge_by(all_checks: Iterable[Check], desired: Desired, host: Host, changing
 
 
 def _stops(check: Check, change: str, due: list[Finding]) -> bool:
-    return any(name in check.stops for name in (EVERYTHING, change, *(finding.id for finding in due)))
+    names = (EVERYTHING, change, *(finding.id for finding in due), *effects_of(due, [change]))
+    return any(name in check.stops for name in names)
 
 
 def _discount_consequences(checked: Checked, waivers: Waivers) -> Checked:

@@ -10,6 +10,12 @@ Options = dict[str, dict[str, Any]]
 
 
 @cache
+def role_file(role: str, name: str) -> str:
+    """Return the text of roles/ROLE/files/NAME."""
+    return (COLLECTION_ROOT / "roles" / role / "files" / name).read_text(encoding="utf-8")
+
+
+@cache
 def role_spec(role: str) -> dict[str, Any]:
     import yaml  # `debuglab explain` needs the checks, and must start quickly without the specs
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .desired import Desired
+from .effects import Effect
 from .host import Host, Unobserved
 from .undo import Undo
 
@@ -26,6 +27,7 @@ class Subject:
     profile_defaults: Mapping[str, Variables] = field(default_factory=dict)
     # The defaults that follow from what the inventory itself sets. They win over a profile's.
     implies: Callable[[Mapping[str, Any]], Variables] = lambda given: {}
+    effects: tuple[Effect, ...] = ()  # those that every run of the role has
     needs_root: Condition = always
     # By system: the role's variables that have no meaning on any other system.
     only_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -49,8 +51,8 @@ class Subject:
     # By probe: reduces its answer to what the checks read, before anything is stored.
     condense: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
 
-    # By system: the arguments of the role's tasks. The role does nothing on any other system.
-    plans: Mapping[str, Callable[[Desired, Host], Variables]] = field(default_factory=dict)
+    # By system: the input of the role's tasks as a TypedDict, or None if the role has nothing to do.
+    plans: Mapping[str, Callable[[Desired, Host], Mapping[str, Any] | None]] = field(default_factory=dict)
     # The `Request`, if any, that the role has for a Linux host's package manager.
     packages: Callable[[Desired, Host], Any] = lambda desired, host: None
     # On Linux, asked just before the role runs. Its packages and its planned files need no entry.

@@ -3,9 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..core.check import effects_of
+from ..core.effects import Effect
 from ..core.finding import Finding
-from ..subjects.idle.changes import SCHEDULER_FOLLOWS
 from .situation import Situation
+
+# debuglab does not tell a scheduler about new MIG instances, so the plan asks the administrator to.
+_AFTER_A_MIG_CHANGE = {
+    "slurm": "Slurm has to follow the MIG layout: drain these nodes yourself, and resume them once Gres= in "
+    "slurm.conf and gres.conf match it and slurmd has been restarted",
+    "kubernetes": "Kubernetes has to follow the MIG layout: cordon these nodes yourself, and uncordon them once "
+    "you have restarted NVIDIA's device plugin on them",
+}
 
 
 def _change(role: str, due: list[Finding]) -> str:
@@ -32,10 +41,9 @@ def _reasons(now: Situation) -> Iterator[str]:
 
 def forecast(now: Situation) -> dict[str, Any]:
     repairs = now.when_idle.repairs
-    ids = {finding.id for due in repairs.values() for finding in due}
-    notes = [
-        note for id, note in SCHEDULER_FOLLOWS.get(now.desired["debuglab_scheduler"], {}).items() if id in ids
-    ]
+    changes_mig = any(Effect.CHANGES_MIG in effects_of(due) for due in repairs.values())
+    note = _AFTER_A_MIG_CHANGE.get(now.desired["debuglab_scheduler"])
+    notes = [note] if note and changes_mig else []
     return {
         "roles": list(repairs),
         "reboot": now.ends_in_reboot and now.may_reboot,

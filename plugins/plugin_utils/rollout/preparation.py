@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from ...module_utils.packages.ledger import KEYRING
 from ..core.desired import Desired
@@ -17,7 +16,7 @@ from ..platform.linux.kernel import Kernels
 from ..platform.linux.modprobe import rebuild_initramfs
 from ..platform.linux.packages import Offer, Packages, driver_version, is_companion
 from ..platform.linux.transaction import Transaction
-from ..subjects.conda import conda_plan
+from ..subjects.conda import CondaPlan, conda_plan
 from ..subjects.registry import package_request, plan_for, undo_for
 from ..subjects.repositories.sources import Sources, sources_for
 from .situation import overridden
@@ -69,7 +68,7 @@ def choose_transactions(
     return chosen
 
 
-def conda_request(desired: Desired, host: Host, roles: Collection[str]) -> dict[str, Any] | None:
+def conda_request(desired: Desired, host: Host, roles: Collection[str]) -> CondaPlan | None:
     """None too if nothing else changes: the folder's own step downloads all before it changes anything."""
     if host.family != "linux" or set(roles) <= _OF_THE_FOLDER:
         return None

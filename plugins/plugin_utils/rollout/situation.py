@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..core.check import REBOOT, blocked
+from ..core.check import REBOOT, blocked, effects_of
 from ..core.desired import Desired
+from ..core.effects import Effect
 from ..core.finding import Finding, Kind, Status
 from ..core.host import Host, SmiRun, Unobserved
 from ..core.judge import Judgement
@@ -17,7 +18,6 @@ from ..core.waivers import Waivers
 from ..platform.activity import activity_of, gpu_jobs, idle_holders, other_users
 from ..platform.linux.packages import Packages
 from ..subjects.cuda import cuda_starts
-from ..subjects.idle.changes import END_IN_REBOOT
 from ..subjects.proof.validity import proof_is_due
 from ..subjects.registry import ROLES, judge
 from ..subjects.run.checks import FAILED
@@ -148,7 +148,7 @@ class Situation:
     def ends_in_reboot(self) -> bool:
         judgement = self.when_idle
         is_pending = bool(judgement.reboot_for or judgement.obstacles.get(REBOOT)) and not self.now.refused
-        return is_pending or any(f.id in END_IN_REBOOT for due in judgement.repairs.values() for f in due)
+        return is_pending or any(Effect.NEEDS_REBOOT in effects_of(due) for due in judgement.repairs.values())
 
     @property
     def driver_awaits_reboot(self) -> bool:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from ..core.check import effects_of
+from ..core.effects import Effect
 from ..core.finding import Finding
 from ..core.undo import Undo
-from ..subjects.idle.changes import DISTURB_JOBS, LEAVE_GPUS_ALONE, REPLACE_DRIVER
 from .acceptance import KernelTest
 from .baseline import Modes
 from .claim import Claim
@@ -76,27 +77,31 @@ class Step:
     test: KernelTest | None = None
     modes: Modes = field(default_factory=dict)
 
-    def _ids(self) -> set[str]:
-        return {finding.id for due in (*self.repairs.values(), self.reboot_for) for finding in due}
+    def _findings(self) -> list[Finding]:
+        return [finding for due in (*self.repairs.values(), self.reboot_for) for finding in due]
 
     @property
     def disturbs(self) -> bool:
-        """Whether it may end or disturb a job."""
-        return bool(self.reboot_for or {*self.repairs, *self._ids()}.intersection(DISTURB_JOBS))
+        """Whether the step may end or disturb a job."""
+        return bool(self.reboot_for) or Effect.DISTURBS_JOBS in effects_of(self._findings(), self.repairs)
 
     @property
     def only_writes_files(self) -> bool:
-        return not self.reboot_for and self._ids() <= set(LEAVE_GPUS_ALONE)
+        return not self.reboot_for and all(map(_only_writes_files, self._findings()))
 
     @property
     def touches_gpus(self) -> bool:
-        ids = {finding.id for role in _ROLES_OF_THE_GPUS for finding in self.repairs.get(role, ())}
-        return bool(self.reboot_for or ids - set(LEAVE_GPUS_ALONE))
+        findings = (finding for role in _ROLES_OF_THE_GPUS for finding in self.repairs.get(role, ()))
+        return bool(self.reboot_for) or not all(map(_only_writes_files, findings))
 
     @property
     def moves_driver(self) -> bool:
-        """Whether it installs another driver, or boots one for the first time."""
-        return bool(self._ids().intersection((*REPLACE_DRIVER, "driver.loaded")))
+        """Whether the step installs another driver, or boots one for the first time."""
+        return bool({Effect.REPLACES_DRIVER, Effect.BOOTS_NEW_DRIVER} & effects_of(self._findings()))
+
+
+def _only_writes_files(finding: Finding) -> bool:
+    return Effect.ONLY_WRITES_FILES in effects_of([finding])
 
 
 def keys_of(findings: Iterable[Finding]) -> set[str]:

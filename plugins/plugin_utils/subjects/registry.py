@@ -84,7 +84,7 @@ def judge(desired: Desired, host: Host, changing: Collection[str] = ()) -> Judge
     return judge_by(all_checks(), desired, host, [role for role in ROLES if role in changing])
 
 
-def plan_for(role: str, desired: Desired, host: Host) -> Variables | None:
+def plan_for(role: str, desired: Desired, host: Host) -> Mapping[str, Any] | None:
     plan = BY_ROLE[role].plans.get(host.family)
     return plan(desired, host) if plan else None
 

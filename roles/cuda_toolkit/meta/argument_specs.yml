@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Install or adopt a CUDA toolkit
+    description: >-
+      On Linux it installs the toolkit from packages or from conda-forge, sets C(/usr/local/cuda), and writes
+      C(/etc/profile.d) and modulefiles. On Windows it runs NVIDIA's installer, and sets C(CUDA_PATH) and C(Path).
     examples: |
       - hosts: gpu_servers
         become: true
@@ -14,11 +17,13 @@ argument_specs:
     options:
       cuda_toolkit_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       cuda_toolkit_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       cuda_toolkit_source:
         type: str
         choices: [packages, conda, existing]

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/toolkit/linux_plan.py.
 - name: Fill the folder from conda-forge
   debuglab.cuda.conda_folder:
     prefix: "{{ __cuda_toolkit_plan.conda.prefix }}"

@@ -1,5 +1,5 @@
 ---
-- name: Take the toolkit off the PATH
+- name: Remove /etc/profile.d/debuglab-cuda.sh and the compiler links
   debuglab.cuda.write_files:
     changes: "{{ __cuda_toolkit_plan.packages.removals }}"
   when: __cuda_toolkit_plan.packages.removals is not none
@@ -9,16 +9,16 @@
     role: cuda_toolkit
   when: __cuda_toolkit_plan.packages.due
 
-- name: Look at the installed toolkits
+- name: Plan again, with the new packages
   debuglab.cuda.plan:
     role: cuda_toolkit
     again: true
   register: __cuda_toolkit_installed
 
-- name: Set them up
-  when: __cuda_toolkit_installed.tasks is not none
+- name: Set up the installed toolkit
+  when: __cuda_toolkit_installed.system is not none
   block:
-    - name: Put the toolkit on the PATH, and give it a compiler
+    - name: Write files/debuglab-cuda.sh to /etc/profile.d, and link a supported g++ for nvcc
       debuglab.cuda.write_files:
         changes: "{{ __cuda_toolkit_installed.packages.files }}"
       when: __cuda_toolkit_installed.packages.files is not none

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/toolkit/windows_plan.py.
 - name: Remove the build integration
   ansible.windows.win_file:
     path: "{{ item }}"

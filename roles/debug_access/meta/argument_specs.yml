@@ -2,6 +2,10 @@
 argument_specs:
   main:
     short_description: Let ordinary users debug and profile
+    description: >-
+      On Linux it writes files in C(/etc/modprobe.d), C(/etc/sysctl.d) and C(/etc/tmpfiles.d), and each listed user's
+      C(~/.cuda-gdbinit). For a group it installs C(debuglab-profiling.service). On Windows it sets two registry
+      values.
     examples: |
       - hosts: debug_hosts
         become: true
@@ -14,11 +18,13 @@ argument_specs:
     options:
       debug_access_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       debug_access_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       debug_access_counters:
         type: bool
         default: true

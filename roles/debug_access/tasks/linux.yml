@@ -1,29 +1,39 @@
 ---
-- name: Record what is found, and write the settings
+# The plan comes from plugins/plugin_utils/subjects/access/linux_plan.py.
+- name: Write the undo record, the modprobe, sysctl and tmpfiles settings, and files/debuglab-profiling.service
   debuglab.cuda.write_files:
     changes: "{{ __debug_access_plan.files }}"
   when: __debug_access_plan.files is not none
 
-- name: Set the kernel's limits now
+- name: Set ptrace_scope and perf_event_paranoid in the running kernel
   ansible.builtin.command:
     argv: "{{ ['sysctl', '--write'] + __debug_access_plan.sysctl }}"
   changed_when: true
   when: __debug_access_plan.sysctl | length > 0
 
-- name: Set the group's right to the counters now
+# The program is plugins/module_utils/profiling_rights.py. It installs /usr/local/bin/with-counters.
+- name: Grant or revoke the group's right to the GPU counters
   ansible.builtin.command:
-    argv: "{{ __debug_access_plan.group_rights }}"
+    argv: [/usr/bin/env, python3, -I, /usr/local/lib/debuglab/profiling_rights.py, /etc/debuglab/profiling.json]
   changed_when: true
-  when: __debug_access_plan.group_rights is not none
+  when: __debug_access_plan.group_rights
 
-- name: Set the mode of the debugger's folder
+# As the folder's owner, because the owner could replace the folder with a link at the last moment.
+- name: Set the mode of /tmp/cuda-dbg
   ansible.builtin.command:
-    argv: "{{ __debug_access_plan.temp_folder }}"
+    argv:
+      - setpriv
+      - --reuid={{ __debug_access_plan.temp_folder.owner }}
+      - --regid=65534
+      - --clear-groups
+      - chmod
+      - "{{ __debug_access_plan.temp_folder.mode }}"
+      - /tmp/cuda-dbg
   changed_when: true
   when: __debug_access_plan.temp_folder is not none
 
 # As the user, since root would follow a link that the user has put in the file's place.
-- name: Write the settings of cuda-gdb
+- name: Write each user's ~/.cuda-gdbinit
   ansible.builtin.blockinfile:
     path: "{{ item.path }}"
     block: "{{ item.block }}"
@@ -43,13 +53,19 @@
   loop_control:
     label: "{{ item.path }}"
 
-- name: Rebuild the initramfs
+- name: Rebuild the initramfs with update-initramfs
   ansible.builtin.command:
-    argv: "{{ __debug_access_plan.initramfs }}"
+    argv: ["{{ __debug_access_plan.initramfs.tool }}", -u, -k, "{{ __debug_access_plan.initramfs.kernel }}"]
   changed_when: true
-  when: __debug_access_plan.initramfs is not none
+  when: __debug_access_plan.initramfs is not none and __debug_access_plan.initramfs.tool is not search('dracut$')
 
-- name: Forget the settings that were put back
+- name: Rebuild the initramfs with dracut
+  ansible.builtin.command:
+    argv: ["{{ __debug_access_plan.initramfs.tool }}", --force, --kver, "{{ __debug_access_plan.initramfs.kernel }}"]
+  changed_when: true
+  when: __debug_access_plan.initramfs is not none and __debug_access_plan.initramfs.tool is search('dracut$')
+
+- name: Remove restored settings from the undo record
   debuglab.cuda.write_files:
     changes: "{{ __debug_access_plan.last_files }}"
   when: __debug_access_plan.last_files is not none

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/access/windows.py.
 - name: Set the debugger interface and the counters
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Open the debugger's ports to named clients alone
+    description: >-
+      On Linux it adds the nftables table C(inet debuglab), rules in ufw or firewalld, and
+      C(debuglab-firewall.service). On Windows it adds inbound rules to Windows Firewall.
     examples: |
       - hosts: debug_targets
         become: true
@@ -13,11 +16,13 @@ argument_specs:
     options:
       debug_firewall_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       debug_firewall_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       debug_firewall_clients:
         type: list
         elements: str

@@ -1,15 +1,16 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/firewall/linux_plan.py.
 - name: Install nft
   debuglab.cuda.role_packages:
     role: debug_firewall
   when: __debug_firewall_plan.add_packages
 
-- name: Write the rules and their boot service
+- name: Write the rules to /etc/debuglab, and files/debuglab-firewall.service
   debuglab.cuda.write_files:
     changes: "{{ __debug_firewall_plan.files }}"
   when: __debug_firewall_plan.files is not none
 
-- name: Take our old rules out of nftables
+- name: Delete debuglab's old rules from nftables
   ansible.builtin.command:
     argv: [nft, --file, "-"]
     stdin: "{{ __debug_firewall_plan.deletions }}"
@@ -51,7 +52,7 @@
   loop_control:
     label: "{{ item.source }} to {{ item.port }} in {{ item.zone }}"
 
-- name: Remove the packages that were installed for this
+- name: Remove nft, if this role installed it
   debuglab.cuda.role_packages:
     role: debug_firewall
   when: __debug_firewall_plan.remove_packages

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/firewall/windows_plan.py.
 - name: Remove our rules that differ or are no longer wanted
   community.windows.win_firewall_rule:
     name: "{{ item }}"

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Give the GPUs to Docker, containerd and Podman
+    description: >-
+      It installs NVIDIA's container toolkit, adds NVIDIA's runtime to Docker and containerd, and writes a CDI spec.
+      It installs C(debuglab-cdi.service), which writes the spec again at each boot.
     examples: |
       - hosts: gpu_servers
         become: true
@@ -12,11 +15,13 @@ argument_specs:
     options:
       gpu_containers_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, once C(gpu_containers_runtimes) names one.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       gpu_containers_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       gpu_containers_runtimes:
         type: list
         elements: str

@@ -1,5 +1,6 @@
 ---
-- name: Take NVIDIA's runtime from the engines that are no longer named
+# The plan comes from plugins/plugin_utils/subjects/containers/plan.py.
+- name: Remove NVIDIA's runtime from the engines that the inventory no longer lists
   debuglab.cuda.container_runtime:
     engine: "{{ item }}"
     state: absent
@@ -10,25 +11,34 @@
     role: gpu_containers
   when: __gpu_containers_plan.packages
 
-# The hold and the spec depend on what the packages brought.
-- name: Look at the installed toolkit
+# The hold and the spec depend on the installed packages.
+- name: Plan again, with the new packages
   debuglab.cuda.plan:
     role: gpu_containers
     again: true
   register: __gpu_containers_settings
 
-- name: Write the hold and the boot service
+- name: Write the package hold and files/debuglab-cdi.service
   debuglab.cuda.write_files:
     changes: "{{ __gpu_containers_settings.files }}"
   when: __gpu_containers_settings.files is not none
 
+# The spec lists only devices that exist, so the first two commands create them. The flag keeps the spec
+# readable by Podman before 5.1. files/debuglab-cdi.service runs the same commands at each boot.
 - name: Write the CDI spec
   ansible.builtin.command:
-    argv: "{{ __gpu_containers_settings.renew_spec }}"
+    argv:
+      - /bin/sh
+      - -c
+      - >-
+        nvidia-smi -L;
+        nvidia-modprobe -u -c=0;
+        NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes
+        nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.yaml
   changed_when: true
-  when: __gpu_containers_settings.renew_spec is not none
+  when: __gpu_containers_settings.renew_spec
 
-- name: Give the engines NVIDIA's runtime
+- name: Add NVIDIA's runtime to the settings of Docker or containerd
   debuglab.cuda.container_runtime:
     engine: "{{ item }}"
   loop: "{{ __gpu_containers_settings.add_to }}"

@@ -1,14 +1,14 @@
 ---
-- name: Survey the host and plan
+- name: Survey the host and plan the changes
   debuglab.cuda.plan:
     role: gpu_containers
   register: __gpu_containers_plan
 
-- name: Carry out the plan
-  ansible.builtin.include_tasks: "{{ __gpu_containers_plan.tasks }}"
-  when: __gpu_containers_plan.tasks is not none
+- name: Make the changes on Linux
+  ansible.builtin.include_tasks: linux.yml
+  when: __gpu_containers_plan.system == 'linux'
 
-- name: Tell the caller whether a reboot is due
+- name: Set debuglab_reboot_required, when the role is used alone
   debuglab.cuda.role_end:
     role: gpu_containers
   when: __debuglab_role is not defined

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Set each GPU's persistence, ECC, compute mode, MIG instances, power limit and Windows driver model
+    description: >-
+      It sets the modes with nvidia-smi. On Linux it also installs C(debuglab-gpu-modes.service), which sets them
+      again at each boot.
     examples: |
       - hosts: gpu_servers
         become: true
@@ -15,11 +18,13 @@ argument_specs:
     options:
       gpu_mode_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       gpu_mode_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       gpu_mode_compute_mode:
         type: str
         choices: [default, exclusive_process, prohibited]

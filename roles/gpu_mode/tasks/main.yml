@@ -1,14 +1,18 @@
 ---
-- name: Survey the host and plan
+- name: Survey the host and plan the changes
   debuglab.cuda.plan:
     role: gpu_mode
   register: __gpu_mode_plan
 
-- name: Carry out the plan
-  ansible.builtin.include_tasks: "{{ __gpu_mode_plan.tasks }}"
-  when: __gpu_mode_plan.tasks is not none
+- name: Make the changes on Linux
+  ansible.builtin.include_tasks: linux.yml
+  when: __gpu_mode_plan.system == 'linux'
 
-- name: Tell the caller whether a reboot is due
+- name: Make the changes on Windows
+  ansible.builtin.include_tasks: windows.yml
+  when: __gpu_mode_plan.system == 'windows'
+
+- name: Set debuglab_reboot_required, when the role is used alone
   debuglab.cuda.role_end:
     role: gpu_mode
   when: __debuglab_role is not defined

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/gpu_mode/windows_plan.py.
 - name: Record the modes as they were found
   debuglab.cuda.win_record:
     name: "{{ item.name }}"
@@ -19,7 +20,8 @@
     # nvidia-smi says "All done." and may exit 0 when it has failed, so only the read-back judges.
     - name: Set the modes
       ansible.windows.win_command:
-        argv: "{{ item.argv }}"
+        # The option is -e for ECC, -dm for the driver model, or -c for the compute mode.
+        argv: ["{{ item.nvidia_smi }}", -i, "{{ item.gpu }}", "{{ item.option }}", "{{ item.value }}"]
       timeout: 300
       failed_when: false
       changed_when: true

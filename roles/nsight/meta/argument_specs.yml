@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Install the debugger, Compute Sanitizer and the profilers
+    description: >-
+      On Linux it installs the tools from packages or from conda-forge. On Windows it runs NVIDIA's installers, and
+      writes a sample project.
     examples: |
       - hosts: workstations
         become: true
@@ -13,11 +16,13 @@ argument_specs:
     options:
       nsight_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       nsight_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       nsight_source:
         type: str
         choices: [packages, conda, existing]

@@ -1,14 +1,18 @@
 ---
-- name: Survey the host and plan
+- name: Survey the host and plan the changes
   debuglab.cuda.plan:
     role: nsight
   register: __nsight_plan
 
-- name: Carry out the plan
-  ansible.builtin.include_tasks: "{{ __nsight_plan.tasks }}"
-  when: __nsight_plan.tasks is not none
+- name: Make the changes on Linux
+  ansible.builtin.include_tasks: linux.yml
+  when: __nsight_plan.system == 'linux'
 
-- name: Tell the caller whether a reboot is due
+- name: Make the changes on Windows
+  ansible.builtin.include_tasks: windows.yml
+  when: __nsight_plan.system == 'windows'
+
+- name: Set debuglab_reboot_required, when the role is used alone
   debuglab.cuda.role_end:
     role: nsight
   when: __debuglab_role is not defined

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/nsight/windows_plan.py.
 - name: Install or remove the tools
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common

@@ -2,6 +2,8 @@
 argument_specs:
   main:
     short_description: Set up the Nsight Monitor and the debugging users' settings
+    description: >-
+      It writes each listed user's settings, and adds a scheduled task that starts the Monitor when that user logs on.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -11,11 +13,13 @@ argument_specs:
     options:
       nsight_monitor_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       nsight_monitor_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       nsight_monitor_users:
         type: list
         elements: str

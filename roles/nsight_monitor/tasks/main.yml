@@ -1,14 +1,14 @@
 ---
-- name: Survey the host and plan
+- name: Survey the host and plan the changes
   debuglab.cuda.plan:
     role: nsight_monitor
   register: __nsight_monitor_plan
 
-- name: Carry out the plan
-  ansible.builtin.include_tasks: "{{ __nsight_monitor_plan.tasks }}"
-  when: __nsight_monitor_plan.tasks is not none
+- name: Make the changes on Windows
+  ansible.builtin.include_tasks: windows.yml
+  when: __nsight_monitor_plan.system == 'windows'
 
-- name: Tell the caller whether a reboot is due
+- name: Set debuglab_reboot_required, when the role is used alone
   debuglab.cuda.role_end:
     role: nsight_monitor
   when: __debuglab_role is not defined

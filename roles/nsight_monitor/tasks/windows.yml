@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/monitor/windows_plan.py.
 - name: Make a profile for each user who has never logged on
   ansible.windows.win_user_profile:
     username: "{{ item }}"

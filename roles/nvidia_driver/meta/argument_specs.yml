@@ -2,6 +2,10 @@
 argument_specs:
   main:
     short_description: Install NVIDIA's driver and hold it at its version
+    description: >-
+      On Linux it sets up the repository, installs the driver's packages with apt or dnf, and holds them. It blocks
+      nouveau, writes the module options to C(/etc/modprobe.d), rebuilds the initramfs, and enables the driver's
+      services. On Windows it runs NVIDIA's installer.
     examples: |
       - hosts: gpu_servers
         become: true
@@ -12,11 +16,13 @@ argument_specs:
     options:
       nvidia_driver_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       nvidia_driver_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       nvidia_driver_version:
         type: str
         description:

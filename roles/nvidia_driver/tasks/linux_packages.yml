@@ -1,10 +1,10 @@
 ---
-- name: Move the driver's packages in one transaction
+- name: Install, change or remove the driver's packages in one apt or dnf transaction
   debuglab.cuda.role_packages:
     role: nvidia_driver
 
-# The hold, the blacklist and the module depend on what the packages brought.
-- name: Look at the installed driver
+# The hold, the blacklist and the module depend on the installed packages.
+- name: Plan again, with the new packages
   debuglab.cuda.plan:
     role: nvidia_driver
     again: true

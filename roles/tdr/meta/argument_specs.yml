@@ -2,6 +2,8 @@
 argument_specs:
   main:
     short_description: Turn Windows' GPU timeout off, or lengthen it
+    description: >-
+      It sets C(TdrLevel), C(TdrDelay) and C(TdrDdiDelay) in the registry. A change needs a reboot.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -11,11 +13,13 @@ argument_specs:
     options:
       tdr_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       tdr_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       tdr_enabled:
         type: bool
         default: true

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/tdr/windows.py.
 - name: Set the GPU timeout
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common

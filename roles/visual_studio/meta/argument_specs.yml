@@ -2,6 +2,8 @@
 argument_specs:
   main:
     short_description: Install Visual Studio or its Build Tools with the C++ workload
+    description: >-
+      It runs Microsoft's installer.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -12,11 +14,13 @@ argument_specs:
     options:
       visual_studio_managed:
         type: bool
-        description: Whether the playbooks check and repair this. By default, as C(debuglab_profile) says.
+        description: >-
+          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
+          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
       visual_studio_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes what this role did, and nothing else. By default C(debuglab_state).
+        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
       visual_studio_version:
         type: int
         choices: [2017, 2019, 2022, 2026]

@@ -1,14 +1,14 @@
 ---
-- name: Survey the host and plan
+- name: Survey the host and plan the changes
   debuglab.cuda.plan:
     role: visual_studio
   register: __visual_studio_plan
 
-- name: Carry out the plan
-  ansible.builtin.include_tasks: "{{ __visual_studio_plan.tasks }}"
-  when: __visual_studio_plan.tasks is not none
+- name: Make the changes on Windows
+  ansible.builtin.include_tasks: windows.yml
+  when: __visual_studio_plan.system == 'windows'
 
-- name: Tell the caller whether a reboot is due
+- name: Set debuglab_reboot_required, when the role is used alone
   debuglab.cuda.role_end:
     role: visual_studio
   when: __debuglab_role is not defined

@@ -1,4 +1,5 @@
 ---
+# The plan comes from plugins/plugin_utils/subjects/visual_studio/windows_plan.py.
 - name: Install, complete or remove Visual Studio
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common

@@ -70,7 +70,7 @@
     reboot_for: "{{ __windows_common_step.installer.reboot_for }}"
     meanings: "{{ __windows_common_step.installer.meanings }}"
     logs: "{{ __windows_common_step.installer.logs | default(omit) }}"
-  async: "{{ 0 if ansible_check_mode else __windows_common_step.patience }}"
+  async: "{{ 0 if ansible_check_mode else __windows_common_step.wait_seconds }}"
   poll: 0
   register: __windows_common_job
   changed_when: ansible_check_mode and __windows_common_job is changed
@@ -87,5 +87,5 @@
     name: "{{ __windows_common_step.installer.name }}"
     job: "{{ __windows_common_job.ansible_job_id }}"
     boot_id: "{{ __windows_common_step.boot_id }}"
-    seconds: "{{ __windows_common_step.patience }}"
+    seconds: "{{ __windows_common_step.wait_seconds }}"
   when: not ansible_check_mode

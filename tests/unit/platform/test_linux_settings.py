@@ -9,7 +9,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux impor
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.modprobe import (
     Blacklist,
     ModuleOptions,
-    initramfs_command,
+    initramfs_to_rebuild,
 )
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.sysctl import (
     Sysctl,
@@ -40,7 +40,7 @@ NOUVEAU = Blacklist(
     wanted=lambda _: True,
     options="modeset=0",
 )
-OWN_UNIT = Unit(name="debuglab-x.service", role=ROLE, wanted=lambda _: True, text="[Service]\n")
+OWN_UNIT = Unit(name="debuglab-profiling.service", role=ROLE, wanted=lambda _: True, is_ours=True)
 
 
 def written(wanted_files, when=1):
@@ -120,9 +120,9 @@ def test_a_module_option(host, expected):
 
 
 def test_the_initramfs_is_rebuilt_only_for_a_change_of_modprobes_files():
-    command = ["/usr/bin/dracut", "--force", "--kver", KERNEL]
-    assert initramfs_command([KPTR, MSI], PRESENT, with_msi(1, initramfs=2)) == command
-    assert initramfs_command([KPTR, MSI], PRESENT, with_msi(0, ours=True, initramfs=2)) is None
+    initramfs = {"tool": "/usr/bin/dracut", "kernel": KERNEL}
+    assert initramfs_to_rebuild([KPTR, MSI], PRESENT, with_msi(1, initramfs=2)) == initramfs
+    assert initramfs_to_rebuild([KPTR, MSI], PRESENT, with_msi(0, ours=True, initramfs=2)) is None
 
 
 def test_a_blacklist_of_the_hosts_own_needs_no_file_of_ours():

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TypedDict
 
 from ...core.host import Host
 from ..activity import may_reload_systemd
@@ -14,6 +14,16 @@ UNITS = "/etc/systemd/system"
 
 # None stands for a file that must not be there.
 Wanted = Mapping[str, str | Symlink | None]
+
+
+class FileChanges(TypedDict):
+    """The `changes` argument of the write_files module."""
+
+    folders: list[dict[str, str | None]]  # path, mode
+    texts: list[dict[str, str]]  # path, text
+    links: list[dict[str, str]]  # path, target
+    removals: list[str]
+    reload_systemd: bool
 
 
 def differing(wanted: Wanted, host: Host) -> Wanted:
@@ -29,11 +39,11 @@ def faults(wanted: Wanted, host: Host) -> list[str]:
     ]
 
 
-def changes(wanted: Wanted, host: Host) -> dict[str, Any] | None:
+def changes(wanted: Wanted, host: Host) -> FileChanges | None:
     return writing(differing(wanted, host), host)
 
 
-def writing(due: Wanted, host: Host) -> dict[str, Any] | None:
+def writing(due: Wanted, host: Host) -> FileChanges | None:
     """The input of the write_files module, or None if it has nothing to do."""
     if not due:
         return None

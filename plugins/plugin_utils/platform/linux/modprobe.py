@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host, PciBus
@@ -122,18 +122,30 @@ class Blacklist(ModprobeSetting[bool]):
         return "blacklisted" if value else "in use"
 
 
-def initramfs_command(settings: Iterable[Setting[Any]], desired: Desired, host: Host) -> list[str] | None:
+class Initramfs(TypedDict):
+    tool: str  # the path of update-initramfs or dracut
+    kernel: str
+
+
+def initramfs_to_rebuild(settings: Iterable[Setting[Any]], desired: Desired, host: Host) -> Initramfs | None:
+    """Return the next kernel's initramfs, if a file that modprobe reads is going to change."""
     is_due = any(
         isinstance(setting, ModprobeSetting) and setting.can_be_set(host) and setting.faults(desired, host)
         for setting in settings
     )
-    return rebuild_initramfs(host) if is_due else None
+    return _next_initramfs(host) if is_due else None
 
 
-def rebuild_initramfs(host: Host) -> list[str] | None:
-    """The command, for a host that has one."""
+def _next_initramfs(host: Host) -> Initramfs | None:
     kernels = host.read(Kernels)
     if not (kernels.initramfs_tool and kernels.next.initramfs_written):
         return None
-    options = ["--force", "--kver"] if kernels.initramfs_tool.endswith("dracut") else ["-u", "-k"]
-    return [kernels.initramfs_tool, *options, kernels.next.release]
+    return {"tool": kernels.initramfs_tool, "kernel": kernels.next.release}
+
+
+def rebuild_initramfs(host: Host) -> list[str] | None:
+    """Return the command for a restore, which runs no role. It is the one in the roles' tasks."""
+    if not (initramfs := _next_initramfs(host)):
+        return None
+    options = ["--force", "--kver"] if initramfs["tool"].endswith("dracut") else ["-u", "-k"]
+    return [initramfs["tool"], *options, initramfs["kernel"]]

@@ -9,6 +9,7 @@ from ....module_utils.shapes import load
 from ....module_utils.unit_text import without_orderings
 from ...core.desired import Desired
 from ...core.host import Host, Unobserved
+from ...core.specs import role_file
 from . import files
 from .found_files import Files, Symlink
 from .setting import Setting
@@ -54,8 +55,12 @@ class Orderings:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Unit(Setting[bool]):
     SURVEY_OPTION = "units"
-    text: str | None = None  # None for a unit that a package brings
+    is_ours: bool = False  # its text is in roles/ROLE/files/. Otherwise a package installs the unit.
     wanted_by_units: tuple[str, ...] = ("multi-user.target",)
+
+    @property
+    def text(self) -> str | None:
+        return role_file(self.role, self.name) if self.is_ours else None
 
     @property
     def path(self) -> str:

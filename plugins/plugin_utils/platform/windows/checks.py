@@ -5,6 +5,7 @@ from functools import partial
 
 from ...core.check import ABSENT, PRESENT, WINDOWS, Findings, check, drift, ok, pending
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Finding
 from ...core.host import Host
 from .settings import Setting, describe_found, differing, to_put_back
@@ -25,8 +26,10 @@ def settled(host: Host, id: str, expected: str, found: str) -> Finding:
     )
 
 
-def check_settings(id: str, role: str, settings_of: Wanted, why: str, shown_as: str = "") -> None:
-    @windows_check(id, role=role, why=why)
+def check_settings(
+    id: str, role: str, settings_of: Wanted, why: str, shown_as: str = "", effects: tuple[Effect, ...] = ()
+) -> None:
+    @windows_check(id, role=role, effects=effects, why=why)
     def are_set(desired: Desired, host: Host) -> Findings:
         if settings := settings_of(desired, host):
             expected = shown_as or ", ".join(dict.fromkeys(map(str, settings)))
@@ -36,10 +39,10 @@ def check_settings(id: str, role: str, settings_of: Wanted, why: str, shown_as: 
                 yield settled(host, id, expected, expected)
 
 
-def check_restored(id: str, role: str, settings_of: Wanted) -> None:
+def check_restored(id: str, role: str, settings_of: Wanted, effects: tuple[Effect, ...] = ()) -> None:
     why = "A setting that is no longer asked for goes back to what debuglab found."
 
-    @windows_check(id, role=role, states=PRESENT + ABSENT, why=why)
+    @windows_check(id, role=role, states=PRESENT + ABSENT, effects=effects, why=why)
     def restored(desired: Desired, host: Host) -> Findings:
         if returns := to_put_back(host, role, settings_of(desired, host)):
             yield drift(

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from subprocess import list2cmdline
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 from urllib.parse import unquote, urlsplit
 
 from ...core.desired import Desired
@@ -34,7 +34,20 @@ _STUDIO_MEANINGS = {
 }
 _MSI_MEANINGS = {1603: "Windows Installer met a fatal error.", 1618: "Another installation is in progress."}
 
-Step = dict[str, Any]
+
+class Step(TypedDict):
+    """The input of roles/windows_common/tasks/install_one.yml. The optional keys describe an installer file."""
+
+    installer: dict[str, Any]  # arguments of win_installer
+    fetch: Literal["none", "cache", "controller", "host"]  # where the host gets the file from
+    wait_seconds: int
+    boot_id: str
+    share_login: bool
+    source: NotRequired[str | None]  # None if it contains a secret
+    variable: NotRequired[str]  # the inventory variable that can name the file
+    has_secret: NotRequired[bool]
+    sha256: NotRequired[str | None]
+    folder: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -103,7 +116,7 @@ def _step(
         "installer": arguments | {"timeout": timeout},
         "fetch": "none",
         # It may first wait as long for another run's installer, and then read some gigabytes for their checksum.
-        "patience": 2 * timeout + 600,
+        "wait_seconds": 2 * timeout + 600,
         "boot_id": host.system.boot_id,
         "share_login": bool(package and package.on_share and desired["debuglab_share_user"]),
     }

@@ -3,7 +3,7 @@
 import ntpath
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from ...core.host import Host
 from .programs import Windows
@@ -109,13 +109,24 @@ def _file_path(host: Host, setting: Setting) -> str:
     return host.read(Windows).expand(setting.path)
 
 
+class SettingsPlan(TypedDict):
+    """The input of roles/windows_common/tasks/settings.yml."""
+
+    first_record: list[dict[str, Any]]  # arguments of win_record, before the change
+    registry: list[dict[str, Any]]  # arguments of win_regedit
+    folders: list[str]
+    files: list[dict[str, str]]  # path, and content in base64
+    remove: list[str]
+    last_record: list[dict[str, Any]]  # arguments of win_record, after the change
+
+
 def plan_settings(
     host: Host,
     role: str,
     wanted: Iterable[Setting],
     reboot_for: Mapping[str, str] | None = None,
     edit: Setting | None = None,
-) -> dict[str, Any]:
+) -> SettingsPlan:
     """What windows_common's settings.yml needs. `reboot_for` has the check of each name that needs a reboot.
 
     What was found is recorded before the first change and struck out after the last, so that a run

@@ -19,22 +19,7 @@ from ...platform.linux.unit import Unit
 
 PROGRAM = "/usr/local/lib/debuglab/profiling_rights.py"
 SETTINGS = str(profiling_rights.SETTINGS)
-COMMAND = ["/usr/bin/env", "python3", "-I", PROGRAM, SETTINGS]
-_UNIT = f"""[Unit]
-Description=Let one group read the counters of the NVIDIA GPUs
-After=nvidia-persistenced.service debuglab-gpu-modes.service
-Before=slurmd.service ssh.service sshd.service
-
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-TimeoutStartSec=300
-ExecStart={" ".join(COMMAND)}
-
-[Install]
-WantedBy=multi-user.target
-"""
-SERVICE = Unit(name="debuglab-profiling.service", role="debug_access", wanted=always, text=_UNIT)
+SERVICE = Unit(name="debuglab-profiling.service", role="debug_access", wanted=always, is_ours=True)
 
 
 @dataclass(frozen=True)
@@ -125,14 +110,14 @@ def faults(desired: Desired, host: Host) -> list[str]:
     return found
 
 
-def plan(desired: Desired, host: Host) -> tuple[files.Wanted, list[str] | None, files.Wanted]:
-    """The files to write, the command to run, and the files to remove after it."""
+def plan(desired: Desired, host: Host) -> tuple[files.Wanted, bool, files.Wanted]:
+    """Return the files to write, whether to run the program, and the files to remove after it."""
     wanted = boot_files(desired, host)
     is_open = wanted[SETTINGS] and rights_of(desired, host).other == ""
     if not (faults(desired, host) or is_open):
-        return {}, None, {}
+        return {}, False, {}
     # The program takes the right away too, so it goes last.
-    return {**wanted, PROGRAM: _program()}, COMMAND, {} if wanted[PROGRAM] else {PROGRAM: None}
+    return {**wanted, PROGRAM: _program()}, True, {} if wanted[PROGRAM] else {PROGRAM: None}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from posixpath import basename
 
 from ...core.check import ABSENT, LINUX, Findings, blocked, check, drift, ok, pending, unknown
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Finding
 from ...core.host import Host
 from ...platform.linux import files
@@ -27,6 +28,7 @@ def _counters_wait_to_close(host: Host) -> bool:
 
 @check(
     "access.counters",
+    effects=(Effect.NEEDS_REBOOT,),
     role="debug_access",
     systems=LINUX,
     why="The driver keeps the GPU's counters for administrators, and Nsight Compute fails with ERR_NVGPUCTRPERM.",

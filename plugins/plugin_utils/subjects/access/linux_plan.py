@@ -1,6 +1,6 @@
 """What the debug_access role does on Linux."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils.records import record_text
 from ...core.desired import Desired
@@ -16,6 +16,23 @@ _SYSCTLS = [setting for setting in linux.SETTINGS if isinstance(setting, Sysctl)
 RECORD_SHAPE = {"users?": [str], "temp_folder?": str, **{f"{setting.name}?": int for setting in _SYSCTLS}}
 
 
+class FolderMode(TypedDict):
+    owner: int
+    mode: str
+
+
+class Plan(TypedDict):
+    """The input of roles/debug_access/tasks/linux.yml."""
+
+    files: files.FileChanges | None
+    group_rights: bool  # whether to run the program that grants or revokes the group's right
+    sysctl: list[str]  # each as NAME=VALUE
+    temp_folder: FolderMode | None
+    start_files: list[dict[str, Any]]  # user, path, block
+    initramfs: modprobe.Initramfs | None
+    last_files: files.FileChanges | None
+
+
 def _record(found: dict[str, Any]) -> files.Wanted:
     return {linux.RECORD: record_text(found) if found else None}
 
@@ -26,7 +43,7 @@ def _chmod_command(folder: TempFolder, mode: str) -> list[str]:
     return [*as_owner, "chmod", mode, linux.TEMP_FOLDER]
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan:
     """What is about to change goes on record first, and what was put back comes off it last."""
     sysctls = sysctl_changes(linux.SETTINGS, desired, host)
     found: dict[str, Any] = records.record_of("debug_access", host) | sysctls.found
@@ -53,14 +70,16 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
     if linux.keeps_temp_folder(desired) and is_needless:
         del wanted[linux.TMPFILES]
     marker = linux.open_until_boot_file(desired, host)
-    group_files, group_command, group_leftovers = group.plan(desired, host)
+    group_files, runs_program, group_leftovers = group.plan(desired, host)
     return {
         "files": files.changes({**_record(found), **marker, **wanted, **group_files}, host),
-        "group_rights": group_command,
+        "group_rights": runs_program,
         "sysctl": sysctls.writes,
-        "temp_folder": _chmod_command(folder, mode) if mode and int(mode, 8) != folder.mode else None,
+        "temp_folder": {"owner": folder.owner, "mode": mode}
+        if mode and int(mode, 8) != folder.mode
+        else None,
         "start_files": start_files.changes(desired, host),
-        "initramfs": modprobe.initramfs_command(linux.SETTINGS, desired, host),
+        "initramfs": modprobe.initramfs_to_rebuild(linux.SETTINGS, desired, host),
         "last_files": files.writing({**(_record(kept) if kept != found else {}), **group_leftovers}, host),
     }
 

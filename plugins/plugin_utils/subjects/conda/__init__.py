@@ -2,7 +2,7 @@
 
 from ...core.subject import Subject
 from ..versions import uses_conda
-from .request import conda_defaults, conda_plan, conda_undo
+from .request import CondaPlan, conda_defaults, conda_plan, conda_undo
 
 SUBJECT = Subject(
     probes=("conda_folder",),

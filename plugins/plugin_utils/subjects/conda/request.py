@@ -1,7 +1,7 @@
 """What to ask of conda-forge for a host."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -94,8 +94,17 @@ def lacks_home(desired: Desired, folder: CondaFolder) -> bool:
     return bool(desired["cuda_toolkit_modules"] and "cuda-nvcc" in folder.requested and not folder.has_home)
 
 
-def conda_plan(desired: Desired, host: Host, role: str) -> dict[str, Any] | None:
-    """The arguments of the conda_folder module, or None where the role takes nothing from conda."""
+class CondaPlan(TypedDict):
+    """The arguments of the conda_folder module."""
+
+    prefix: str
+    packages: list[str]
+    releases: list[str]
+    force: bool
+
+
+def conda_plan(desired: Desired, host: Host, role: str) -> CondaPlan | None:
+    """Return None if the role takes nothing from conda."""
     if not _from_conda(desired, role):
         return None
     folder = host.read(CondaFolder)

@@ -1,6 +1,5 @@
 """The CDI spec, which names the driver's files and each GPU, and so goes stale when either changes."""
 
-import shlex
 from pathlib import PurePosixPath
 
 from ...core.desired import Desired
@@ -16,30 +15,9 @@ from .toolkit import ContainerToolkit, Spec, installed_version
 
 # NVIDIA's own service writes the same file, so that there are never two.
 SPEC = "/var/run/cdi/nvidia.yaml"
-# From toolkit 1.19 a spec would be of version 0.7, which Podman reads only from 5.1. Older toolkits ignore this.
-_FOR_OLD_ENGINES = "NVIDIA_CTK_CDI_GENERATE_FEATURE_FLAGS=no-additional-gids-for-device-nodes"
+# From toolkit 1.19 a spec would be of version 0.7, which Podman reads only from 5.1.
 _SPEC_WITH_GIDS, _PODMAN_WITH_GIDS, _TOOLKIT_WITH_GIDS = map(Version.parse, ("0.7", "5.1", "1.19"))
-# Only devices that exist get into the spec, and nvidia-uvm's are made on demand.
-RENEW = [
-    "/bin/sh",
-    "-c",
-    f"nvidia-smi -L; nvidia-modprobe -u -c=0; {_FOR_OLD_ENGINES} nvidia-ctk cdi generate --output={SPEC}",
-]
-_UNIT = f"""[Unit]
-Description=Write the CDI spec for the GPUs as they are after this boot
-After=debuglab-gpu-modes.service nvidia-mig-manager.service nvidia-cdi-refresh.service
-Before=containerd.service docker.service podman-restart.service
-
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-TimeoutStartSec=300
-ExecStart={shlex.join(RENEW)}
-
-[Install]
-WantedBy=multi-user.target
-"""
-SERVICE = Unit(name="debuglab-cdi.service", role=ROLE, wanted=always, text=_UNIT)
+SERVICE = Unit(name="debuglab-cdi.service", role=ROLE, wanted=always, is_ours=True)
 NVIDIAS_SERVICE = Unit(name="nvidia-cdi-refresh.service", role=ROLE, wanted=lambda _: None)
 
 

@@ -19,6 +19,7 @@ from ...core.check import (
     ok,
 )
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Kind
 from ...core.host import Host
 from ...platform.activity import containers_in_the_way
@@ -81,6 +82,7 @@ def packages(desired: Desired, host: Host) -> Findings:
 
 @check(
     "containers.version",
+    effects=(Effect.DISTURBS_JOBS,),
     role=ROLE,
     systems=LINUX,
     why="The container toolkit's packages work only together, whole and at one version.",
@@ -204,6 +206,7 @@ def spec_at_boot(desired: Desired, host: Host) -> Findings:
 
 @check(
     "containers.removed",
+    effects=(Effect.DISTURBS_JOBS,),
     role=ROLE,
     systems=LINUX,
     states=ABSENT,

@@ -1,6 +1,6 @@
 """What the gpu_containers role does, and what a snapshot takes."""
 
-from typing import Any
+from typing import TypedDict
 
 from ....module_utils.records import CONTAINERS
 from ...core.desired import Desired
@@ -18,13 +18,23 @@ from .toolkit import HOLD, ContainerToolkit
 _DOCKERS_FILE, _CONTAINERDS_FILE = "/etc/docker/daemon.json", "/etc/containerd/config.toml"
 
 
+class Plan(TypedDict):
+    """The input of roles/gpu_containers/tasks/linux.yml."""
+
+    remove_from: list[str]  # container engines
+    packages: bool  # whether to install, change or remove packages
+    files: files.FileChanges | None
+    renew_spec: bool
+    add_to: list[str]  # container engines
+
+
 def wanted_files(desired: Desired, host: Host) -> files.Wanted:
     return {**HOLD.wanted_files(host, toolkit.to_hold(desired, host)), **cdi.boot_files(desired, host)}
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan | None:
     if not is_machine(host):
-        return {"tasks": None}
+        return None
     wanted, is_wanted = dict(wanted_files(desired, host)), desired.wants(ROLE)
     due = dict(files.differing(wanted, host))
     if (
@@ -38,7 +48,7 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
         "remove_from": engines.to_remove(desired, host),
         "packages": packages_are_due(desired, host, ROLE, toolkit.request),
         "files": files.writing(due, host),
-        "renew_spec": cdi.RENEW if is_wanted and cdi.is_due(desired, host) else None,
+        "renew_spec": is_wanted and cdi.is_due(desired, host),
         "add_to": engines.to_add(desired, host),
     }
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.host import NoDriver
 from ...core.smi import condense
 from ...core.subject import Subject
@@ -28,6 +29,7 @@ SUBJECT = Subject(
     role="nvidia_driver",
     order=20,
     profiles=("debug_host", "server"),
+    effects=(Effect.DISTURBS_JOBS,),
     absence_causes=(NoDriver,),
     probes=(
         "repositories",

@@ -1,6 +1,7 @@
 """What goes with the driver's packages: modprobe's files, the module for the next kernel, and services."""
 
 import re
+from typing import TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -50,11 +51,17 @@ SETTINGS = (*RIVALS, OPTIONS)
 FABRIC = Unit(name="nvidia-fabricmanager.service", role="nvidia_driver", wanted=always)
 
 
-def dkms_command(host: Host) -> list[str] | None:
-    """Builds the module for the kernel that boots next, where that has none."""
+class DkmsBuild(TypedDict):
+    module: str
+    version: str
+    kernel: str
+
+
+def dkms_build(host: Host) -> DkmsBuild | None:
+    """Return what DKMS must build, if the kernel that boots next has no NVIDIA module."""
     kernel, version = host.read(Kernels).next, installed_version(host)
     sources = [name for name in host.read(DriverFiles).dkms_sources if name.endswith(f"-{version}")]
     if has_next_module(host) or not kernel.headers or not sources or is_prebuilt(host):
         return None
     module = sources[0].removesuffix(f"-{version}")
-    return ["dkms", "install", "--force", "-m", module, "-v", str(version), "-k", kernel.release]
+    return {"module": module, "version": str(version), "kernel": kernel.release}

@@ -3,6 +3,7 @@
 from ....module_utils.gpu_modes import bus_address
 from ...core.check import LINUX, Findings, blocked, check, drift, guard, ok, pending, unknown
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Kind
 from ...core.host import Host, PciBus, SmiRun
 from ...core.version import Version
@@ -12,7 +13,7 @@ from ...platform.linux.systems import is_machine
 from . import driver_set
 from .driver_change import will_use_dkms
 from .driver_prebuilt import has_signed_modules
-from .driver_settings import OPTIONS, RIVALS, dkms_command
+from .driver_settings import OPTIONS, RIVALS, dkms_build
 from .linux_package_checks import on_whole_driver
 
 
@@ -34,6 +35,7 @@ def nouveau(desired: Desired, host: Host, version: Version) -> Findings:
 
 @check(
     "driver.module_options",
+    effects=(Effect.NEEDS_REBOOT,),
     role="nvidia_driver",
     systems=LINUX,
     why="The kernel module reads its options only when it is loaded.",
@@ -59,7 +61,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
     elif kernel.module_written:
         faults = host.read(Kernels).module_faults(version)
         remedy = f"Build or install NVIDIA's modules of driver {version} for {kernel.release}."
-        yield drift(expected, faults) if dkms_command(host) else blocked(expected, faults, remedy)
+        yield drift(expected, faults) if dkms_build(host) else blocked(expected, faults, remedy)
     elif has_signed_modules(host):
         yield drift(expected, "none: its prebuilt module is not installed")
     elif driver_set.has_akmod(host) and kernel.headers:
@@ -68,7 +70,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
         yield blocked(expected, "none", f"Install the prebuilt NVIDIA module package for {kernel.release}.")
     elif not kernel.headers:
         yield drift(expected, "none, and no headers to build one")
-    elif dkms_command(host):
+    elif dkms_build(host):
         yield drift(expected, "none: DKMS has not built it")
     else:
         names = " ".join(driver_set.module_packages(host))
@@ -77,6 +79,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
 
 @check(
     "driver.loaded",
+    effects=(Effect.BOOTS_NEW_DRIVER,),
     follows=("driver.may_load",),
     kind=Kind.CUDA,
     needs="nvidia_driver",

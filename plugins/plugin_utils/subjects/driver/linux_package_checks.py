@@ -20,6 +20,7 @@ from ...core.check import (
     unknown,
 )
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Kind
 from ...core.host import Host, PciBus
 from ...core.tables import load_table
@@ -177,6 +178,10 @@ def driver_left_alone(desired: Desired, host: Host) -> Findings:
 
 @check(
     "driver.version",
+    effects=(
+        Effect.REPLACES_DRIVER,
+        Effect.NEEDS_REBOOT,
+    ),
     role="nvidia_driver",
     systems=LINUX,
     why="The driver decides which toolkits run, and which GPUs the debugger can stop.",
@@ -194,6 +199,10 @@ def driver_version(desired: Desired, host: Host) -> Findings:
 
 @check(
     "driver.packages",
+    effects=(
+        Effect.REPLACES_DRIVER,
+        Effect.NEEDS_REBOOT,
+    ),
     role="nvidia_driver",
     systems=LINUX,
     why="The module, the libraries and the tools work only together, all at one version.",
@@ -213,6 +222,7 @@ def driver_packages(desired: Desired, host: Host) -> Findings:
 
 @check(
     "driver.hold",
+    effects=(Effect.ONLY_WRITES_FILES,),
     role="nvidia_driver",
     systems=LINUX,
     why="An unattended upgrade replaces the libraries under the loaded module, and CUDA fails until a reboot.",

@@ -1,6 +1,6 @@
 """What the nvidia_driver role does on Linux."""
 
-from typing import Any
+from typing import TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host, PciBus
@@ -11,16 +11,28 @@ from ...platform.linux.systems import is_machine
 from .. import repositories
 from . import driver_change, driver_services, driver_set, server_services
 from .driver_hold import held_set, hold_files
-from .driver_settings import FABRIC, SETTINGS, dkms_command
+from .driver_settings import FABRIC, SETTINGS, DkmsBuild, dkms_build
 from .kernel_hold import KERNEL_HOLD, kernel_packages
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+class Plan(TypedDict):
+    """The input of roles/nvidia_driver/tasks/linux.yml."""
+
+    packages: bool  # whether to install, change or remove packages
+    files: files.FileChanges | None
+    has_commands: bool  # whether any of the following is needed
+    dkms: DkmsBuild | None
+    initramfs: modprobe.Initramfs | None
+    load: list[str]  # kernel modules
+    start: list[str]  # systemd units
+
+
+def plan(desired: Desired, host: Host) -> Plan | None:
     version, is_wanted = driver_set.installed_version(host), desired.wants("nvidia_driver")
     if not is_machine(host) or (
         is_wanted and not (version or desired["nvidia_driver_version"] or host.read(PciBus).gpus)
     ):
-        return {"tasks": None}
+        return None
     # Before a change of the packages, other people's hold is on the old ones.
     is_held = is_wanted and desired["nvidia_driver_hold"] and holds.held_by_others(host, held_set(host))
     is_held = is_held and not driver_change.request(desired, host)
@@ -45,22 +57,24 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
         "ib_umad": driver_services.lacks_umad(desired, host),
         "nvidia-peermem": server_services.peermem_is_due(desired, host, version),
     }
-    commands = {
-        "dkms": dkms_command(host) if is_wanted else None,
-        "initramfs": modprobe.initramfs_command(SETTINGS, desired, host),
-        "load": [name for name, is_due in modules.items() if is_due],
-        "start": fabric + server_services.to_start(desired, host, version),
-    }
+    dkms = dkms_build(host) if is_wanted else None
+    initramfs = modprobe.initramfs_to_rebuild(SETTINGS, desired, host)
+    load = [name for name, is_due in modules.items() if is_due]
+    start = fabric + server_services.to_start(desired, host, version)
     return {
         "packages": repositories.packages_are_due(desired, host, "nvidia_driver", driver_change.request),
         "files": files.changes(wanted, host),
-        "has_commands": any(commands.values()),
-        **commands,
+        "has_commands": bool(dkms or initramfs or load or start),
+        "dkms": dkms,
+        "initramfs": initramfs,
+        "load": load,
+        "start": start,
     }
 
 
 def undo(desired: Desired, host: Host) -> Undo:
-    planned = plan(desired, host)
-    steps = [("modprobe", "--remove", name) for name in planned.get("load", ())]
-    steps += [("systemctl", "stop", name) for name in planned.get("start", ())]
+    if not (planned := plan(desired, host)):
+        return Undo()
+    steps = [("modprobe", "--remove", name) for name in planned["load"]]
+    steps += [("systemctl", "stop", name) for name in planned["start"]]
     return Undo(commands=tuple(Command(argv, first=True, may_fail=True) for argv in steps))

@@ -2,6 +2,7 @@
 
 from ...core.check import LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.host import Host
 from ...core.version import Version
 from ...platform.linux import files
@@ -73,6 +74,7 @@ def peermem(desired: Desired, host: Host, version: Version) -> Findings:
 
 @check(
     "driver.kernel_hold",
+    effects=(Effect.ONLY_WRITES_FILES,),
     role="nvidia_driver",
     systems=LINUX,
     why="An upgrade can bring a kernel for which the driver's module does not build.",

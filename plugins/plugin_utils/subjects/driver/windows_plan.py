@@ -1,16 +1,22 @@
 """What the nvidia_driver role does on Windows."""
 
-from typing import Any
+from typing import TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host, PciBus
-from ...platform.windows.installers import run_nvidia_setup, uninstall
+from ...platform.windows.installers import Step, run_nvidia_setup, uninstall
 from ...platform.windows.store import Records
 from ..toolkit import toolkit_package
 from . import windows
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+class Plan(TypedDict):
+    """The input of roles/nvidia_driver/tasks/windows.yml."""
+
+    installs: list[Step]
+
+
+def plan(desired: Desired, host: Host) -> Plan:
     if not desired.wants("nvidia_driver"):
         programs = windows.removable(desired, host)
         return {"installs": [uninstall(desired, host, program, "driver.removed") for program in programs]}

@@ -24,29 +24,11 @@ from .trace import reach
 SHUT_FILE, OPEN_FILE = "/etc/debuglab/firewall-shut.nft", "/etc/debuglab/firewall-open.nft"
 _DEFAULT_PORTS = [2345]
 # nftables.service flushes every table when it starts or reloads, so ours follows it.
-_UNIT = f"""[Unit]
-Description=Keep the CUDA debugger's ports for the named clients
-After=nftables.service
-Before=systemd-user-sessions.service
-PartOf=nftables.service
-ReloadPropagatedFrom=nftables.service
-
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-ExecStart=/usr/sbin/nft -f {SHUT_FILE}
-ExecStart=-/usr/sbin/nft -f {OPEN_FILE}
-ExecReload=/usr/sbin/nft -f {SHUT_FILE}
-ExecReload=-/usr/sbin/nft -f {OPEN_FILE}
-
-[Install]
-WantedBy=multi-user.target nftables.service
-"""
 SERVICE = Unit(
     name="debuglab-firewall.service",
     role="debug_firewall",
     wanted=always,
-    text=_UNIT,
+    is_ours=True,
     wanted_by_units=("multi-user.target", "nftables.service"),
 )
 

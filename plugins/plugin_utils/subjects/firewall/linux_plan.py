@@ -1,6 +1,6 @@
 """What the debug_firewall role does on Linux."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils.marks import MARK
 from ...core.desired import Desired
@@ -14,17 +14,30 @@ from .linux_evidence import PacketFilter
 from .linux_outcome import is_due
 
 
+class Plan(TypedDict):
+    """The input of roles/debug_firewall/tasks/linux.yml."""
+
+    add_packages: bool
+    files: files.FileChanges | None
+    deletions: str  # commands for nft
+    service: str | None  # the unit that loads the rules
+    load: list[str]  # the rule files, on a host without systemd
+    ufw: list[dict[str, Any]]  # source, port, delete
+    firewalld: list[dict[str, Any]]  # source, port, zone, rule, delete
+    remove_packages: bool
+
+
 def request(desired: Desired, host: Host) -> Request | None:
     if host.read(PacketFilter).has_nft:
         return None
     return Request(["nftables"], lambda _: Transaction({"nftables": ""}))
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan | None:
     found, is_wanted = host.read(PacketFilter), desired.wants("debug_firewall")
     boot_files, systemd = linux.boot_files(desired, host), host.read(Kernels).systemd
     if not is_due(desired, host):
-        return {"tasks": None}
+        return None
     # Loading inserts our rules into other people's chains anew, so the old ones go first.
     deletions = [
         f"delete rule {chain.path} handle {handle}" for chain in found.chains for handle in chain.marked

@@ -1,13 +1,20 @@
 """What the debug_firewall role does on Windows."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
 from . import windows
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+class Plan(TypedDict):
+    """The input of roles/debug_firewall/tasks/windows.yml."""
+
+    remove: list[str]  # names of rules
+    rules: list[dict[str, Any]]  # arguments of win_firewall_rule
+
+
+def plan(desired: Desired, host: Host) -> Plan:
     unmet, there = windows.unmet_rules(desired, host), {rule.name for rule in windows.own_rules(host)}
     # A rule that differs is made anew: win_firewall_rule would keep a limit that someone added to it.
     return {

@@ -1,6 +1,7 @@
 """Each GPU's driver model, ECC, persistence, compute mode, MIG instances and power limit."""
 
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.shapes import Each
 from ...core.subject import Subject, Variables
 from ...core.undo import Undo
@@ -25,6 +26,7 @@ SUBJECT = Subject(
     role="gpu_mode",
     order=50,
     profiles=("debug_host", "server"),
+    effects=(Effect.DISTURBS_JOBS,),
     probes=("files", "kernels", "units"),
     survey={"linux": _survey},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},

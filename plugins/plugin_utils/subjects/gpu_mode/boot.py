@@ -21,27 +21,11 @@ RECORD = GPU_MODE.path
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
 # The unit runs before DCGM, which keeps the GPUs open. No GPU can be reset while it is open.
-_UNIT = f"""[Unit]
-Description=Set the modes of the NVIDIA GPUs
-After=nvidia-persistenced.service
-Before=nvidia-fabricmanager.service display-manager.service slurmd.service docker.service kubelet.service
-Before=ssh.service sshd.service
-Before=nvidia-dcgm.service nvidia-gpu-reset.target
-
-[Service]
-Type=oneshot
-RemainAfterExit=yes
-TimeoutStartSec=300
-ExecStart=/usr/bin/env python3 -I {_PROGRAM} {_RULES} {RECORD}
-
-[Install]
-WantedBy=multi-user.target
-"""
 SERVICE = Unit(
     name="debuglab-gpu-modes.service",
     role="gpu_mode",
     wanted=always,
-    text=_UNIT,
+    is_ours=True,
 )
 # Only read: on a host that someone else built, it may already keep persistence on.
 PERSISTENCED = Unit(name="nvidia-persistenced.service", role="gpu_mode", wanted=lambda _: None)

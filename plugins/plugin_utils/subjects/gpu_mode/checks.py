@@ -20,6 +20,7 @@ from ...core.check import (
     pending,
 )
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Finding, Kind
 from ...core.host import Host, SmiRun
 from ...core.smi import Gpu
@@ -33,6 +34,11 @@ from . import boot, linux_plan, mig
 from .modes import MODES, asked_of, changes, is_asked, misspelt_layouts, objection, shown, targets
 from .windows_plan import given_up
 
+_EFFECTS = {
+    "ecc": (Effect.NEEDS_REBOOT,),
+    "driver_model": (Effect.NEEDS_REBOOT,),
+    "mig": (Effect.CHANGES_MIG,),
+}
 _WHY = {
     "persistence": "Without it the driver is set up anew for each program, which takes seconds and resets the modes.",
     "ecc": "ECC changes a GPU's free memory and speed, so hosts that differ in it give different results.",
@@ -69,7 +75,9 @@ def _mode_check(mode: str) -> CheckFunction:
 
 for _mode, _why in _WHY.items():
     _systems = tuple(system for system, modes in MODES.items() if _mode in modes)
-    check(f"gpu.{_mode}", role="gpu_mode", systems=_systems, why=_why)(_mode_check(_mode))
+    check(f"gpu.{_mode}", role="gpu_mode", systems=_systems, effects=_EFFECTS.get(_mode, ()), why=_why)(
+        _mode_check(_mode)
+    )
 
 
 @check(
@@ -128,7 +136,8 @@ def mig_owner(desired: Desired, host: Host) -> Findings:
     remedy="Stop the container, or set debuglab_interrupt_jobs: true.",
 )
 def mig_unused(desired: Desired, host: Host) -> Findings:
-    is_due = any(gpu.get("mig") is not None for gpu in linux_plan.plan(desired, host).get("gpus", ()))
+    planned = linux_plan.plan(desired, host)
+    is_due = planned and any(gpu.get("mig") is not None for gpu in planned["gpus"])
     if is_due and (containers := containers_in_the_way(desired, host)):
         yield blocked("no container with a GPU", containers)
 
@@ -153,6 +162,7 @@ def gpus_chosen(desired: Desired, host: Host) -> Findings:
 
 @check(
     "gpu.modes_at_boot",
+    effects=(Effect.ONLY_WRITES_FILES,),
     kind=Kind.BOOT,
     role="gpu_mode",
     systems=LINUX,

@@ -1,6 +1,6 @@
 """What the gpu_mode role does on Linux."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ....module_utils.records import GPU_MODE, record_text
 from ...core.desired import Desired
@@ -12,14 +12,23 @@ from .boot import RECORD, boot_files
 from .modes import changes, returns
 
 
+class Plan(TypedDict):
+    """The input of roles/gpu_mode/tasks/linux.yml."""
+
+    files: files.FileChanges | None
+    gpus: list[dict[str, Any]]  # each GPU's uuid and label, and the modes to set on it
+    force: bool  # set the modes although nvidia-smi lists processes
+    last_files: files.FileChanges | None
+
+
 def _lists_only_monitors(desired: Desired, host: Host) -> bool:
     """The nvidia_gpu module takes every process that nvidia-smi lists for a job."""
     return any(gpu.jobs for gpu in host.gpus_seen) and not gpu_jobs(desired, host)
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan | None:
     if not is_machine(host):
-        return {"tasks": None}
+        return None
     is_wanted, recorded = desired.wants("gpu_mode"), records.read(host, GPU_MODE)
     found = recorded["gpus"] if recorded else {}
     rows = [

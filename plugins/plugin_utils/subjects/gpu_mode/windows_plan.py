@@ -1,6 +1,6 @@
 """What the gpu_mode role does on Windows, where every mode outlasts a reboot."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host, SmiRun
@@ -14,10 +14,33 @@ _ARGUMENTS: dict[str, tuple[str, dict[Value, str]]] = {
 }
 
 
-def _arguments(change: Change) -> list[str]:
-    """Without -i, nvidia-smi would change every GPU; and an index can change at a reboot."""
-    flag, words = _ARGUMENTS[change.mode]
-    return ["-i", change.gpu.uuid or change.gpu.bus_id, flag, words[change.value]]
+class Command(TypedDict):
+    nvidia_smi: str | None
+    gpu: str  # its UUID, because an index can change at a reboot
+    option: str
+    value: str
+    goal: str  # the change in words
+
+
+class Plan(TypedDict):
+    """The input of roles/gpu_mode/tasks/windows.yml."""
+
+    commands: list[Command]
+    unmet: list[str]  # the goals that are not reached yet
+    first_record: list[dict[str, Any]]  # arguments of win_record, before the change
+    last_record: list[dict[str, Any]]  # arguments of win_record, after the change
+
+
+def _command(nvidia_smi: str | None, change: Change) -> Command:
+    option, values = _ARGUMENTS[change.mode]
+    gpu = change.gpu.uuid or change.gpu.bus_id
+    return {
+        "nvidia_smi": nvidia_smi,
+        "gpu": gpu,
+        "option": option,
+        "value": values[change.value],
+        "goal": str(change),
+    }
 
 
 def given_up(desired: Desired, host: Host) -> list[dict[str, Any]]:
@@ -42,10 +65,10 @@ def _order(change: Change) -> int:
     return {"ecc": 0, "driver_model": 2}.get(change.mode, 1 if change.value == "default" else 3)
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan:
     run, recorded = host.read(SmiRun), host.read(Records).found("gpu_mode")
     if run.smi is None:
-        return {"commands": [], "first_record": [], "last_record": []}
+        return {"commands": [], "unmet": [], "first_record": [], "last_record": []}
     forward, back = changes(desired, host), returns(host, given_up(desired, host))
     known = {(row["uuid"], row["mode"]) for row in recorded}
     found = [
@@ -63,7 +86,7 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
     )
     last = {"name": "gpu_mode", "content": record_text(kept), "reboot_for": ["gpu.restored"] * waiting}
     return {
-        "commands": [{"argv": [run.path, *_arguments(change)], "goal": str(change)} for change in due],
+        "commands": [_command(run.path, change) for change in due],
         "unmet": [str(change) for change in due if not change.waits_for_model],
         "first_record": [{"name": "gpu_mode", "content": record_text(recorded + found)}] * bool(found),
         "last_record": [last] * (kept != recorded + found),

@@ -2,17 +2,17 @@
 
 from ...core.check import EVERYTHING, REBOOT, Findings, blocked, guard, pending
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Finding, Kind
 from ...core.host import Host, SmiRun
 from ...core.subject import roles_needing_root
 from ...platform.activity import gpu_jobs, other_users, require_all_gpus_seen
-from .changes import DISTURB_JOBS, REPLACE_DRIVER
 
 
 @guard(
     "gpu.idle",
     kind=Kind.BUSY,
-    stops=DISTURB_JOBS,
+    stops=(Effect.DISTURBS_JOBS,),
     why="Changing the driver or a GPU's mode, or removing a toolkit, would end or disturb the jobs on the GPU.",
     remedy="Run again when the jobs have ended, or wait for them with debuglab_wait. "
     "To end them instead, set debuglab_interrupt_jobs: true. If one is only a monitor, name it in debuglab_not_work.",
@@ -61,7 +61,7 @@ def reboot_allowed(desired: Desired, host: Host) -> Findings:
 @guard(
     "reboot.possible",
     kind=Kind.BUSY,
-    stops=REPLACE_DRIVER,
+    stops=(Effect.REPLACES_DRIVER,),
     why="CUDA fails from a change of driver until the reboot, so the change is begun only if the reboot can follow.",
     remedy="Run again when the host is idle, or wait for that with debuglab_wait. "
     "Or set debuglab_reboot to always, or to never if you will reboot the host yourself.",

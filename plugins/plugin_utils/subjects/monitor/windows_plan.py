@@ -1,17 +1,29 @@
 """What the nsight_monitor role does on Windows."""
 
-from typing import Any
+from typing import TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.desktop import Monitor
-from ...platform.windows.settings import differing, plan_settings, to_put_back
+from ...platform.windows.settings import SettingsPlan, differing, plan_settings, to_put_back
 from ...platform.windows.store import Profiles, Users
 from ..versions import monitor_program
 from . import autostart, wanted
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+class Plan(TypedDict):
+    """The input of roles/nsight_monitor/tasks/windows.yml."""
+
+    new_profiles: list[str]  # the SIDs of users who have never logged on
+    stop: bool  # whether to stop the Monitor first
+    settings: SettingsPlan
+    program: str | None
+    add_tasks: list[dict[str, str]]  # name, user
+    remove_tasks: list[str]
+    start: str | None  # the scheduled task to run now
+
+
+def plan(desired: Desired, host: Host) -> Plan:
     settings = wanted.nsight_monitor(desired, host)
     homeless = {setting.sid for setting in settings if setting.sid} - host.read(Profiles).folders.keys()
     settings = [setting for setting in settings if setting.sid not in homeless]

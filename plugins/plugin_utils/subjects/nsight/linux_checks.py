@@ -14,6 +14,7 @@ from ...core.check import (
     unknown,
 )
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.host import Host
 from ...platform.linux.systems import find_platform
 from ...platform.linux.transaction import recorded_packages
@@ -101,6 +102,7 @@ def nsight_packages(desired: Desired, host: Host) -> Findings:
 
 @check(
     "nsight.removed",
+    effects=(Effect.DISTURBS_JOBS,),
     role="nsight",
     systems=LINUX,
     states=ABSENT,

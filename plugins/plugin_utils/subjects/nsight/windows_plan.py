@@ -1,7 +1,7 @@
 """What the nsight role does on Windows."""
 
 import ntpath
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -13,6 +13,15 @@ from .sample_project import missing_project_files, own_project_files
 
 # Its install is reported to hang under Visual Studio 17.13 and newer. So it runs alone, last, and for less time.
 _VSE_SECONDS = 1200
+
+
+class Plan(TypedDict):
+    """The input of roles/nsight/tasks/windows.yml."""
+
+    installs: list[Step]
+    folders: list[str]
+    files: list[dict[str, str]]  # path, content
+    remove: list[str]
 
 
 def removable(desired: Desired, host: Host) -> list[Program]:
@@ -49,7 +58,7 @@ def _installs(desired: Desired, host: Host) -> list[Step]:
     return steps
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan:
     if not desired.wants("nsight"):
         removals = [uninstall(desired, host, p, "nsight.removed") for p in removable(desired, host)]
         return {"installs": removals, "folders": [], "files": [], "remove": own_project_files(host)}

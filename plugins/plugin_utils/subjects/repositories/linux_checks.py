@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...core.check import EVERYTHING, LINUX, CheckFunction, Findings, blocked, check, drift_if, ok
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.finding import Kind
 from ...core.host import Host
 from ...core.subject import roles_on
@@ -84,5 +85,6 @@ for _id, _role in zip(("driver", "toolkit", "nsight", "containers"), PACKAGE_ROL
         f"{_id}.repository",
         role=_role,
         systems=LINUX,
+        effects=(Effect.ONLY_WRITES_FILES,) if _role == "nvidia_driver" else (),
         why="Without the repository and its present signing key, nothing can be installed or updated from it.",
     )(_repository_check(_role))

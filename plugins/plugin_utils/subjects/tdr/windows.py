@@ -1,17 +1,23 @@
 """The registry values of TDR."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
-from ...platform.windows.settings import GRAPHICS_KEY, Setting, dword, plan_settings
+from ...platform.windows.settings import GRAPHICS_KEY, Setting, SettingsPlan, dword, plan_settings
 
 TDR_LEVEL = dword(GRAPHICS_KEY, "TdrLevel", 3, default=3)
 TDR_DELAY = dword(GRAPHICS_KEY, "TdrDelay", 2, default=2)
 TDR_DDI_DELAY = dword(GRAPHICS_KEY, "TdrDdiDelay", 5, default=5)
 SETTINGS = (TDR_LEVEL, TDR_DELAY, TDR_DDI_DELAY)
+
+
+class Plan(TypedDict):
+    """The input of roles/tdr/tasks/windows.yml."""
+
+    settings: SettingsPlan
 
 
 def wanted(desired: Desired, host: Host) -> list[Setting]:
@@ -26,7 +32,7 @@ def wanted(desired: Desired, host: Host) -> list[Setting]:
     ]
 
 
-def plan(desired: Desired, host: Host) -> Variables:
+def plan(desired: Desired, host: Host) -> Plan:
     # Windows reads them at boot.
     reboot_for = {setting.label: "tdr.settings" for setting in SETTINGS}
     return {"settings": plan_settings(host, "tdr", wanted(desired, host), reboot_for)}

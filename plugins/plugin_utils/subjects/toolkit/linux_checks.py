@@ -15,6 +15,7 @@ from ...core.check import (
     ok,
 )
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.host import Host
 from ...platform.linux import files
 from ...platform.linux.package_files import closed_folders, packages_with_faults
@@ -185,6 +186,7 @@ def host_compiler(desired: Desired, host: Host) -> Findings:
 
 @check(
     "toolkit.removed",
+    effects=(Effect.DISTURBS_JOBS,),
     role="cuda_toolkit",
     systems=LINUX,
     states=ABSENT,

@@ -1,12 +1,12 @@
 """What the cuda_toolkit role does on Linux."""
 
-from typing import Any
+from typing import TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.undo import Undo
 from ...platform.linux import files
-from ..conda import conda_plan, conda_undo
+from ..conda import CondaPlan, conda_plan, conda_undo
 from ..repositories import packages_are_due
 from . import exclusive, modulefiles, toolkit_packages
 
@@ -19,7 +19,24 @@ _ALTERNATIVE = (
 )
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+class PackagePlan(TypedDict):
+    removals: files.FileChanges | None  # before the packages are removed
+    due: bool  # whether to install or remove packages
+    files: files.FileChanges | None  # after the packages are installed
+    default: str | None  # the folder that /usr/local/cuda must point to
+
+
+class Plan(TypedDict):
+    """The input of roles/cuda_toolkit/tasks/linux.yml."""
+
+    conda: CondaPlan | None
+    packages: PackagePlan | None
+    surplus: list[str]  # the releases to remove
+    has_modules: bool
+    modules: files.FileChanges | None
+
+
+def plan(desired: Desired, host: Host) -> Plan:
     return {
         "conda": conda_plan(desired, host, "cuda_toolkit"),
         "packages": _packages(desired, host) if toolkit_packages.from_packages(desired) else None,
@@ -29,7 +46,7 @@ def plan(desired: Desired, host: Host) -> dict[str, Any]:
     }
 
 
-def _packages(desired: Desired, host: Host) -> dict[str, Any]:
+def _packages(desired: Desired, host: Host) -> PackagePlan:
     is_wanted = desired.wants("cuda_toolkit")
     due = {
         **files.differing(toolkit_packages.profile_files(desired, host), host),

@@ -2,6 +2,7 @@
 
 from ...core.check import ABSENT, LINUX, PRESENT, Findings, blocked, check, drift, ok
 from ...core.desired import Desired
+from ...core.effects import Effect
 from ...core.host import Host
 from . import exclusive, modulefiles
 
@@ -43,6 +44,7 @@ def modules(desired: Desired, host: Host) -> Findings:
 
 @check(
     "toolkit.exclusive",
+    effects=(Effect.DISTURBS_JOBS,),
     role="cuda_toolkit",
     systems=LINUX,
     why="With cuda_toolkit_exclusive, a release that is not listed is removed, unless something still uses it.",

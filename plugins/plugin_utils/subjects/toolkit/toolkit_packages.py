@@ -7,6 +7,7 @@ from functools import partial
 from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host
+from ...core.specs import role_file
 from ...core.tables import load_table
 from ...core.version import Version
 from ...platform.linux import files
@@ -19,12 +20,6 @@ from ..repositories import package_roles
 from ..versions import Toolkits, limits_of, toolkit_in_use, tools_in_use, wanted_tools
 
 PROFILE_FILE = "/etc/profile.d/debuglab-cuda.sh"
-_PROFILE = """case ":$PATH:" in
-*:/usr/local/cuda/bin:*) ;;
-*) export PATH="/usr/local/cuda/bin:$PATH" ;;
-esac
-export CUDA_HOME="${CUDA_HOME:-/usr/local/cuda}"
-"""
 _NAMES = ["cuda-*", "nvidia-cuda-*", "nsight-*", "g++"]
 _TOOLS = ("cuda-gdb", "compute-sanitizer", "ncu", "nsys")
 _COMPILER = re.compile(r"g\+\+-([0-9]+)")
@@ -154,7 +149,7 @@ def profile_files(desired: Desired, host: Host) -> files.Wanted:
     at_login = host.read(Compilers).at_login
     if at_login and at_login["release"] == str(default_release(desired, host)):
         return {}
-    return {PROFILE_FILE: files.HEADER + _PROFILE}
+    return {PROFILE_FILE: files.HEADER + role_file("cuda_toolkit", "debuglab-cuda.sh")}
 
 
 def request(desired: Desired, host: Host, role: str) -> Request | None:

@@ -2,13 +2,13 @@
 
 import ntpath
 import re
-from typing import Any
+from typing import Any, TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
-from ...platform.windows.installers import run_nvidia_setup, uninstall
+from ...platform.windows.installers import Step, run_nvidia_setup, uninstall
 from ...platform.windows.programs import Programs, VisualStudios
-from ...platform.windows.settings import plan_settings, to_put_back
+from ...platform.windows.settings import SettingsPlan, plan_settings, to_put_back
 from ..versions import stack_of, toolkit_in_use
 from . import windows
 from . import windows_environment as environment
@@ -18,7 +18,16 @@ _ENTRY = re.compile(r"_CUDA(?:Toolkit|Development|Runtimes|Document)_([0-9.]+)$"
 _EXTENSIONS = r"extras\visual_studio_integration\MSBuildExtensions"
 
 
-def _removal(desired: Desired, host: Host) -> dict[str, Any]:
+class Plan(TypedDict):
+    """The input of roles/cuda_toolkit/tasks/windows.yml."""
+
+    installs: list[Step]
+    integration: dict[str, str] | None  # src, dest
+    remove: list[str]
+    settings: SettingsPlan
+
+
+def _removal(desired: Desired, host: Host) -> Plan:
     programs = host.read(Programs).removable("cuda_toolkit")
     releases = sorted({release for program in programs for release in _ENTRY.findall(program.id)})
     # The uninstaller knows nothing of the copies that we made.
@@ -38,7 +47,7 @@ def _removal(desired: Desired, host: Host) -> dict[str, Any]:
     return {"installs": installs, "integration": None, "remove": copies, "settings": settings}
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan:
     if not desired.wants("cuda_toolkit"):
         return _removal(desired, host)
     release, installed = stack_of(desired, host).toolkit, toolkit_in_use(desired, host)

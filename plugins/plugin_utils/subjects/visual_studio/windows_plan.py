@@ -1,6 +1,6 @@
 """What the visual_studio role does on Windows."""
 
-from typing import Any
+from typing import TypedDict
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -9,6 +9,12 @@ from ...platform.windows.store import Records
 from ..versions import edition_to_install, stack_of
 from . import windows
 from .windows import COMPILER_COMPONENT
+
+
+class Plan(TypedDict):
+    """The input of roles/visual_studio/tasks/windows.yml."""
+
+    installs: list[Step]
 
 
 def _additions(desired: Desired, edition: str) -> list[str]:
@@ -50,7 +56,7 @@ def _installs(desired: Desired, host: Host) -> list[Step]:
     ]
 
 
-def plan(desired: Desired, host: Host) -> dict[str, Any]:
+def plan(desired: Desired, host: Host) -> Plan:
     if desired.wants("visual_studio"):
         return {"installs": _installs(desired, host)}
     removals = [

@@ -116,8 +116,8 @@ def test_the_kernel_that_boots_next_must_have_a_module():
     unbuilt = {NEWER_KERNEL: kernel(module_written=None)}
     finding = the_one(wanted(), server(kernels=kernels(unbuilt)))
     assert (finding.id, finding.status) == ("driver.next_kernel", "drift")
-    command = plan_for("nvidia_driver", wanted(), server(kernels=kernels(unbuilt)))["dkms"]
-    assert " ".join(command) == f"dkms install --force -m nvidia -v {DRIVER} -k {NEWER_KERNEL}"
+    build = plan_for("nvidia_driver", wanted(), server(kernels=kernels(unbuilt)))["dkms"]
+    assert build == {"module": "nvidia", "version": DRIVER, "kernel": NEWER_KERNEL}
     assert (
         problems(
             wanted(), server(kernels=kernels(unbuilt, boot_default=f'"Advanced>Ubuntu, with Linux {KERNEL}"'))
@@ -335,7 +335,7 @@ def test_dkms_comes_from_epel_or_its_lack_is_named():
 def test_a_driver_that_belongs_to_another_is_left_alone(environment):
     host = bare(system=system(environment=environment), nvidia_smi=NO_SMI, pci=[])
     assert problems(wanted(), host, ROLE) == {}
-    assert plan_for("nvidia_driver", wanted(), host) == {"tasks": None}
+    assert plan_for("nvidia_driver", wanted(), host) is None
 
 
 def test_a_linux_driver_inside_wsl_is_named():

@@ -46,8 +46,12 @@ def test_a_pending_driver_model_waits_for_a_reboot_and_is_not_set_again():
 
 def test_modes_go_back_with_the_compute_mode_before_wddm():
     commands = Pc().plan("gpu_mode", gpu_mode_state="absent")["commands"]
-    assert [command["argv"][3:] for command in commands] == [["-e", "0"], ["-c", "0"], ["-dm", "0"]]
-    assert all(command["argv"][1] == "-i" and command["argv"][2].startswith("GPU-") for command in commands)
+    assert [[command["option"], command["value"]] for command in commands] == [
+        ["-e", "0"],
+        ["-c", "0"],
+        ["-dm", "0"],
+    ]
+    assert all(command["gpu"].startswith("GPU-") for command in commands)
 
 
 def test_a_misspelt_name_puts_no_mode_back():

@@ -1,13 +1,11 @@
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Unobserved
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux import files
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.idle import changes
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.idle.checks import (
     gpu_idle,
     reboot_allowed,
     reboot_possible,
 )
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import ROLES, all_checks
 
 from tests.hosts import activity, desired, host, job, smi
 from tests.linux_hosts import NO_SMI, server
@@ -63,8 +61,3 @@ def test_jobs_are_found_even_when_nvidia_smi_is_broken():
 def test_systemd_is_not_reloaded_under_a_container_or_a_job(probes, reloads):
     unit = {f"{files.UNITS}/debuglab-firewall.service": "text"}
     assert files.changes(unit, server(**probes))["reload_systemd"] == reloads
-
-
-def test_the_tables_name_only_roles_and_checks_that_exist():
-    named = {*changes.DISTURB_JOBS, *changes.END_IN_REBOOT}
-    assert named <= {*ROLES, *(check.id for check in all_checks() if check.role)}
