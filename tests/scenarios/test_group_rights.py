@@ -7,6 +7,7 @@ import stat
 import subprocess
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.proof import with_cause
 
 from tests.lab import host as lab_host
 from tests.lab.lab import CHECKOUT
@@ -37,7 +38,7 @@ tools, name = {"ncu": "/usr/local/bin/ncu", "nvcc": "/bin/true"}, "gpu profilers
 with bench.set_up(tools, group.member(name, sys.argv[1:] and pwd.getpwnam(sys.argv[1])), 30) as plain:
     ready = plain._replace(group=name)
     proofs = (lambda: analysers.counters(ready, "proof"), lambda: group.others_refused(ready, []))
-    print(json.dumps([runner.attempt(proof).get("cause", "passed") for proof in proofs]))
+    print(json.dumps([runner.attempt(proof) for proof in proofs]))
 """
 # A counter for all that runs on the first processor, which perf_event_paranoid above 0 forbids.
 _WATCH_THE_HOST = (
@@ -113,7 +114,8 @@ def test_the_proof_runs_as_a_member_and_needs_another_user_refused(shared_lab, i
     host.write("/opt/proof.py", _PROOF)
 
     def outcomes(user=""):
-        return json.loads(host.run(f"python3 /opt/proof.py {user}"))
+        results = json.loads(host.run(f"python3 /opt/proof.py {user}"))
+        return [with_cause(result).get("cause", "passed") for result in results]
 
     assert outcomes() == outcomes("alice") == ["passed", "passed"]
     assert "bob is no member" in host.run("python3 /opt/proof.py bob 2>&1 || true")

@@ -13,7 +13,7 @@ from ...core.finding import Finding
 from ...core.host import Host, Unobserved
 from ...core.link import Link, link_to
 from ...core.version import Version
-from ..proof import reason_to_skip
+from ..proof import reason_to_skip, with_cause
 from ..versions import Tool, has_monitor, installed_nsight, tools_in_use
 from .checks import LOGIN, PORT, PROOF, PROXY, VERSIONS
 
@@ -198,6 +198,7 @@ class Pair:
             reason = self._why_no_proof() or "the link is not sound, or this is check mode"
             yield PROOF.complete(unproven(expected, f"not proven: {reason}"))
         elif proof["outcome"] != "passed":
+            proof = with_cause(proof)
             verdict = unproven if proof["cause"] == "gpu_taken" else blocked
             yield PROOF.complete(
                 verdict(expected, f"failed at {proof['stage']}: {proof['summary']}", proof["remedy"])
