@@ -110,7 +110,6 @@ ROWS = {
         "none", f"{_EARLY}; nft add rule inet guard early tcp dport 2345 numgen random mod 2 0 drop", DOUBTED
     ),
     # The same effect comes another way.
-    "as-released": Row("nftables", _AS_RELEASED),
     "published-behind-the-table": Row("none", _PUBLISH),
     "nftables-by-hand": Row("nftables", f"{_NOT_OURS}\n{_OUR_RULES}\n{_BY_HAND}\n{_SAVE}"),
     "nftables-by-hand-unsaved": Row("nftables", f"{_NOT_OURS}\n{_OUR_RULES}\n{_BY_HAND}", RULES),

@@ -57,8 +57,6 @@ class Subject:
     packages: Callable[[Desired, Host], Any] = lambda desired, host: None
     # On Linux, asked just before the role runs. Its packages and its planned files need no entry.
     undo: Callable[[Desired, Host], Undo] = lambda desired, host: Undo()
-    # The shape of the record in which the role keeps what it found on a Linux host. See shapes.py.
-    record: Any = dict
 
     # By system: the variables that describe a host, given those that earlier subjects found.
     snapshot: Mapping[str, Callable[[Desired, Host, Variables], Variables]] = field(default_factory=dict)

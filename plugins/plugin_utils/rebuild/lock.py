@@ -5,18 +5,19 @@ needs them `glibc`, `conda`, `packages` (by role), `signing_key` and `installers
 """
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...module_utils import formats
 from ..core.desired import Desired
 from ..core.download import Download
 from ..core.errors import UserError
-from ..core.shapes import VERSION, Each, Text
-from ..core.stored import FORMAT, read_json, write_text
+from ..core.stored import write_text
 from ..core.version import Version
+from ..stored.files import read_json
+from ..stored.lock import LockFile
 
 Build = dict[str, Any]
 Lock = dict[str, Any]
@@ -24,21 +25,6 @@ Lock = dict[str, Any]
 MANIFEST = "manifest.json"
 _LARGEST_MIB = 64
 _VERSIONS = {"driver": "nvidia_driver", "toolkit": "cuda_toolkit"}
-# A checksum and a file's name both become parts of a path.
-_SHA256 = Text("a SHA-256", re.compile(r"[0-9a-f]{64}").fullmatch)
-_FILE = Text("a file's address", lambda url: Download(url, "").name not in ("", ".."))
-_PACKAGE = {"name": str, "version": str, "size": int, "sha256": _SHA256}
-_CONDA_PACKAGE = {**_PACKAGE, "subdir": str, "file": _FILE}
-_CONDA = {"cuda": VERSION, "requested": list, "installer": _CONDA_PACKAGE, "packages": [_CONDA_PACKAGE]}
-_BUILD = {
-    **dict.fromkeys(("driver", "toolkit", "glibc?"), (VERSION, None)),
-    "platform": str,
-    "hosts": [str],
-    "groups": [str],
-    "conda?": (_CONDA, None),
-    "packages?": Each([{**_PACKAGE, "url": _FILE, "nvidia": bool}]),
-    "installers?": Each({"url": _FILE, "sha256": _SHA256, "size": (int, None)}),
-}
 
 
 def read_lock(path: Path) -> Lock:
@@ -46,11 +32,11 @@ def read_lock(path: Path) -> Lock:
         raise UserError(f"There is no {path}. `debuglab lock` writes a lock, and `debuglab bundle` a bundle.")
     if path.stat().st_size > _LARGEST_MIB << 20:
         raise UserError(f"{path} is larger than the {_LARGEST_MIB} MiB that a lock may have")
-    return read_json(path, {"builds": [_BUILD]}, "a whole lock")
+    return read_json(path, formats.LOCK, LockFile, "a whole lock")
 
 
 def write_lock(path: Path, lock: Lock) -> None:
-    write_text(path, json.dumps({**lock, "format": FORMAT}, indent=1, sort_keys=True) + "\n")
+    write_text(path, json.dumps({**lock, "format": formats.LOCK}, indent=1, sort_keys=True) + "\n")
 
 
 def lock_to_write(desired: Desired) -> Path:

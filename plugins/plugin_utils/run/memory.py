@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ...module_utils.shapes import load
 from ..core.stored import write_text
-from ..core.typed import load
 from ..report.store import file_name
 from ..rollout.batches import Batches
 from ..rollout.events import Event, apply

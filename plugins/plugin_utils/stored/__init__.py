@@ -1,1 +1,1 @@
-"""The shapes of the files that the controller stores. No code outside this package knows an older form of one."""
+"""The shapes of stored files. No code outside this package knows an older form of one."""

@@ -42,6 +42,3 @@ def driver_moved_in_this_boot(host: Host) -> bool:
     """File times can't tell this once the clock has been set."""
     claim = read(host, records.CLAIM)
     return claim is not None and claim.get("driver_moved_in_boot") == host.system.boot_id
-
-
-record_path = records.path_of

@@ -9,8 +9,6 @@ from ....module_utils import formats
 from ....module_utils.records import DamagedRecord, UndoRecord
 from ...core.host import Unobserved
 
-FORMAT = formats.RECORD
-
 
 class _FoundValues(TypedDict):
     found: list[dict[str, Any]]

@@ -49,7 +49,6 @@ SUBJECT = Subject(
     survey={"linux": linux.survey_arguments, "windows": lambda _: survey_places("machine", windows.SETTINGS)},
     plans={"linux": linux_plan.plan, "windows": windows.plan},
     undo=linux_plan.undo,
-    record=linux_plan.RECORD_SHAPE,
     snapshot={"linux": linux.describe, "windows": lambda *_: {"debug_access_managed": True}},
     snapshot_trials={
         "debug_access_counters": (True, False),

@@ -2,10 +2,11 @@
 
 import re
 
+from ....module_utils.records import ACCESS
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
-from ...platform.linux import files, records, setting
+from ...platform.linux import files, setting
 from ...platform.linux.found_files import Files
 from ...platform.linux.modprobe import ModuleOptions
 from ...platform.linux.sysctl import Sysctl
@@ -13,7 +14,7 @@ from ...platform.linux.systems import find_platform
 from . import group
 from .linux_evidence import DebuggerUsers
 
-RECORD = records.record_path("debug_access")
+RECORD = ACCESS.path
 TEMP_FOLDER = "/tmp/cuda-dbg"
 TMPFILES = "/etc/tmpfiles.d/debuglab.conf"
 # The counters stay open after our option is removed. The next boot closes them, and deletes this file.

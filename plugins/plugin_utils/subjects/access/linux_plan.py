@@ -13,7 +13,6 @@ from .linux_evidence import TempFolder
 
 _NO_GROUP = 65534
 _SYSCTLS = [setting for setting in linux.SETTINGS if isinstance(setting, Sysctl)]
-RECORD_SHAPE = {"users?": [str], "temp_folder?": str, **{f"{setting.name}?": int for setting in _SYSCTLS}}
 
 
 class FolderMode(TypedDict):

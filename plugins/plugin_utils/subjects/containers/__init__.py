@@ -1,6 +1,5 @@
 """GPUs in containers: NVIDIA's container toolkit, the engines' runtimes, and the CDI spec."""
 
-from ...core.shapes import Each
 from ...core.subject import Subject
 from ...platform.linux import setting
 from . import cdi, engines, plan, toolkit
@@ -37,7 +36,6 @@ SUBJECT = Subject(
     plans={"linux": plan.plan},
     packages=toolkit.request,
     undo=plan.undo,
-    record=Each(dict),
     snapshot={"linux": plan.describe},
     snapshot_asks={"gpu_containers_managed": True},
     snapshot_trials={"gpu_containers_hold": (True, False)},

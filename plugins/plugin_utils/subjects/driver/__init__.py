@@ -47,7 +47,6 @@ SUBJECT = Subject(
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=driver_change.request,
     undo=linux_plan.undo,
-    record={"enabled": [str]},
     snapshot={"linux": snapshot.on_linux, "windows": snapshot.on_windows},
     snapshot_asks={daemon.variable: True for daemon in server_services.DAEMONS},
     snapshot_trials={"nvidia_driver_hold": (True, False)},

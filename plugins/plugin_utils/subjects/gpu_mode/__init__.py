@@ -2,7 +2,6 @@
 
 from ...core.desired import Desired
 from ...core.effects import Effect
-from ...core.shapes import Each
 from ...core.subject import Subject, Variables
 from ...core.undo import Undo
 from ...platform.linux import setting
@@ -32,6 +31,5 @@ SUBJECT = Subject(
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     # Our service writes the record at boot. The modes themselves are put back from the survey before the change.
     undo=lambda desired, host: Undo(files=(boot.RECORD,)),
-    record={"gpus": Each(dict)},
     snapshot={"linux": modes.describe, "windows": modes.describe},
 )

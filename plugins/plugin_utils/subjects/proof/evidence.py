@@ -7,15 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar, Self
 
-from ...core.shapes import TIME, Each, departure, one_of
+from ....module_utils import formats
+from ....module_utils.shapes import validation_error
+from ...stored.proof import StoredProof, StoredResult
 from .failures import with_cause
-
-_RESULT = {
-    "outcome": one_of(("passed", "failed", "passed_over")),
-    "time": TIME,
-    **dict.fromkeys(("summary", "stage?", "cause?", "remedy?", "output?"), (str, None)),
-}
-_RECORD = {"basis": Each(str), "time": TIME, "rehearsal?": (_RESULT, None), "gpus": dict}
 
 
 @dataclass(frozen=True)
@@ -54,11 +49,11 @@ def records_in(raw: Any) -> list[dict[str, Any]]:
     for stored in raw:
         with suppress(ValueError):
             record = json.loads(stored) if isinstance(stored, str) else stored
-            if not departure(record, _RECORD) and record.get("format", 1) == 1:
+            if not validation_error(StoredProof, record) and record.get("format", 1) == formats.RECORD:
                 gpus = {
                     uuid: of_gpu
                     for uuid, of_gpu in record["gpus"].items()
-                    if not departure(of_gpu, Each(_RESULT))
+                    if not validation_error(dict[str, StoredResult], of_gpu)
                 }
                 records.append({**record, "gpus": gpus})
     return records

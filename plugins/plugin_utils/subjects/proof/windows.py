@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from subprocess import list2cmdline
 from typing import Any, Self
 
+from ....module_utils import formats
 from ....module_utils.proof import analysers, program
 from ....module_utils.proof.bench import Failure, fresh_seed, out_of_time
 from ....module_utils.proof.runner import Result, attempt, lacking, new_record
@@ -15,7 +16,6 @@ from ...core.desired import Desired
 from ...core.errors import UserError
 from ...core.host import Host
 from ...platform.windows.programs import Windows
-from ...platform.windows.store import FORMAT
 from ..versions import stack_of, usable_toolset
 from .evidence import records_in
 
@@ -138,4 +138,4 @@ def record_of(host: Host, basis: Mapping[str, str], gpus: Mapping[str, Mapping[s
         uuid: {name: {k: v for k, v in result.items() if k != "seconds"} for name, result in results.items()}
         for uuid, results in gpus.items()
     }
-    return json.dumps({"format": FORMAT, **new_record(basis, before, untimed)})
+    return json.dumps({"format": formats.RECORD, **new_record(basis, before, untimed)})
