@@ -1,12 +1,19 @@
-"""Gather the lock's files into the bundle's folder."""
+"""Copy the lock's files into the bundle's folder, and check that they are enough for each wiped host."""
 
+import json
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
+
 from ..plugin_utils.core.downloads import Downloader
+from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.rebuild.bundle import gather
-from ..plugin_utils.rebuild.lock import lock_to_write, read_lock
+from ..plugin_utils.rebuild.completeness import Completeness, check_host
+from ..plugin_utils.rebuild.lock import Lock, lock_to_write, read_lock
+from ..plugin_utils.rebuild.notes import with_host_names
 from ..plugin_utils.run.action import Action
+from ..plugin_utils.run.variables import resolve
 from ..plugin_utils.subjects.conda.source import channel_of
 
 
@@ -19,7 +26,24 @@ class ActionModule(Action):
         desired = self.desired()
         lock = read_lock(lock_to_write(desired))
         folder = Path(desired["debuglab_bundle"] or "bundle").expanduser().absolute()
-        channel = channel_of(desired)
-        summary = gather(lock, folder, channel, Downloader.of(desired), self.show)
-        self.conclude([summary, "To provision from it, set debuglab_bundle to that folder."])
+        summary = gather(lock, folder, channel_of(desired), Downloader.of(desired), self.show)
+        results = {name: self._check(lock, name) for name in self.task_vars["ansible_play_hosts_all"]}
+        notes = with_host_names({name: result.notes for name, result in results.items()})
+        if gaps := with_host_names({name: result.gaps for name, result in results.items()}):
+            self.conclude(self.clean([summary, "The bundle is not complete:", *(f"  {gap}" for gap in gaps)]))
+            raise UserError("The bundle is not complete. The reasons are listed above.")
+        self.conclude([summary, *notes, "To provision from it, set debuglab_bundle to that folder."])
         return {"changed": True}
+
+    def _check(self, lock: Lock, name: str) -> Completeness:
+        variables = self.task_vars["hostvars"][name]
+        is_controller = lock.get("hosts", {}).get(name, {}).get("is_controller", False)
+        try:
+            desired = resolve(
+                list(variables),
+                lambda key: json.loads(json.dumps(variables[key], default=str)),
+                is_controller,
+            )
+        except (UserError, AnsibleError) as error:
+            return Completeness([str(error)])
+        return check_host(lock, name, variables["group_names"], desired)

@@ -1,4 +1,4 @@
-"""Write the described hosts as an inventory."""
+"""Write the hosts' variables as an inventory, and tell the user what it does not keep."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.stored import write_files
 from ..plugin_utils.rebuild.snapshot.layout import inventory_files
+from ..plugin_utils.rebuild.snapshot.remarks import remark_lines
 from ..plugin_utils.run.action import Action
 
 
@@ -20,24 +21,15 @@ class ActionModule(Action):
             raise UserError(f"{folder} is not empty. Move it away, or name another in debuglab_snapshot_dir.")
         described = self.registered("__debuglab_described")
         hosts = {name: result["variables"] for name, result in described.items()}
-        write_files(folder, inventory_files(hosts, self.groups_of(hosts)))
-        notes = {
-            "Not in it, as they failed": [
-                n for n in self.task_vars["ansible_play_hosts_all"] if n not in hosts
-            ],
-            "Left out, as they may be secret": sorted(
-                {name for result in described.values() for name in result["left_out"]}
-            ),
-            "Not working, so nothing of theirs is waived": [
-                f"{name} ({', '.join(result['faults'])})"
-                for name, result in described.items()
-                if result["faults"]
-            ],
-            "Waived, for you to look at": sorted(
-                {w["check"] for v in hosts.values() for w in v.get("debuglab_waivers", ())}
-            ),
+        failed = [name for name in self.task_vars["ansible_play_hosts_all"] if name not in hosts]
+        secret = sorted({name for result in described.values() for name in result["left_out"]})
+        lists = {
+            "These hosts failed, so they are not in the snapshot": failed,
+            "These variables are left out because they may be secret": secret,
         }
-        lines = [f"{folder} describes {len(hosts)} of the hosts. Passwords are never copied."]
-        lines += [f"{title}: {', '.join(names)}" for title, names in notes.items() if names]
-        self.conclude([*lines, f"Next: ansible-playbook audit.yml -i {folder}"])
+        remarks = [f"{title}: {', '.join(names)}" for title, names in lists.items() if names]
+        remarks += remark_lines({name: result["remarks"] for name, result in described.items()})
+        write_files(folder, inventory_files(hosts, self.groups_of(hosts), remarks))
+        summary = f"{folder} describes {len(hosts)} of {len(hosts) + len(failed)} hosts. Passwords are never copied."
+        self.conclude([summary, *remarks, f"Next, run: ansible-playbook audit.yml -i {folder}"])
         return {"changed": True}

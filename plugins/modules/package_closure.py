@@ -3,24 +3,24 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: package_closure
-short_description: List the files of some packages and of all that they depend on
+short_description: List the files of some packages and of all their dependencies
 description:
-  - Solves as if nothing were installed, preferring the versions that are. It downloads no package.
+  - Resolves dependencies as if the host had no packages, but prefers the installed versions. It downloads no package.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.package_sources, debuglab.cuda.read_only]
 options:
   roots:
     description:
-      - Each package with its version, or with an empty text for any.
-      - With none, it only lists what is installed.
+      - Maps each package's name to its version. An empty string means any version.
+      - If this is empty, the module returns only the installed packages and the signing key.
     type: dict
     default: {}
   pin:
-    description: apt preferences that come before all others.
+    description: apt preferences that take priority over the host's own.
     type: str
     default: ""
   url:
-    description: NVIDIA's repository for this host, which must be usable.
+    description: The URL of NVIDIA's repository for this host. The module fails if apt can't read it.
     type: str
 """
 
@@ -33,7 +33,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 packages:
-  description: Each with C(name), C(version), C(url), C(size), C(sha256), and whether it is C(nvidia)'s.
+  description: Each has C(name), C(version), C(url), C(size) and C(sha256). C(nvidia) is true for NVIDIA's repository.
   returned: success
   type: list
 installed:
@@ -41,7 +41,7 @@ installed:
   returned: success
   type: list
 signing_key:
-  description: The repository's key, once it has proved to be the right one.
+  description: The repository's signing key, after its fingerprint was checked.
   returned: success
   type: str
 """
@@ -65,7 +65,7 @@ def main() -> None:
     if options["manager"] == "dnf" and options["roots"] and not has_respawned():
         pythons = ["/usr/libexec/platform-python", "/usr/bin/python3"]
         if not (python := probe_interpreters_for_module(pythons, "dnf")):
-            module.fail_json(msg="No Python on this host has dnf's library, python3-dnf.")
+            module.fail_json(msg="This host lacks dnf's Python library. Install the package python3-dnf.")
         respawn_module(python)
     try:
         with open_manager(options) as manager:

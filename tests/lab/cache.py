@@ -1,4 +1,4 @@
-"""Things that take long to make, kept outside the checkout and shared by every lab."""
+"""Cache what takes long to build. The cache is outside the checkout, and all labs share it."""
 
 import fcntl
 import hashlib
@@ -10,7 +10,7 @@ ROOT = Path(os.environ.get("DEBUGLAB_LAB_CACHE", Path.home() / ".cache" / "debug
 
 
 def cached(name, recipe, build):
-    """The folder that build(folder) filled, made anew whenever the recipe's text changes."""
+    """Return the folder that build(folder) filled. It is built again when the recipe's text changes."""
     done = ROOT / f"{name}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}"
     ROOT.mkdir(parents=True, exist_ok=True)
     with done.with_suffix(".lock").open("w") as lock:

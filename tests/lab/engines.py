@@ -40,7 +40,7 @@ _IMPORT = "podman image exists localhost/busybox || podman import --quiet /srv/i
 
 
 def add_device_nodes(host, gpus):
-    """Each is /dev/null under another name."""
+    """Create the device nodes. Each is /dev/null under another name."""
     for name in ("nvidiactl", *(f"nvidia{index}" for index in range(gpus))):
         os.mknod(host.path(f"/dev/{name}"), stat.S_IFCHR, os.makedev(1, 3))
         host.path(f"/dev/{name}").chmod(0o666)
@@ -52,7 +52,7 @@ def with_podman(script):
 
 
 def start_exporter(host, name="dcgm-exporter", gpus=1):
-    """A real container that has the GPUs, and holds the device as a monitor does. It outlasts a stand-in boot."""
+    """Start a real container that keeps the GPU device open, as a monitor does. It survives `standin boot`."""
     if not host.path("/dev/nvidiactl").exists():
         add_device_nodes(host, gpus)
     if not host.path("/dev/nvidia-uvm").exists():

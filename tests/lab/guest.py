@@ -62,7 +62,7 @@ mke2fs -q -t ext4 -d root disk 4G
 
 
 class Guest:
-    """A lab has room for one."""
+    """A lab can have only one guest."""
 
     name = "guest"
     address = network.ipv4(_NUMBER)

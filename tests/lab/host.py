@@ -1,4 +1,4 @@
-"""One test host: an overlay of cached trees, in network, mount and PID namespaces of its own."""
+"""Run one test host: an overlay of cached file trees, in its own network, mount and PID namespaces."""
 
 import os
 import re
@@ -16,7 +16,7 @@ CAPABILITIES = (
     "-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+setfcap,"
     "+net_bind_service,+net_admin,+net_raw,+sys_chroot,+sys_ptrace,+audit_write"
 )
-# What any login by Ansible leaves: sshd's and sudo's records, and the folders of its temporary files.
+# Every login by Ansible changes these: sshd's and sudo's records, and the folders of its temporary files.
 # Reading rpm's database touches SQLite's own files too.
 _OF_A_LOGIN = re.compile(
     r"/tmp|/var/log(/lastlog|/wtmp)?|/home|(/root|/home/\w+)(/\.ansible(/tmp)?|/\.sudo_as_admin_successful)?"
@@ -31,7 +31,7 @@ class Host:
 
     @classmethod
     def start(cls, lab, name, number, layers):
-        """Layers are folders, the topmost first."""
+        """Start a host from overlay layers, which are folders. The top layer comes first."""
         folder = lab.folder / "hosts" / name
         for part in ("changes", "work", "root"):
             (folder / part).mkdir(parents=True)
@@ -69,14 +69,14 @@ class Host:
         raise TimeoutError(f"nothing listens on port {port} of {self.name}")
 
     def command(self, script, may_mount=False):
-        """The argument list that runs a shell script as root on this host, without SSH. A container needs mounts."""
+        """Return the command that runs a script as root on this host, without SSH. Containers need `may_mount`."""
         enter = ["nsenter", "--target", str(self.pid), "--net", "--mount", "--pid", "--uts", "--ipc"]
         confine = ["setpriv", "--bounding-set", CAPABILITIES + ",+sys_admin,+mknod" * may_mount]
         clean = ["env", "-i", f"PATH={PATH}", "HOME=/root", "LANG=C.UTF-8", "DEBIAN_FRONTEND=noninteractive"]
         return [*enter, *confine, *clean, "sh", "-ec", script]
 
     def run(self, script, may_mount=False):
-        """What the script printed; raises if it failed."""
+        """Run the script and return its output. Raise an error if it fails."""
         return processes.output(self.command(script, may_mount))
 
     def succeeds(self, script, may_mount=False):
@@ -89,7 +89,7 @@ class Host:
         self.run(f"({script}) </dev/null >>/run/spawned.log 2>&1 &")
 
     def path(self, path):
-        """A host's file as seen from here. Absolute links in it would lead out of the host."""
+        """Return the path of a host's file on this machine. An absolute symlink there points outside the host."""
         return Path(f"/proc/{self.pid}/root") / path.lstrip("/")
 
     def write(self, path, text, mode=0o644):
@@ -99,7 +99,7 @@ class Host:
         file.chmod(mode)
 
     def listing(self):
-        """Mode, size and time of every file that was ever written. Of a folder, only the mode."""
+        """Return the mode, size and time of each file that the host has written, and the mode of each folder."""
         found = {}
         changes = self.folder / "changes"
         for parent, folders, files in os.walk(changes):

@@ -51,7 +51,7 @@ class Cluster:
         self.create("v1", "Node", {"name": name}, {}, {"conditions": [{"type": "Ready", "status": "True"}]})
 
     def add_pod(self, name, node, owner, labels=None, namespace="default", **spec):
-        """With no grace period it is gone as soon as it is evicted."""
+        """Add a pod. With no grace period, it disappears as soon as it is evicted."""
         owners = [{"apiVersion": "apps/v1", "kind": owner, "name": name, "uid": name, "controller": True}]
         spec.setdefault("restartPolicy", "Never" if owner == "Job" else "Always")
         spec |= {

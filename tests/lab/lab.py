@@ -1,4 +1,4 @@
-"""A lab: a private network, the hosts on it, and an inventory that reaches them."""
+"""Run a lab: a private network, the hosts on it, and an inventory that reaches them."""
 
 import fcntl
 import json
@@ -18,7 +18,7 @@ CHECKOUT = Path(__file__).parents[2]
 
 
 def unavailable():
-    """Why no lab can start on this machine, or None."""
+    """Return why no lab can start on this machine, or None if one can."""
     if os.geteuid():
         return "test hosts need root"
     missing = [tool for tool in ("debootstrap", "ip", "ssh", "unshare", "gcc") if not shutil.which(tool)]
@@ -27,14 +27,14 @@ def unavailable():
 
 class Lab:
     def __init__(self, folder):
-        """The running lab that lives in this folder."""
+        """Connect to the running lab whose state is in this folder."""
         self.folder = Path(folder)
         self.files = self.folder / "files"
         self.pid, self._namespace = json.loads((self.folder / "keeper.json").read_text())
 
     @classmethod
     def start(cls, folder=None, outlive=False):
-        """A new lab. It ends with this process, even a killed one, unless it is to outlive it."""
+        """Start a new lab. Unless `outlive` is true, it stops when this process ends or is killed."""
         key = images.base() / "root/lab-key"
         folder = Path(folder or tempfile.mkdtemp(prefix="lab-", dir=cache.ROOT))
         (folder / "files").mkdir(parents=True)
@@ -104,11 +104,11 @@ class Lab:
         return network.FIRST_HOST + taken
 
     def command(self, *command):
-        """The argument list that runs a program of this machine on the lab's network."""
+        """Return the command that runs a program of this machine on the lab's network."""
         return ["nsenter", f"--net=/proc/{self.pid}/ns/net", *map(str, command)]
 
     def connection(self, user="admin"):
-        """The inventory variables that reach this lab's hosts from outside its network."""
+        """Return the inventory variables that reach this lab's hosts from outside its network."""
         return {
             "ansible_user": user,
             "ansible_python_interpreter": "/usr/bin/python3",
@@ -147,7 +147,7 @@ class Lab:
         checkout=CHECKOUT,
         under=(),
     ):
-        """`under` is a command that runs it, such as unshare."""
+        """Start a playbook in the background. `under` is a command that wraps it, such as unshare."""
         inventory = self.inventory(hosts, variables, host_variables)
         programs = Path(sys.executable).parent
         return subprocess.Popen(
@@ -161,12 +161,12 @@ class Lab:
         )
 
     def report(self):
-        """The hosts of the last run's report.json."""
+        """Return the hosts of the last run's report.json."""
         return json.loads((self.folder / "reports/report.json").read_text())["hosts"]
 
 
 def _namespace_of(pid):
-    """The process's PID namespace and start time, which together are never used again."""
+    """Return the process's PID namespace and start time, which together identify it."""
     try:
         started = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
         return f"{Path(f'/proc/{pid}/ns/pid').readlink()} {started}"

@@ -1,4 +1,4 @@
-"""Starting and ending the lab's own processes."""
+"""Start and stop the lab's own processes."""
 
 import contextlib
 import ctypes
@@ -41,7 +41,7 @@ def detach(command, log, env=None, cwd=None):
 
 
 def handle_of(pid):
-    """What becomes readable when the process ends. conda-forge's Python is built without `os.pidfd_open`."""
+    """Return a descriptor that is readable once the process ends. conda-forge's Python lacks `os.pidfd_open`."""
     if (handle := ctypes.CDLL(None, use_errno=True).syscall(_SYS_PIDFD_OPEN, pid, 0)) < 0:
         raise OSError(ctypes.get_errno(), "pidfd_open")
     return handle

@@ -1,4 +1,4 @@
-"""A lab's only way to packages: the machine's Debian mirror under /debian, a folder under /files."""
+"""Serve packages to a lab: this machine's Debian mirror under /debian, and a folder under /files."""
 
 import functools
 import re
@@ -17,7 +17,7 @@ _DEBIAN_PATH = re.compile(r"/debian/((?:pool|dists)(?:/[\w%+~-][\w%+~.:-]*)+)")
 
 @functools.cache
 def debian_mirror():
-    """Where this machine's apt gets Debian from; on another system, debootstrap's default."""
+    """Return this machine's Debian mirror. On another system, return debootstrap's default."""
     query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian"]
     if found := subprocess.run(query, capture_output=True, text=True, check=False).stdout.split():
         return found[0].rstrip("/")
@@ -34,7 +34,7 @@ class Relay(SimpleHTTPRequestHandler):
             self._send_debian(match[1])
         elif self.path.startswith("/files/"):
             self.path = self.path.removeprefix("/files")
-            # A mirror may be rebuilt within the second that this header resolves.
+            # This header has whole seconds, and a test can rebuild a mirror within one second.
             del self.headers["If-Modified-Since"]
             super().do_GET()
         else:

@@ -68,12 +68,12 @@ class Cluster:
         return self.head.run(f"setpriv --reuid alice --regid alice --init-groups {command}").strip()
 
     def state(self, node):
-        """State and reason."""
+        """Return the node's state and its reason."""
         shown = self.head.run(f"scontrol show node n-{node.name}")
         return re.findall(r" State=(\S+)", shown)[0], "".join(re.findall(r"Reason=(.*) \[", shown))
 
     def jobs(self):
-        """State, restarts and node of every job that there ever was, by id."""
+        """Return the state, restart count and node of every job, finished or not, by id."""
         shown = self.head.run("scontrol --oneliner show jobs")
         rows = re.findall(r"JobId=(\d+) .*? JobState=(\w+) .*? Restarts=(\d+) .*? NodeList=(\S*)", shown)
         return {id: (state, int(restarts), node) for id, state, restarts, node in rows}

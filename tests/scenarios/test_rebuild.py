@@ -12,7 +12,8 @@ import yaml
 
 from tests.lab import Lab, images, mirror, network
 from tests.playbooks import ROOT
-from tests.scenarios.linux import BASE, packages, provision
+from tests.released import released_checkout
+from tests.scenarios.linux import BASE, DRIVER_ONLY, packages, provision, working_driver
 
 BIN = Path(sys.executable).parent
 # Not the newest of either, so that a rebuild that chose for itself would show.
@@ -157,3 +158,83 @@ def test_a_lock_made_on_a_bare_host_shows_its_changes_and_names_what_is_gone(lab
 
     controller(lab, tmp_path, PLAYBOOK, *locked)
     assert packages(host)["nvidia-driver-cuda"] == json.loads(lock)["builds"][0]["driver"]
+
+
+def hand_built(lab):
+    """Build a debug host as a site would: with its own source line and key, and with no cuda-keyring."""
+    host = mirror.add_host(lab, "gpu1")
+    key = (lab.files / "repos/debian12/x86_64/3bf863cc.pub").read_text()
+    host.write("/etc/apt/keyrings/site.asc", key)
+    source = f"deb [signed-by=/etc/apt/keyrings/site.asc] {mirror.URL}/debian12/x86_64/ /\n"
+    host.write("/etc/apt/sources.list.d/site.list", source)
+    host.write(
+        "/etc/apt/preferences.d/site", "Package: *nvidia* libcuda*\nPin: version 570.*\nPin-Priority: 1001\n"
+    )
+    host.write(
+        "/etc/modprobe.d/site.conf",
+        "blacklist nouveau\noptions nvidia NVreg_EnableGpuFirmware=0\noptions nvidia-drm modeset=1\n",
+    )
+    host.write("/etc/rc.local", "#!/bin/sh\nnvidia-smi -lgc 1200\n", 0o755)
+    names = (
+        f"linux-headers-{images.STANDIN_KERNEL} nvidia-kernel-open-dkms nvidia-driver-cuda cuda-toolkit-12-8"
+    )
+    host.run(f"apt-get update; apt-get install -y {names}; standin boot")
+    assert working_driver(host) == "570.172.08"
+    return host
+
+
+def test_a_hand_built_host_comes_back_with_no_network_and_can_then_debug(lab, tmp_path):
+    original = hand_built(lab)
+    own = {"debuglab_profile": "debug_host", "debuglab_report_dir": "reports", "debuglab_cache_dir": "cache"}
+    reached = lab.inventory([original], BASE | mirror.publish(lab) | own)
+    said = controller(lab, tmp_path, PLAYBOOK, "debuglab.cuda.snapshot", "-i", reached)
+    bundled = controller(lab, tmp_path, DEBUGLAB, "bundle", "-i", "snapshot")
+    original.stop()
+    shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+
+    with Lab.start() as island:
+        bare = mirror.add_host(island, "gpu1")
+        for repository in island.files.iterdir():
+            repository.unlink()
+        assert not bare.succeeds("apt-get update -eany")
+        provisioning = ["debuglab.cuda.provision", *reach(island, bare, tmp_path)]
+        manifest, untouched = tmp_path / "bundle/manifest.json", listing(bare)
+        whole = manifest.read_text()
+        # The bundles that release 0.1.0 made of such a host have no key.
+        manifest.write_text(whole.replace('"signing_key"', '"unused"'))
+        controller(island, tmp_path, PLAYBOOK, *provisioning, rc=2)
+        (refusal,) = [found for id, __, found in observed(tmp_path) if id == "run.failed"]
+        assert listing(bare) == untouched
+        manifest.write_text(whole)
+
+        controller(island, tmp_path, PLAYBOOK, *provisioning)
+        assert working_driver(bare) == "570.172.08" and "12.8" in bare.run(
+            "/usr/local/cuda/bin/nvcc --version"
+        )
+        assert "EnableGpuFirmware: 0" in bare.run("cat /proc/driver/nvidia/params")
+        assert "libcudadebugger1" in packages(bare)
+    assert "`debuglab lock`" in refusal and "To provision from it" in bundled
+    written = (tmp_path / "snapshot/group_vars/all.yml").read_text()
+    for lost in ("nvidia-drm", "/etc/rc.local", "/etc/apt/preferences.d/site", "libcudadebugger1"):
+        assert lost in said and lost in written
+
+
+def test_a_host_between_dnf_upgrade_and_its_reboot_is_locked_and_a_failed_host_fails_the_bundle(
+    lab, tmp_path
+):
+    host, stopped = mirror.add_host(lab, "gpu1", "rhel9"), lab.add("gpu2")
+    if not released_checkout(tmp_path / "release", "e2e356b"):
+        pytest.skip("this clone lacks the commit e2e356b")
+    variables = BASE | DRIVER_ONLY | mirror.publish(lab)
+    done = lab.playbook("provision.yml", hosts=[host], variables=variables, checkout=tmp_path / "release")
+    assert done.returncode == 0, done.stdout
+    host.run("dnf -y upgrade")
+    own = {"debuglab_cache_dir": "cache"}
+    inventory = ["-i", lab.inventory([host, stopped], variables | own)]
+    stopped.stop()
+    for __ in ("the run that makes the lock", "a run that finds the lock"):
+        said = controller(lab, tmp_path, DEBUGLAB, "bundle", *inventory, rc=2)
+        assert "cannot install both" not in said
+        assert "gpu2" in said and "is not complete" in said and "To provision from it" not in said
+    said = controller(lab, tmp_path, DEBUGLAB, "bundle", *inventory, "--limit", "gpu1")
+    assert mirror.catalogue.EL_KERNELS[1] in said and "To provision from it" in said

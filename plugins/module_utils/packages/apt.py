@@ -1,4 +1,4 @@
-"""apt. The stock module can't install one set of packages and remove another in the same transaction."""
+"""Run apt. Ansible's apt module can't install some packages and remove others in one transaction."""
 
 from __future__ import annotations
 
@@ -38,10 +38,10 @@ _LOCKS = ("/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock", "/var/cache/apt/a
 
 
 def _only_from(sources: Path, lists: Path) -> list[str]:
-    """The options that hide the host's own repositories from apt."""
+    """Return the options that hide the host's own repositories from apt."""
     settings = {
         "Dir::Etc::sourcelist": sources,
-        "Dir::Etc::sourceparts": lists / "partial",  # a folder with no file
+        "Dir::Etc::sourceparts": lists / "partial",  # an empty folder
         "Dir::State::lists": lists,
         "Dir::Cache::pkgcache": "",
         "Dir::Cache::srcpkgcache": "",
@@ -79,7 +79,7 @@ class Apt(Manager):
             f'Dir::Cache "{self.work}";\nDir::Cache::pkgcache "pkgcache.bin";\n'
         )
         apart = ["--config-file", str(self.work / "apt.conf")]
-        # Somebody else's broken repository is no reason to stop, so it is the result that counts.
+        # An unrelated repository may be broken, so ignore the exit code and check which ones apt could read.
         __, said = self.attempt(*self._get(*apart, "update"))
         read = self.attempt("apt-get", *apart, "indextargets", "--format", "$(REPO_URI)").output.split()
         if not read or (url and f"{url}/" not in read):
@@ -93,7 +93,7 @@ class Apt(Manager):
         known = self.run("apt-cache", *apart, "pkgnames").split()
         matching = {name for glob in names for name in fnmatch.filter(known, glob)}
         foreign = self.run("dpkg", "--print-foreign-architectures").split()
-        # Only a driver's libraries have twins of another architecture.
+        # Only the driver's libraries also exist for other architectures, such as i386.
         matching |= {f"{name}:{other}" for name in matching if name.startswith("lib") for other in foreign}
         listing = self.run("apt-cache", *apart, "madison", *matching) if matching else ""
         rows = re.findall(r"(?m)^ *(\S+) \| +(\S+) \| (\S+) .*Packages$", listing)
@@ -127,7 +127,7 @@ class Apt(Manager):
         self, roots: Mapping[str, str], pin: str, files: Mapping[str, bytes], url: str | None
     ) -> list[dict[str, Any]]:
         apart = self._read_apart(files, url)
-        # By source, since the packages of one source often need each other's exact version.
+        # Pin by source package, because the packages of one source often need each other's exact version.
         installed = self.run(
             "dpkg-query", "--show", "--showformat=${source:Package} ${Version}\n"
         ).splitlines()
@@ -152,7 +152,7 @@ class Apt(Manager):
             {
                 "name": unquote(name),
                 "version": unquote(version),
-                "url": _direct(address),
+                "url": _download_url(address),
                 "size": int(size),
                 "sha256": sha256,
                 "nvidia": bool(url) and address.startswith(f"{url}/"),
@@ -170,7 +170,7 @@ class Apt(Manager):
                 f"{control}\nFilename: ./{name}\nSize: {Path(path).stat().st_size}\nSHA256: {sha256_of(Path(path))}\n"
             )
         (folder / "Packages").write_text("\n".join(stanzas), encoding="utf-8")
-        # The lock's checksums stand in for a signature.
+        # No signature is needed, because the controller checked each file against the lock's checksum.
         (folder / "sources.list").write_text(f"deb [trusted=yes] file:{folder} ./\n")
         self.confinement = _only_from(folder / "sources.list", folder / "lists")
         self.run(*self._get("update"))
@@ -178,7 +178,7 @@ class Apt(Manager):
     def read_repositories(
         self, files: Mapping[str, bytes], adding: Collection[str], check_mode: bool
     ) -> None:
-        # With the host's own lists to begin from, apt downloads only what is new.
+        # Start from a copy of the host's package lists, so that apt downloads only what is new.
         (self.work / "lists").mkdir()
         _copy_lists(_LISTS, self.work / "lists")
         stage(files, Path("/etc/apt/preferences.d"), self.work / "pins")
@@ -188,15 +188,15 @@ class Apt(Manager):
         _copy_lists(self.work / "lists", _LISTS)
 
     def _install(self, change: Mapping[str, Any]) -> list[str]:
-        # The pin lasts for this transaction only: were it left behind by a failed one,
-        # the next unattended upgrade would move the driver.
+        # The pin is in a temporary file. If a failed run left it on the host,
+        # the next unattended upgrade would change the driver.
         preferences = self.work / "preferences"
         theirs = _PREFERENCES.read_bytes() if _PREFERENCES.exists() else b""
         preferences.write_bytes(change["pin"].encode() + b"\n" + theirs)
         options = ["--no-install-recommends", "-o", f"Dir::Etc::preferences={preferences}"]
         if change["moves_driver"] or change["moves_held"]:
             options += ["--allow-downgrades", "--allow-change-held-packages"]
-        # Only a change of driver may take a package away.
+        # Only a driver change may remove packages.
         options += [] if change["moves_driver"] else ["--no-remove"]
         # An interrupted transaction may have left packages without their dependencies.
         options += ["--fix-broken"] if self.attempt("dpkg", "--audit").output.strip() else []
@@ -213,7 +213,7 @@ class Apt(Manager):
         return sum(map(int, re.findall(r"(?m)^'\S+' \S+ (\d+)", listing)))
 
     def finish(self, names: set[str]) -> None:
-        # If this can't finish what an interrupted run began, the next transaction says why.
+        # A failure is ignored here, because the next transaction reports its cause.
         self.attempt("dpkg", "--force-confold", "--configure", "--pending")
 
     def _steps(self, command: Sequence[str]) -> Simulation:
@@ -242,7 +242,7 @@ class Apt(Manager):
 
     @contextlib.contextmanager
     def _keeping_holds(self, change: Mapping[str, Any]) -> Iterator[None]:
-        """apt forgets the hold on a package that it is allowed to change."""
+        """Put holds back after the `with` block. apt drops the hold on a package when it changes that package."""
         may_move = change["moves_driver"] or change["moves_held"]
         held = set(self.run("apt-mark", "showhold").split()) & self.builds().keys() if may_move else set()
         try:
@@ -250,7 +250,7 @@ class Apt(Manager):
         finally:
             if held:
                 now = self.builds().keys()
-                # Another branch of a driver has other names.
+                # The packages of another driver branch have other names, so the hold moves to those.
                 successors = set(change["install"]) if held & set(change["remove"]) else set()
                 if names := (held | successors) & now:
                     self.attempt("apt-mark", "hold", *names)
@@ -315,7 +315,7 @@ class Apt(Manager):
                 "--allow-change-held-packages",
                 "--no-install-recommends",
                 *_only_from(Path("/dev/null"), self.work / "lists"),
-                # A pin of the new version would keep the old one out.
+                # Ignore all pins, because a pin of the new version would block the old version.
                 "-oDir::Etc::preferences=/dev/null",
                 f"-oDir::Etc::preferencesparts={self.work}/lists/partial",
             ]
@@ -326,7 +326,7 @@ class Apt(Manager):
             self.run(*command, "--purge")
 
     def withdraw(self, ours: set[str]) -> None:
-        # Headers can bring their kernel, which may be running by now.
+        # Installing headers may have installed a kernel. Keep it, because the host may be running it now.
         ours = {name for name in ours if not name.startswith(("linux-image-", "linux-modules-"))}
         if ours:
             self.run("apt-mark", "auto", *ours)
@@ -335,7 +335,7 @@ class Apt(Manager):
             "APT::AutoRemove::RecommendsImportant=false",
             "-o",
             "APT::AutoRemove::SuggestsImportant=false",
-            # That would keep the headers too.
+            # apt's protection of kernels would also keep the headers.
             "-o",
             "APT::Protect-Kernels=false",
         ]
@@ -354,8 +354,8 @@ def _copy_lists(source: Path, target: Path) -> None:
             (target / ".debuglab").replace(copy)
 
 
-def _direct(address: str) -> str:
-    """Debian's cloud images name their mirror in a file."""
+def _download_url(address: str) -> str:
+    """Return a URL that the controller can use. Debian's cloud images give a file that lists mirrors instead."""
     listed = re.fullmatch(r"mirror\+file:(?://)?(/.*?)(/pool/.*)", address)
     if not listed:
         return address

@@ -1,4 +1,4 @@
-"""dnf 4."""
+"""Run dnf, version 4."""
 
 from __future__ import annotations
 
@@ -28,16 +28,16 @@ _DNF_LOCKS = (
     "/var/cache/dnf/download_lock.pid",
     "/var/cache/dnf/metadata_lock.pid",
 )
-# EPEL's packages and NVIDIA's driver may need these, which are off by default.
+# EPEL's packages and NVIDIA's driver may need these repositories, which are disabled by default.
 _BUILDER_REPOSITORIES = ("crb", "ol*_codeready_builder", "codeready-builder-for-rhel-*64-rpms")
 _BUILDERS_ON = [
     f"--setopt={pattern}.{option}=1"
     for pattern in _BUILDER_REPOSITORIES
     for option in ("enabled", "skip_if_unavailable")
 ]
-# As dnf's repoquery prints a package.
+# This is the format in which `dnf repoquery` prints a package.
 _BUILD = "%{NAME}-%{EPOCHNUM}:%{VERSION}-%{RELEASE}.%{ARCH}"
-# An rpm can't be made from its installed files, so those that a later change may replace are kept here.
+# An rpm can't be rebuilt from its installed files, so we keep a copy of those that a rollback may need.
 _INSTALLED_FILES = Path("/var/cache/debuglab/rpms")
 _REINSTALL = ("reinstall", "--disableplugin=versionlock")
 _ANY_VERSION = ("--disableplugin=versionlock", "--disableexcludes=all")
@@ -45,7 +45,7 @@ _INSTALL_ONLY = ("installonlypkg(kernel)", "installonlypkg(kernel-module)")
 
 
 class Dnf(Manager):
-    # A package of the default stream enables that stream, which then bars every other one.
+    # Installing from the default module stream enables that stream, and dnf then refuses the other streams.
     TRACES = (Path("/etc/dnf/modules.d/nvidia-driver.module"),)
     KEEPS_JOURNAL = False
     SUFFIX = ".rpm"
@@ -98,7 +98,7 @@ class Dnf(Manager):
     def closure(
         self, roots: Mapping[str, str], pin: str, files: Mapping[str, bytes], url: str | None
     ) -> list[dict[str, Any]]:
-        import dnf  # the module has seen to it that this Python has it
+        import dnf  # package_closure has already switched to a Python that has this library
 
         stage(files, Path("/etc/yum.repos.d"), self.work / "reposdir")
         installed = [row.split() for row in self.installed_versions()]
@@ -120,7 +120,7 @@ class Dnf(Manager):
                 base.fill_sack(load_system_repo=False)
                 for name, version in roots.items():
                     offered = {package.evr for package in base.sack.query().filter(name=name)}
-                    # Of kernel-devel, several versions can be installed.
+                    # Several versions of kernel-devel can be installed at once.
                     versions = (
                         [version]
                         if version
@@ -138,7 +138,7 @@ class Dnf(Manager):
         (folder / "repodata").mkdir(parents=True)
         for name, path in locked_files.items():
             (folder / ("" if name.endswith(".rpm") else "repodata") / name).symlink_to(path)
-        # The lock's checksums stand in for a signature, whose key an offline host may lack.
+        # The controller checked each file against the lock, and an offline host may lack the signature's key.
         (folder / "locked.repo").write_text(
             f"[cuda-locked]\nname=locked\nbaseurl=file://{folder}\ngpgcheck=0\n"
         )
@@ -148,16 +148,16 @@ class Dnf(Manager):
         self, files: Mapping[str, bytes], adding: Collection[str], check_mode: bool
     ) -> None:
         stage(files, Path("/etc/yum.repos.d"), self.work / "reposdir")
-        # What was read once stays as it is, so that the transaction is the one that was simulated.
+        # Never refresh the metadata, so that dnf later installs exactly what it simulated.
         kept = ["--setopt=*.metadata_expire=-1", "--setopt=keepcache=1"]
         self.confinement = [*self._in_work("reposdir", "cachedir"), *kept]
         if epel := [name for name in adding if "epel-release" in name]:
             self._add_repositories_of(epel, check_mode)
 
     def _add_repositories_of(self, names: Sequence[str], check_mode: bool) -> None:
-        """Without installing these packages, whose repositories the same transaction needs."""
+        """Use the repositories that these packages define, such as EPEL, before the packages are installed."""
         folder = self.work / "releases"
-        # Checking a signature imports its key, and check mode installs nothing from here.
+        # Checking a signature would import its key, which check mode must not do. It installs nothing anyway.
         options = ["--downloadonly", f"--downloaddir={folder}", *["--nogpgcheck"] * check_mode]
         self.run(*self._trial("install", *options, *names))
         unpack = ["--install", "--nodeps", "--noscripts", "--nosignature", *map(str, folder.glob("*.rpm"))]
@@ -167,10 +167,10 @@ class Dnf(Manager):
             (self.work / "reposdir" / file.name).write_text(text)
 
     def publish_index(self) -> None:
-        """dnf reads a new repository by itself."""
+        """Do nothing, because dnf downloads a new repository's metadata by itself."""
 
     def _trial(self, *arguments: str) -> list[str]:
-        """A command that leaves no trace in the host's logs, history and cache."""
+        """Return a dnf command that does not write to the host's logs, history or cache."""
         cache = [] if self.confinement else ["cachedir"]
         return self._dnf(*self._in_work("persistdir", "logdir", *cache), *arguments)
 
@@ -190,7 +190,7 @@ class Dnf(Manager):
         return ["install", *options, *wanted]
 
     def _steps(self, *arguments: str) -> Simulation:
-        """From the table that dnf shows before it asks."""
+        """Simulate a command, by reading the table that dnf prints before it asks for confirmation."""
         rc, table = self.attempt(*self._trial(*arguments, "--assumeno"))
         if rc != 0 and "Operation aborted." not in table:
             raise PackageError(f"dnf failed:\n{last_lines(table)}")
@@ -204,7 +204,7 @@ class Dnf(Manager):
 
     def simulate(self, change: Mapping[str, Any]) -> Simulation:
         steps = self._steps(*self._install(change)) if change["install"] else Simulation(set(), set(), set())
-        # These go in a second transaction.
+        # `apply` removes these packages in a second transaction.
         steps.removed.update(self.installed().intersection(change["remove"]))
         return steps
 
@@ -241,7 +241,7 @@ class Dnf(Manager):
             )
 
     def _remove(self, packages: Collection[str], allowed: Collection[str]) -> None:
-        # A change that brought a kernel is undone while that kernel runs.
+        # A rollback may have to remove a new kernel while the host is running it.
         options = ["--noautoremove", "--disablerepo=*", "--setopt=protect_running_kernel=False"]
         refuse_removals(self._steps("remove", *options, *packages).removed, allowed)
         self.run(*self._dnf("remove", *options, *packages))
@@ -270,7 +270,7 @@ class Dnf(Manager):
                 kept.unlink()
         for build, file in self._by_build(files).items():
             if build in installed:
-                # They only spare a later download, so a full disk is no failure.
+                # The copy only saves a later download, so a full disk is not an error.
                 with contextlib.suppress(OSError):
                     _copy(file, _kept_file(build))
 

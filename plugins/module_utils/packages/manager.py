@@ -1,4 +1,4 @@
-"""What apt and dnf have in common."""
+"""Define the operations that debuglab needs from a package manager. apt.py and dnf.py implement them."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 
 from .. import process
 
-# Ending a package manager does more harm than waiting for it, so this only catches one that hangs.
+# Killing a package manager can damage the host, so the limit is long and only stops one that hangs.
 _LIMIT_SECONDS = 3 * 3600
 _LINES_SHOWN = 25
 LOCK_WAIT_SECONDS = 600
 _FLOCK = struct.Struct("hhqqi4x")
 
-# Each installed package's builds, by its name. Only a kernel's packages have several.
+# Maps each installed package's name to its installed versions. Only kernel packages have more than one.
 Builds = dict[str, list[str]]
 
 
@@ -35,7 +35,7 @@ class Simulation(NamedTuple):
 
 
 class PackageError(Exception):
-    """A failure whose message names its cause."""
+    """A package operation failed. The message says why, and is shown to the user."""
 
 
 class Locked(PackageError):
@@ -46,23 +46,23 @@ class Locked(PackageError):
 
 
 class Manager(ABC):
-    # Files that the package manager makes unasked, and that outlast the packages.
+    # The package manager creates these files by itself, and leaves them when the packages are removed.
     TRACES: tuple[Path, ...] = ()
-    # Whether it knows which packages a killed transaction left unfinished. If not, our ledger does.
+    # True if the package manager records which packages an interrupted run left unfinished. If not, our ledger does.
     KEEPS_JOURNAL = True
-    SUFFIX: str  # of a package's file
+    SUFFIX: str  # The file extension of a package.
 
     def __init__(self, work: Path, proxy: str | None, ca_bundle: Path | None) -> None:
         self.work = work
         self.ca_bundle = ca_bundle
-        # The options by which commands use the repositories or the files in `work`, and not the host's own.
+        # These options make commands use the repositories or files in `work` instead of the host's repositories.
         self.confinement: list[str] = []
         self._environment = {
             **os.environ,
             "PATH": process.search_path(),
             "LC_ALL": "C",
             "DEBIAN_FRONTEND": "noninteractive",
-            # Ubuntu would otherwise restart services, and with them people's jobs.
+            # Otherwise Ubuntu restarts services after an install, which can end users' jobs.
             "NEEDRESTART_MODE": "l",
             **({"http_proxy": proxy, "https_proxy": proxy} if proxy else {}),
         }
@@ -78,7 +78,7 @@ class Manager(ABC):
 
     @contextlib.contextmanager
     def own_repositories(self) -> Iterator[None]:
-        """For a while, use the host's repositories as they are."""
+        """Use the host's own repositories inside the `with` block."""
         confinement, self.confinement = self.confinement, []
         try:
             yield
@@ -93,97 +93,97 @@ class Manager(ABC):
             time.sleep(0.2)
 
     def half_configured(self) -> set[str]:
-        """The packages whose script has failed, where that makes every later transaction fail."""
+        """Return the packages whose install script failed, if such a package makes every later install fail."""
         return set()
 
     def download_size(self, change: Mapping[str, Any]) -> int | None:
-        """In bytes, if the manager tells it beforehand."""
+        """Return the size of the downloads in bytes, or None if the package manager can't tell in advance."""
         return None
 
     @abstractmethod
     def finish(self, names: set[str]) -> None:
-        """Make the database sound again after a transaction with these packages was killed."""
+        """Repair the package database after an install of these packages was interrupted."""
 
     @abstractmethod
     def is_locked(self) -> bool:
-        """Whether another program is changing packages."""
+        """Return whether another program is changing packages."""
 
     @abstractmethod
     def installed(self) -> set[str]:
-        """The names of all installed packages."""
+        """Return the names of all installed packages."""
 
     @abstractmethod
     def offers(
         self, names: Sequence[str], files: Mapping[str, bytes], url: str | None
     ) -> list[dict[str, Any]]:
-        """What would be on offer with these files in place, found without changing the host.
+        """List the package versions that the host could install if it had these source files. Change nothing.
 
-        Names may hold *. `nvidia` in each offer says whether it comes from the repository at `url`.
+        A name may contain *. In each result, `nvidia` is true if it comes from the repository at `url`.
         """
 
     @abstractmethod
     def installed_versions(self) -> list[str]:
-        """Each installed package as "name version"."""
+        """Return "name version" for each installed package."""
 
     @abstractmethod
     def closure(
         self, roots: Mapping[str, str], pin: str, files: Mapping[str, bytes], url: str | None
     ) -> list[dict[str, Any]]:
-        """The files of these packages and of all their dependencies, found as `offers` are."""
+        """List the files of these packages and of all their dependencies. Change nothing."""
 
     @abstractmethod
     def confine_to(self, locked_files: Mapping[str, str]) -> None:
-        """From now on, use no repository but these files, each given by its name and its path."""
+        """From now on, install only from these package files. The argument maps each file's name to its path."""
 
     @abstractmethod
     def read_repositories(
         self, files: Mapping[str, bytes], adding: Collection[str], check_mode: bool
     ) -> None:
-        """From now on, use the repositories as they would be with these files and packages. Only `work` changes."""
+        """From now on, act as if the host had these source files and packages. Write only inside `work`."""
 
     @abstractmethod
     def publish_index(self) -> None:
-        """Let the host's own commands know what was read of the repositories."""
+        """Copy the downloaded package lists to the host's own folder, so that its users' commands see them."""
 
     @abstractmethod
     def simulate(self, change: Mapping[str, Any]) -> Simulation:
-        """Raises PackageError if the change can't be made."""
+        """Return what the change would do, or raise PackageError if it can't be made."""
 
     @abstractmethod
     def download(self, change: Mapping[str, Any]) -> None:
-        """Into `work`. No package changes."""
+        """Download the change's packages into `work`, and install nothing."""
 
     @abstractmethod
     def apply(self, change: Mapping[str, Any]) -> None:
-        """Install and remove in one transaction, then reinstall. It does not wait for the lock."""
+        """Install and remove packages in one transaction, then do the reinstalls. Do not wait for the package lock."""
 
     @abstractmethod
     def builds(self) -> Builds:
-        """Names are as in a Simulation. A package that is half installed has a build that no whole one has."""
+        """Return the installed versions of each package. A half-installed one must differ from a complete one."""
 
     @abstractmethod
     def marks(self, names: Collection[str]) -> dict[str, list[str]]:
-        """What `restore` has to set again beside the version, by name."""
+        """Return each package's flags, such as `auto` or `hold`, which `restore` must set again."""
 
     @abstractmethod
     def why_not_to_be_had(self, builds: Sequence[str], folder: Path) -> str | None:
-        """Why `save_builds` could not put these installed builds into that folder."""
+        """Return why `save_builds` could not save these installed packages in the folder, or None if it can."""
 
     @abstractmethod
     def save_builds(self, files: Mapping[str, Path]) -> None:
-        """Write the file of each installed build, in one step each."""
+        """Save each of these installed packages as a package file. Write each file atomically."""
 
     @abstractmethod
     def restore(self, files: Sequence[Path], wanted: Builds, marks: Mapping[str, list[str]]) -> None:
-        """Install these files, and remove every other build of the wanted names. It uses no repository."""
+        """Install these files, and remove any other version of the packages in `wanted`. Use no repository."""
 
     @abstractmethod
     def withdraw(self, ours: set[str]) -> None:
-        """Remove these packages, but for those that some other package needs."""
+        """Remove these packages, except those that another package needs."""
 
 
 def has_writer(lock_file: Path) -> bool:
-    """Asks who holds the lock. Trying to take it could make somebody else's attempt fail."""
+    """Return whether a process holds the lock. It only asks, since taking the lock could make that process fail."""
     try:
         with lock_file.open("rb") as file:
             answer = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0))
@@ -193,7 +193,7 @@ def has_writer(lock_file: Path) -> bool:
 
 
 def refuse_removals(removed: Collection[str], allowed: Collection[str]) -> None:
-    """A package of another architecture goes with its native twin."""
+    """Raise an error if a package that is not allowed would be removed. Architectures such as :i386 are ignored."""
     if others := bare_names(removed) - bare_names(allowed):
         raise PackageError(
             f"No package was changed: this change would remove {', '.join(sorted(others))}, "
@@ -216,7 +216,7 @@ def last_lines(output: str) -> str:
 
 
 def stage(files: Mapping[str, bytes], folder: Path, copy: Path) -> None:
-    """Fill `copy` with a configuration folder as it would be, its key files moved beside it."""
+    """Copy a configuration folder to `copy` and add the new files. Put key files next to `copy`."""
     copy.mkdir()
     own = {path: data for path, data in files.items() if Path(path).parent == folder}
     for path, data in files.items():
@@ -227,6 +227,6 @@ def stage(files: Mapping[str, bytes], folder: Path, copy: Path) -> None:
             own = {name: text.replace(path.encode(), bytes(moved)) for name, text in own.items()}
     present = {str(file): file.read_bytes() for file in folder.glob("*") if file.is_file()}
     for path, data in {**present, **own}.items():
-        # They may hold a password.
+        # A source file may contain a password.
         (copy / Path(path).name).touch(0o600)
         (copy / Path(path).name).write_bytes(data)

@@ -1,4 +1,4 @@
-"""A file to be fetched."""
+"""Describe one file to download, by its URL and its checksum."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The controller's download cache: each file is fetched once, checked, and resumed if cut short."""
+"""Download files into the controller's cache. Each is downloaded once, resumed if interrupted, and checked."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from .download import Download
 from .errors import UserError
 from .redaction import redact
 
-# ansible-galaxy installs no Python packages, and Ansible must be able to load a plugin all the same.
+# ansible-galaxy does not install Python packages, so this file must load even without `requests`.
 try:
     import requests
 except ImportError:
@@ -33,11 +33,11 @@ _STALL_SECONDS = 30
 _TRIES = 3
 _PARALLEL = 4
 _PROGRESS_SECONDS = 3
-_MOST_NAMED = 20
+_MAX_FAULTS_SHOWN = 20
 
 
 class Gone(UserError):
-    """The server no longer has these bytes. The other files are still tried, so that all are named."""
+    """The server no longer has this file, or has a different one. The other downloads continue."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,13 @@ class Downloader:
     cache: Path
     proxy: str | None = None
     ca_file: str | None = None
-    bundle: Path | None = None  # with one, nothing is downloaded
+    bundle: Path | None = None  # If this is set, files come from the bundle and nothing is downloaded.
 
     @classmethod
     def of(cls, desired: Desired) -> Self:
         if not HAS_REQUESTS:
             raise UserError(
-                "Downloads need the Python package `requests` on the controller: pip install requests"
+                "Downloads need the Python package `requests` on the controller. Run: pip install requests"
             )
         ca_file = desired["debuglab_ca_file"] and Path(desired["debuglab_ca_file"]).expanduser().absolute()
         if ca_file and not ca_file.is_file():
@@ -76,7 +76,7 @@ class Downloader:
         )
 
     def fetch(self, downloads: Sequence[Download], progress: Callable[[str], None]) -> list[Path]:
-        """The files' places in the cache. `progress` is given a line every few seconds."""
+        """Download the files and return their paths. `progress` is called with a status line every few seconds."""
         if self.bundle:
             return _from_bundle(self.bundle, downloads)
         abandoned, started, gone = Event(), time.monotonic(), []
@@ -97,11 +97,11 @@ class Downloader:
                 abandoned.set()
                 pool.shutdown(cancel_futures=True)
         if gone:
-            raise UserError(_some_of(sorted(gone)))
+            raise UserError(_first_faults(sorted(gone)))
         return [self.path(download) for download in downloads]
 
     def learn_checksum(self, url: str) -> str:
-        """For a file whose maker gives none. It is then in the cache."""
+        """Download a file whose vendor publishes no checksum into the cache, and return its SHA-256."""
         self.cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.cache) as scratch:
             part = Path(scratch, "part")
@@ -125,7 +125,7 @@ class Downloader:
         part = path.parent / ".part"
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # Twenty hosts want the same file at once; one fetches it and the others wait.
+            # Many hosts may need the same file at once. One task downloads it while the others wait.
             with (path.parent / ".lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if path.exists() and sha256_of(path) == download.sha256.lower():
@@ -160,7 +160,7 @@ class Downloader:
             return
         with self.get(url, {"Range": f"bytes={_size(part)}-"}, _STALL_SECONDS) as response:
             if response.status_code == requests.codes.range_not_satisfiable:
-                return  # it is all there; the checksum decides
+                return  # the file is already complete, and the caller checks its checksum
             response.raise_for_status()
             with part.open("ab" if response.status_code == requests.codes.partial_content else "wb") as file:
                 for block in response.iter_content(1 << 16):
@@ -180,15 +180,17 @@ def _from_bundle(bundle: Path, downloads: Sequence[Download]) -> list[Path]:
         if not path.is_file():
             faults.append(f"The bundle lacks {path}.")
         elif sha256_of(path) != download.sha256.lower():
-            faults.append(f"{path} was altered: it does not have the manifest's checksum.")
+            faults.append(f"{path} was altered: its checksum is not the one in the bundle's manifest.json.")
     if faults:
-        raise UserError(_some_of(faults))
+        raise UserError(_first_faults(faults))
     return paths
 
 
-def _some_of(faults: Sequence[str]) -> str:
-    more = len(faults) - _MOST_NAMED
-    return " ".join(faults[:_MOST_NAMED]) + (f" The same is true of {more} more files." if more > 0 else "")
+def _first_faults(faults: Sequence[str]) -> str:
+    more = len(faults) - _MAX_FAULTS_SHOWN
+    return " ".join(faults[:_MAX_FAULTS_SHOWN]) + (
+        f" {more} more files are missing or changed." if more > 0 else ""
+    )
 
 
 def explain_failure(error: requests.RequestException) -> str:

@@ -1,4 +1,4 @@
-"""A bundle: a lock and all its files in one folder. It has the download cache's layout."""
+"""Make a bundle: one folder with a lock and all its files, laid out like the download cache."""
 
 import shutil
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from .lock import MANIFEST, Lock, downloads_of, write_lock
 
 
 def files_of(lock: Lock, channel_url: str) -> list[Download]:
-    """Each file once, however many builds have it."""
+    """Return each file of the lock once, even if several builds use it."""
     return list(
         {(d.sha256, d.name): d for build in lock["builds"] for d in downloads_of(build, channel_url)}.values()
     )
@@ -21,15 +21,16 @@ def files_of(lock: Lock, channel_url: str) -> list[Download]:
 def gather(
     lock: Lock, folder: Path, channel_url: str, downloader: Downloader, say: Callable[[str], None]
 ) -> str:
+    """Put the lock's files into the folder, check each checksum, and return a line that counts them."""
     if folder.exists() and {path.name for path in folder.iterdir()} - {"files", MANIFEST}:
-        raise UserError(f"{folder} holds other things than a bundle. Name a new or empty folder.")
+        raise UserError(f"{folder} has files that are not part of a bundle. Name a new or empty folder.")
     downloads, into = files_of(lock, channel_url), replace(downloader, cache=folder, bundle=None)
     for download in downloads:
         if downloader.path(download).exists() and not into.path(download).exists():
             into.path(download).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(downloader.path(download), into.path(download))
     paths = into.fetch(downloads, say)
-    # Written last, so that a bundle whose making was cut short is not taken for a whole one.
+    # The manifest is written last, so that an interrupted run does not leave a bundle that looks complete.
     write_lock(folder / MANIFEST, lock)
     for stale in set(folder.glob("files/*")) - {path.parent for path in paths}:
         shutil.rmtree(stale)

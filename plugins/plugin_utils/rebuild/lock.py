@@ -1,11 +1,12 @@
-"""The lock file: the exact versions and checksums that hosts are built from.
+"""Read and write the lock file, which lists the exact versions and checksums that hosts are built from.
 
-Hosts with the same files share a build. A build has `platform`, `driver` and `toolkit`, and as far as it
-needs them `glibc`, `conda`, `packages` (by role), `signing_key` and `installers` (by variable prefix).
+Hosts that need the same files share one entry in `builds`. Every build has `platform`, `driver` and `toolkit`.
+It may also have `glibc`, `conda`, `packages` (by role), `signing_key` and `installers` (by variable prefix).
+`hosts` has the facts that wiped.py needs, and `failed_hosts` names the hosts that could not be locked.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,22 +17,26 @@ from ..core.download import Download
 from ..core.errors import UserError
 from ..core.stored import write_text
 from ..core.version import Version
+from ..platform.linux.packages import driver_version
 from ..stored.files import read_json
 from ..stored.lock import LockFile
+from .wiped import Facts
 
 Build = dict[str, Any]
 Lock = dict[str, Any]
 
 MANIFEST = "manifest.json"
-_LARGEST_MIB = 64
+_MAX_SIZE_MIB = 64
 _VERSIONS = {"driver": "nvidia_driver", "toolkit": "cuda_toolkit"}
 
 
 def read_lock(path: Path) -> Lock:
     if not path.is_file():
-        raise UserError(f"There is no {path}. `debuglab lock` writes a lock, and `debuglab bundle` a bundle.")
-    if path.stat().st_size > _LARGEST_MIB << 20:
-        raise UserError(f"{path} is larger than the {_LARGEST_MIB} MiB that a lock may have")
+        raise UserError(
+            f"{path} does not exist. Run `debuglab lock` to make a lock, or `debuglab bundle` to make a bundle."
+        )
+    if path.stat().st_size > _MAX_SIZE_MIB << 20:
+        raise UserError(f"{path} is too large: a lock file may have at most {_MAX_SIZE_MIB} MiB.")
     return read_json(path, formats.LOCK, LockFile, "a whole lock")
 
 
@@ -44,25 +49,25 @@ def lock_to_write(desired: Desired) -> Path:
 
 
 def lock_to_follow(desired: Desired) -> Path | None:
-    """A bundle's manifest is the lock that it was made from."""
+    """Return the path of the lock that a run must use, if any. A bundle has its own copy, the manifest."""
     if desired["debuglab_bundle"]:
         return Path(desired["debuglab_bundle"]).expanduser().absolute() / MANIFEST
     return Path(desired["debuglab_lock"]).expanduser().absolute() if desired["debuglab_lock"] else None
 
 
 def build_for(lock: Lock, name: str, groups: Sequence[str]) -> Build:
-    """A host that the lock does not name takes the only build there is, or the only one of its groups."""
+    """Return the host's build. A host that is not named gets the lock's only build, or its groups' only build."""
     builds: list[Build] = lock["builds"]
     named = [build for build in builds if name in build["hosts"]]
     alike = [build for build in builds if groups and set(groups) <= set(build["groups"])]
     for candidates in (named, builds, alike):
         if len(candidates) == 1:
             return candidates[0]
-    raise UserError(f"The lock has no build for {name}. Add one: debuglab lock --limit {name}")
+    raise UserError(f"The lock has no build for {name}. To add one, run: debuglab lock --limit {name}")
 
 
 def follow(desired: Desired, build: Build) -> Desired:
-    """The desired state with the lock's versions and installers filled in."""
+    """Return the desired state with the lock's versions and installers filled in."""
     values = dict(desired.values)
     for key, role in _VERSIONS.items():
         if build[key] and desired.wants(role):
@@ -72,6 +77,11 @@ def follow(desired: Desired, build: Build) -> Desired:
                     f"{role}_version is {asked}, but the lock has {locked}. Run `debuglab lock` again."
                 )
             values[f"{role}_version"] = build[key]
+    rows = build.get("packages", {}).get("nvidia_driver", ())
+    from_nvidia = {row["nvidia"] for row in rows if driver_version(row["name"], row["version"])}
+    # A wiped host has no driver left that could show where the driver should come from.
+    if from_nvidia == {False} and not desired["nvidia_driver_source"]:
+        values["nvidia_driver_source"] = "distribution"
     for prefix, installer in build.get("installers", {}).items():
         values |= {f"{prefix}_installer": installer["url"], f"{prefix}_checksum": installer["sha256"]}
     if desired["debuglab_bundle"]:
@@ -80,7 +90,7 @@ def follow(desired: Desired, build: Build) -> Desired:
 
 
 def conda_download(package: Mapping[str, Any], channel_url: str) -> Download:
-    """Conda records hold no address, so that they keep no password and work with any mirror."""
+    """Add the channel's URL. The lock leaves it out, so that it holds no password and works with any mirror."""
     return Download(f"{channel_url}{package['subdir']}/{package['file']}", package["sha256"], package["size"])
 
 
@@ -95,7 +105,7 @@ def downloads_of(build: Build, channel_url: str) -> Iterator[Download]:
 
 
 def merged(lock: Lock, builds: Mapping[str, Build], groups: Mapping[str, Sequence[str]]) -> Lock:
-    """The lock with these hosts' builds put in. Its other hosts stay as they were."""
+    """Return the lock with new builds for these hosts. Its other hosts keep their builds."""
     shared: dict[str, Build] = {}
     kept = [
         (name, build, build["groups"])
@@ -110,7 +120,17 @@ def merged(lock: Lock, builds: Mapping[str, Build], groups: Mapping[str, Sequenc
         into = shared.setdefault(json.dumps(content, sort_keys=True), {**content, "hosts": [], "groups": []})
         into["hosts"].append(name)
         into["groups"] = sorted({*into["groups"], *of_host})
-    return {"builds": list(shared.values())}
+    return {**lock, "builds": list(shared.values())}
+
+
+def with_hosts(lock: Lock, facts: Mapping[str, Facts], failed: Collection[str]) -> Lock:
+    """Return the lock with new facts about these hosts, and with the failed hosts that have no build."""
+    locked = {name for build in lock["builds"] for name in build["hosts"]}
+    return {
+        **lock,
+        "hosts": {**lock.get("hosts", {}), **facts},
+        "failed_hosts": sorted({*lock.get("failed_hosts", ()), *failed} - locked),
+    }
 
 
 def _contents(build: Build) -> dict[str, tuple[str, str]]:
@@ -147,6 +167,6 @@ def _difference(before: Build | None, after: Build) -> tuple[str, ...]:
         elif name not in old:
             lines.append(f"  + {name} {new[name][0]}")
         elif old[name] != new[name]:
-            other = "other bytes" if old[name][0] == new[name][0] else new[name][0]
+            other = "the same version with another checksum" if old[name][0] == new[name][0] else new[name][0]
             lines.append(f"  ~ {name} {old[name][0]} -> {other}")
     return tuple(lines)

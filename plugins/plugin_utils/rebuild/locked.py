@@ -1,4 +1,4 @@
-"""A role's locked packages, as what is on offer and as the files that a host lacks."""
+"""Look up a role's packages in the lock: which versions it can install, and which files a host still needs."""
 
 import shutil
 import subprocess
@@ -19,26 +19,28 @@ def locked_packages(build: Build, role: str) -> list[dict[str, Any]]:
 
 
 def locked_offers(build: Build, role: str, roles: Sequence[str]) -> list[Offer]:
-    """With those of the `roles` that come before it in the same change: the tools follow the toolkit's release."""
+    """Return the packages of this role and of the roles before it, since the tools must match the toolkit."""
     rows = (row for name in roles[: roles.index(role) + 1] for row in locked_packages(build, name))
     return [Offer(row["name"], row["version"], row["nvidia"]) for row in rows]
 
 
-def lacking(build: Build, role: str, installed: Collection[str], again: Collection[str]) -> list[Download]:
-    """`installed` holds "name version" for each package on the host."""
+def files_to_install(
+    build: Build, role: str, installed: Collection[str], reinstall: Collection[str]
+) -> list[Download]:
+    """Return the files that the host still needs. `installed` has "name version" for each of its packages."""
     return [
         Download(row["url"], row["sha256"], row["size"])
         for row in locked_packages(build, role)
-        if f"{row['name']} {row['version']}" not in installed or row["name"] in again
+        if f"{row['name']} {row['version']}" not in installed or row["name"] in reinstall
     ]
 
 
 def rpm_index(files: Sequence[Path], scratch: Path) -> list[Path]:
-    """dnf needs an index, and the program that makes one is on few hosts."""
+    """Make the repository index that dnf needs. Few hosts have createrepo_c, so the controller runs it."""
     program = shutil.which("createrepo_c")
     if program is None:
         raise UserError(
-            "Installing locked rpms needs createrepo_c on the controller: pip install createrepo_c"
+            "To install locked rpms, the controller needs createrepo_c. Run: pip install createrepo_c"
         )
     for file in files:
         (scratch / file.name).symlink_to(file)

@@ -1,4 +1,4 @@
-"""See that a locked build's files are all to be had, before a host is changed."""
+"""Check that every file of a locked build is available, before a host is changed."""
 
 import fcntl
 from collections.abc import Callable, Collection
@@ -23,7 +23,7 @@ def require_files(
 ) -> None:
     downloader = Downloader.of(desired)
     if downloader.bundle:
-        # A run reads a bundle once, whichever host asks first.
+        # Only the first host of a run checks the bundle. It notes that in the file, for the other hosts.
         with notes_file.open("a+") as notes:
             fcntl.flock(notes, fcntl.LOCK_EX)
             notes.seek(0)

@@ -1,4 +1,4 @@
-"""The packages that each role depends on. The host's package manager adds their dependencies."""
+"""List the packages that each role needs on a host. The host's package manager adds their dependencies."""
 
 from fnmatch import fnmatch
 
@@ -14,7 +14,7 @@ from ..subjects.driver.server_services import DCGM_NAMES
 from ..subjects.repositories.sources import Sources
 from ..subjects.toolkit import toolkit_packages
 
-# What a role would install on a bare host, and this one may have had already.
+# A role installs these on a new host. This host may have had them before, so they are not in our records.
 _HELPERS = {
     "nvidia_driver": (
         "dkms",
@@ -34,7 +34,7 @@ _HELPERS = {
 
 
 def roots_of(desired: Desired, host: Host, role: str, due: Transaction, sources: Sources) -> dict[str, str]:
-    """Each name with the version that it must have, or with an empty text. `due` is still to be installed."""
+    """Map each package to its version, or to "" for any. `due` is what a provision would install now."""
     have = host.read(Packages).names
     names = [
         *(recorded_packages(host, role) or ()),
@@ -44,8 +44,10 @@ def roots_of(desired: Desired, host: Host, role: str, due: Transaction, sources:
     if role == "nvidia_driver":
         kernels, driver = host.read(Kernels), driver_packages(host)
         headers = {f"linux-headers-{kernel.release}" for kernel in (kernels.running, kernels.next)}
-        # The record also lists the headers of kernels that have gone since.
+        # Our record also lists the headers of kernels that were removed later.
         names = [name for name in names if not fnmatch(name, "linux-headers-[0-9]*")] + sorted(headers & have)
+        # Release 0.1.0 recorded these rpms as NAME-VERSION, and `dnf upgrade` may have replaced that version.
+        names = [name for name in names if not fnmatch(name, "kernel*-devel*-[0-9]*")]
         names = [name for name in names if name not in {package.name for package in driver}]
         exact = {} if due.moves_driver else {package.name: package.version for package in driver}
         if desired["nvidia_driver_dcgm"]:

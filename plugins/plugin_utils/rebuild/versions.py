@@ -1,4 +1,4 @@
-"""Which driver and toolkit a role's locked packages make."""
+"""Read the driver's version and the toolkit's release from a role's locked packages."""
 
 import re
 from typing import Any
@@ -11,13 +11,13 @@ from ..subjects.toolkit.toolkit_packages import default_release, extra_releases
 
 
 def driver_among(files: list[dict[str, Any]]) -> str:
-    """That of the kernel module: tools such as nvidia-settings may have another."""
+    """Return the version of the kernel module. Tools such as nvidia-settings may have another version."""
     modules = [file for file in files if re.search("dkms|kmod|modules|kernel", file["name"])]
     return str(max(filter(None, (driver_version(file["name"], file["version"]) for file in modules))))
 
 
 def release_among(files: list[dict[str, Any]], desired: Desired, host: Host) -> str:
-    """The default toolkit's release; extra ones stay as the inventory gives them."""
+    """Return the release of the default toolkit, not one from cuda_toolkit_extra_versions."""
     compilers = [
         f["version"] for f in files if re.fullmatch(r"cuda-nvcc-\d+-\d+|nvidia-cuda-toolkit", f["name"])
     ]

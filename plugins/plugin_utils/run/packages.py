@@ -1,4 +1,4 @@
-"""Choosing, preparing and installing a Linux host's packages, for any number of roles at once."""
+"""Choose, download and install a Linux host's packages, for any number of roles at once."""
 
 import tempfile
 from collections.abc import Collection, Mapping, Sequence
@@ -10,6 +10,7 @@ from typing import Any
 from ...module_utils.packages.ledger import KEYRING
 from ..core.desired import Desired
 from ..core.downloads import Downloader
+from ..core.errors import UserError
 from ..core.host import Host
 from ..platform.linux.packages import Offer
 from ..platform.linux.systems import platform_of
@@ -18,14 +19,21 @@ from ..rebuild import locked
 from ..rollout.preparation import asking_for_packages, choose_transactions, sources_of
 from ..subjects.registry import package_request
 from ..subjects.repositories.sources import AUTHORITIES_FILE, Sources
+from .action import ModuleFailed
 from .transfer import TransferringAction
 
 Transactions = Mapping[str, Transaction]  # by role
 
+_NO_LOCKED_KEY = (
+    "The lock or bundle has no signing key for NVIDIA's repository, and this host can't download the key. "
+    "Run `debuglab lock` for a host that has the same system and can reach the repository; a new installation is "
+    "enough. If you use a bundle, run `debuglab bundle` after that."
+)
+
 
 def manager_options(desired: Desired, host: Host, sources: Sources, key: str = "") -> dict[str, Any]:
-    """The host need not download a signing key that is given or locked, but still checks its fingerprint."""
-    key = desired.build.get("signing_key", "") if desired.build else key
+    """Return the options of the package modules. The host downloads the signing key only if none is passed."""
+    key = (desired.build or {}).get("signing_key") or key
     signing = {**sources.signing, "text": key} if sources.signing and key else sources.signing
     options = {"manager": platform_of(host).manager, "proxy": desired["debuglab_proxy"]}
     if ca_file := desired["debuglab_ca_file"]:
@@ -35,25 +43,32 @@ def manager_options(desired: Desired, host: Host, sources: Sources, key: str = "
 
 
 class PackageAction(TransferringAction):
-    signing_key = ""  # as the host downloaded it for the offers
+    signing_key = ""  # The host downloads it when it first lists the available packages.
 
     def choose_packages(self, desired: Desired, host: Host, roles: Collection[str]) -> dict[str, Transaction]:
         asking = asking_for_packages(desired, host, roles)
 
         @cache
         def on_offer() -> list[Offer]:
-            requests = filter(None, (package_request(desired, host, role) for role in asking))
-            names = {name for request in requests for name in request.names}
             sources = sources_of(desired, host, asking)
-            asked = {"names": sorted({*names, KEYRING}), "url": sources.url}
-            answer = self.call("package_offers", manager_options(desired, host, sources) | asked)
-            self.signing_key = answer["signing_key"]
-            return [Offer(**row) for row in answer["offers"]]
+            return self.available_packages(
+                desired, host, asking, manager_options(desired, host, sources), sources.url
+            )
 
         def offers_for(role: str) -> Sequence[Offer]:
             return locked.locked_offers(dict(desired.build), role, asking) if desired.build else on_offer()
 
         return choose_transactions(desired, host, asking, offers_for)
+
+    def available_packages(
+        self, desired: Desired, host: Host, roles: Collection[str], options: dict[str, Any], url: str | None
+    ) -> list[Offer]:
+        """Ask the host's repositories for every version of the packages that these roles may install."""
+        requests = filter(None, (package_request(desired, host, role) for role in roles))
+        names = {name for request in requests for name in request.names}
+        answer = self.call("package_offers", options | {"names": sorted({*names, KEYRING}), "url": url})
+        self.signing_key = answer["signing_key"]
+        return [Offer(**row) for row in answer["offers"]]
 
     def _options(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, Any]:
         options = manager_options(desired, host, sources_of(desired, host, transactions), self.signing_key)
@@ -70,16 +85,27 @@ class PackageAction(TransferringAction):
         way_back: bool = False,
     ) -> None:
         due = {role: step for role, step in transactions.items() if step.install or step.reinstall}
+        if desired.build and transactions:
+            self._download_unlocked_key(desired, host, transactions)
         if due or (leaving and way_back):
             own = {"leaving": list(leaving), "needs_way_back": way_back}
             files = {"locked_files": self._bring_locked(desired, host, due)} if desired.build and due else {}
             options: dict[str, Any] = {**self._options(desired, host, due), **own, **files}
-            # The simulation must not see a pin or a source that the change takes away.
+            # The simulation must ignore the pins and source files that this change will remove.
             options["files"] = options["files"] | dict.fromkeys(sources_of(desired, host, due).discard, "")
             self.call("package_prepare", options)
 
+    def _download_unlocked_key(self, desired: Desired, host: Host, transactions: Transactions) -> None:
+        """Get a signing key that the lock lacks now, so that a failure comes before the host is changed."""
+        options = manager_options(desired, host, sources_of(desired, host, transactions), self.signing_key)
+        if options["signing"] and not options["signing"].get("text"):
+            try:
+                self.signing_key = self.call("package_closure", options)["signing_key"]
+            except ModuleFailed as error:
+                raise UserError(f"{_NO_LOCKED_KEY} The download failed with: {error}") from error
+
     def install_packages(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, Any]:
-        """See the package_change module for `locked`."""
+        """Return the result of the package_change module, whose documentation lists the keys."""
         names = [name for step in transactions.values() for name in (*step.install, *step.reinstall)]
         if names and not self.is_check_mode:
             self.say(f"installing {', '.join(names)}")
@@ -87,13 +113,15 @@ class PackageAction(TransferringAction):
         return self.call("package_change", self._options(desired, host, transactions) | discard)
 
     def _bring_locked(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, str]:
-        """Bring the roles' locked packages that the host lacks."""
+        """Copy to the host the locked packages that it does not have yet."""
         manager = platform_of(host).manager
         installed = set(self.call("package_closure", {"manager": manager})["installed"])
         lacking = (
             download
             for role, step in transactions.items()
-            for download in locked.lacking(dict(desired.build or {}), role, installed, step.reinstall)
+            for download in locked.files_to_install(
+                dict(desired.build or {}), role, installed, step.reinstall
+            )
         )
         files = Downloader.of(desired).fetch(list(dict.fromkeys(lacking)), self.say)
         if manager == "apt":

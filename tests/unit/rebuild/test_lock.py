@@ -147,5 +147,5 @@ def test_a_bundle_has_each_file_once_drops_old_ones_and_is_refused_when_damaged(
 
 def test_a_bundle_is_not_written_over_other_things(tmp_path):
     (tmp_path / "thesis.tex").touch()
-    with pytest.raises(UserError, match="holds other things"):
+    with pytest.raises(UserError, match="not part of a bundle"):
         gather(EMPTY, tmp_path, "", Downloader(tmp_path), print)

@@ -1,4 +1,4 @@
-"""From a working host's survey to the variables that say what it is."""
+"""Turn the survey of a working host into the inventory variables that describe it."""
 
 from collections.abc import Callable
 
@@ -7,29 +7,75 @@ from ...core.finding import OPEN, Finding
 from ...core.host import Host
 from ...core.subject import Variables, roles_on
 from ...core.waivers import Waivers
-from ...subjects.registry import ROLES, SUBJECTS, all_options, implied_defaults, judge, roles_in
+from ...subjects.registry import BY_ROLE, ROLES, SUBJECTS, all_options, implied_defaults, judge, roles_in
+from ...subjects.scope import for_host
 from .waivers import new_waivers
 
 Resolve = Callable[[Variables], Desired]
 
 
-def describe(surveyed_with: Desired, host: Host, carried: Variables, resolve: Resolve) -> Variables:
-    """`carried` is what no survey shows, such as a mirror's address. Defaults are left out."""
+def describe(surveyed_with: Desired, host: Host, given: Variables, resolve: Resolve) -> Variables:
+    """Return the host's variables, without those that have their default value.
+
+    `given` has the inventory's choices that a survey can't show, such as the profile or a mirror's address.
+    """
+    found = surveyed_variables(surveyed_with, host)
+    profile = given.get("debuglab_profile") or _closest_profile(found, host)
+    variables = {**given, **found, "debuglab_profile": profile}
+    # If the inventory calls the host a server, a permission that was opened by hand must not become the rule.
+    is_server = given.get("debuglab_profile") == "server"
+    restricted = [
+        role
+        for role in ROLES
+        if BY_ROLE[role].strict_values and not given.get(f"{role}_managed", not is_server)
+    ]
+    variables |= {f"{role}_managed": False for role in restricted}
+    variables = _of_managed_roles(variables)
+    for subject in SUBJECTS:
+        for name, values in (
+            subject.snapshot_trials.items() if variables.get(f"{subject.role}_managed") else ()
+        ):
+            variables[name] = min(
+                values, key=lambda value: len(_open(resolve({**variables, name: value}), host))
+            )
+    # Only debuglab grants rights to a group, and they open nothing to other users.
+    if "debug_access_group" in found and "debug_access" in restricted and "debug_access_managed" not in given:
+        variables |= {"debug_access_managed": True, "debug_access_group": found["debug_access_group"]}
+    # The role can't take over some drivers, such as one from NVIDIA's runfile.
+    reasons = judge(resolve(variables), host, ROLES).obstacles.get("nvidia_driver", ())
+    if any(reason.id.startswith("driver.") for reason in reasons):
+        variables = _of_managed_roles(variables | {"nvidia_driver_managed": False})
+    variables = _without_defaults(variables, host, resolve)
+    if waivers := new_waivers(for_host(resolve(variables), host), host):
+        variables["debuglab_waivers"] = [*variables.get("debuglab_waivers", ()), *waivers]
+    return variables
+
+
+def surveyed_variables(surveyed_with: Desired, host: Host) -> Variables:
+    """Return what each subject reads from the survey, whether or not the snapshot will keep it."""
     found: Variables = {f"{role}_managed": False for role in ROLES}
     for subject in SUBJECTS:
         if host.family in subject.snapshot:
             found |= subject.snapshot[host.family](surveyed_with, host, found)
-    variables = {**carried, **found}
-    variables |= _profile(variables, host)
-    for name, values in (trial for subject in SUBJECTS for trial in subject.snapshot_trials.items()):
-        variables[name] = min(values, key=lambda value: len(_open(resolve({**variables, name: value}), host)))
-    # A driver from a runfile, say, is described but can't be taken over.
-    for role, reasons in judge(resolve(variables), host, ROLES).obstacles.items():
-        if role == "nvidia_driver" and any(reason.id.startswith("driver.") for reason in reasons):
-            variables["nvidia_driver_managed"] = False
-    if waivers := new_waivers(resolve(variables), host):
-        variables["debuglab_waivers"] = [*variables.get("debuglab_waivers", ()), *waivers]
-    return _without_defaults(variables, host, resolve)
+    return found
+
+
+def role_of(variable: str) -> str | None:
+    """Return the role that a variable belongs to. For nsight_monitor_port that is nsight_monitor, not nsight."""
+    return max((role for role in ROLES if variable.startswith(f"{role}_")), key=len, default=None)
+
+
+def _of_managed_roles(variables: Variables) -> Variables:
+    """Drop the variables of the roles that are not managed, because setting one would bring its role in."""
+
+    def is_kept(name: str) -> bool:
+        role = role_of(name)
+        # An audit compares the driver's version even if the driver is not managed.
+        return (
+            not role or name in (f"{role}_managed", "nvidia_driver_version") or variables[f"{role}_managed"]
+        )
+
+    return {name: value for name, value in variables.items() if is_kept(name)}
 
 
 def _open(desired: Desired, host: Host) -> list[Finding]:
@@ -37,17 +83,21 @@ def _open(desired: Desired, host: Host) -> list[Finding]:
     return [f for f in judge(desired, host).findings if f.status in OPEN and not waivers.cover(f)]
 
 
-def _profile(variables: Variables, host: Host) -> Variables:
-    def departures(profile: str) -> int:
-        return sum(
-            variables[f"{role}_managed"] != (role in roles_in(profile)) for role in roles_on(host.family)
-        )
+def _closest_profile(found: Variables, host: Host) -> str:
+    def differences(profile: str) -> int:
+        return sum(found[f"{role}_managed"] != (role in roles_in(profile)) for role in roles_on(host.family))
 
-    return {"debuglab_profile": min(all_options()["debuglab_profile"]["choices"], key=departures)}
+    return str(min(all_options()["debuglab_profile"]["choices"], key=differences))
 
 
 def _without_defaults(variables: Variables, host: Host, resolve: Resolve) -> Variables:
     profile = {"debuglab_profile": variables["debuglab_profile"]}
-    defaults = {**resolve(profile).values, **implied_defaults(variables)}
-    foreign = {f"{role}_managed" for role in ROLES if role not in roles_on(host.family)}
-    return profile | {k: v for k, v in variables.items() if v != defaults[k] and k not in foreign}
+    by_profile = resolve(profile).values
+    defaults = {**by_profile, **implied_defaults(variables)}
+    kept = {k: v for k, v in variables.items() if v != defaults[k] and not k.endswith("_managed")}
+    switches = {}
+    for role in roles_on(host.family):
+        name, has_variables = f"{role}_managed", role in map(role_of, kept)
+        if variables[name] != by_profile[name] or (has_variables and not variables[name]):
+            switches[name] = variables[name]
+    return profile | switches | kept

@@ -1,5 +1,6 @@
-"""From each host's variables to an inventory in which what a group shares is said once."""
+"""Write the hosts' variables as inventory files. A value that a whole group shares is written once."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,8 +17,23 @@ def _in_order(variables: Variables) -> Variables:
     return dict(sorted(variables.items(), key=lambda item: (order.get(item[0], -1), item[0])))
 
 
-def inventory_files(hosts: Mapping[str, Variables], groups: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """A variable goes to a group only if all its hosts have that value, so precedence never matters."""
+def _as_comments(lines: Sequence[str]) -> str:
+    # A host's file names can hold line breaks and control characters, which would end or break a YAML comment.
+    printable = ("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    wrapped = (
+        textwrap.wrap(line, 116, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False)
+        for line in printable
+    )
+    return "".join(f"# {part}\n" for parts in wrapped for part in parts)
+
+
+def inventory_files(
+    hosts: Mapping[str, Variables], groups: Mapping[str, Sequence[str]], comments: Sequence[str] = ()
+) -> dict[str, str]:
+    """Return the text of each file, by its path. The comments go at the top of group_vars/all.yml.
+
+    A group gets a variable only if all its hosts have the same value, so Ansible's precedence never matters.
+    """
     members = {"all": list(hosts)}
     for name in hosts:
         for group in groups[name]:
@@ -40,10 +56,11 @@ def inventory_files(hosts: Mapping[str, Variables], groups: Mapping[str, Sequenc
             files[f"group_vars/{group}.yml"] = as_yaml(
                 _in_order(shared | (FORMAT_VARIABLE if group == "all" else {}))
             )
+    files["group_vars/all.yml"] = _as_comments(comments) + files["group_vars/all.yml"]
     listed: dict[str, Variables | None] = {}
     for name, variables in hosts.items():
         inline = {key: value for key, value in variables.items() if key == "ansible_host"}
-        if "/" in name:  # it can't be a file's name
+        if "/" in name:  # such a name can't be used as a file name
             inline |= left[name]
         elif left[name]:
             files[f"host_vars/{name}.yml"] = as_yaml(_in_order(left[name]))

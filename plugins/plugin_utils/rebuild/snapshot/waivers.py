@@ -1,4 +1,4 @@
-"""The waivers of a snapshot: what no variable can say, such as a narrow slot or a missing boot service."""
+"""Write the waivers of a snapshot: faults that no variable can describe, such as a GPU in a slow PCIe slot."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +8,11 @@ from ...core.desired import Desired
 from ...core.finding import Finding
 from ...core.host import Host
 from ...core.waivers import Waivers
+from ...platform.linux.kernel import DriverFiles
 from ...subjects.registry import judge
 
 _DAYS = 90
-# With a fault in one of these, CUDA does not work on the host, or won't after its next boot.
+# If one of these checks fails, CUDA does not work on the host, now or after the next boot.
 VITAL = (
     "gpu.present",
     "gpu.visible",
@@ -31,16 +32,47 @@ VITAL = (
     "proof.breakpoint",
     "proof.kernel",
 )
+# If one of these checks fails, users can't build their programs, or can't run a tool that the host should have.
+NEEDED_TO_BUILD = (
+    "conda.usable",
+    "driver.compatible",
+    "nsight.folder",
+    "nsight.tools",
+    "toolkit.compatible",
+    "toolkit.folder",
+    "toolkit.host_compiler",
+    "toolkit.installed",
+    "toolkit.packages",
+    "toolkit.usable",
+)
+# If one of these checks fails, no debugger stops in a kernel. That does not matter on a server.
+NEEDED_TO_DEBUG = (
+    "driver.debugger_library",
+    "gpu.debuggable",
+    "monitor.installed",
+    "nsight.debugger",
+    "nsight.debugger_matches",
+)
 
 
-def vital_faults(desired: Desired, host: Host) -> list[str]:
-    """The ids of the checks which say that the host does not work, whatever else were waived."""
-    faults = (finding for finding in _unwaived(desired, host) if finding.id in VITAL)
-    return sorted({finding.id for finding in faults})
+def serious_faults(desired: Desired, host: Host) -> list[Finding]:
+    """Return the findings that make the host useless for its profile. A snapshot never waives them."""
+    return [finding for finding in _unwaived(desired, host) if _is_serious(finding, desired, host)]
+
+
+def _is_serious(finding: Finding, desired: Desired, host: Host) -> bool:
+    if finding.id in (*VITAL, *NEEDED_TO_BUILD):
+        return True
+    if desired["debuglab_profile"] == "server":
+        return False
+    # If the package of the debugger's library is missing, this check reports it.
+    if finding.id == "driver.packages":
+        return not host.read(DriverFiles).has_debugger_library
+    return finding.id in NEEDED_TO_DEBUG
 
 
 def _unwaived(desired: Desired, host: Host) -> list[Finding]:
-    """A waiver can bring to light what its finding had left out, so this goes on until nothing is left."""
+    """Return every open finding. Waiving one can reveal another, so the checks run until none is new."""
     found: list[Finding] = []
     while True:
         waivers = [*desired["debuglab_waivers"], *_waivers_for(found, host)]
@@ -58,21 +90,32 @@ def _unwaived(desired: Desired, host: Host) -> list[Finding]:
 
 
 def _waivers_for(findings: Sequence[Finding], host: Host) -> list[dict[str, str]]:
-    terms = {
-        "reason": "It was so when the snapshot was taken.",
-        "until": (host.time + timedelta(days=_DAYS)).date().isoformat(),
-    }
+    until = (host.time + timedelta(days=_DAYS)).date().isoformat()
     return [
-        {"check": finding.id, **scope, "found": "; ".join(finding.faults), **terms}
+        {
+            "check": finding.id,
+            **scope,
+            "found": "; ".join(finding.faults),
+            "reason": _reason(finding),
+            "until": until,
+        }
         for finding in findings
         for scope in [{"gpu": index} for index in finding.indexes] or [{}]
     ]
 
 
+def in_words(finding: Finding) -> str:
+    return f"The check expected {finding.expected}. It found: {finding.found.rstrip('.')}."
+
+
+def _reason(finding: Finding) -> str:
+    return f"{in_words(finding)} The snapshot accepted this. Why it matters: {finding.why}"
+
+
 def new_waivers(desired: Desired, host: Host) -> list[dict[str, str]]:
-    """One for each fault that was seen, on each GPU; none for a host that does not work."""
+    """Return a waiver for each minor fault on each GPU. A host on which CUDA does not work gets none."""
     findings = _unwaived(desired, host)
     if any(finding.id in VITAL for finding in findings):
         return []
-    # What can't be told of the next boot is for a person to look at.
-    return _waivers_for([finding for finding in findings if not finding.is_doubt], host)
+    # If a check can't tell whether the next boot will work, a person has to look.
+    return _waivers_for([f for f in findings if not (f.is_doubt or _is_serious(f, desired, host))], host)

@@ -1,4 +1,4 @@
-"""NVIDIA's driver: its packages or installer, its kernel module and its services."""
+"""Manage NVIDIA's driver: its packages or installer, its kernel module and its services."""
 
 from typing import Any
 

@@ -1,14 +1,33 @@
-"""The variables that describe a host's driver."""
+"""Describe a host's driver as inventory variables."""
 
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
+from ...platform.linux.kernel import DriverFiles
 from ...platform.linux.packages import Packages
 from ...platform.linux.systems import find_platform, is_machine
 from ...platform.windows.programs import Programs
 from ..repositories import driver_source
 from . import driver_set, server_services
+from .driver_settings import MODULE_OPTION
 from .kernel_hold import KERNEL_HOLD
+
+# A snapshot adds this key to the survey. It lists the files that a package installed and nobody has edited.
+PACKAGED_FILES = "packaged_files"
+# The debug_access role manages this option, because it opens the GPU's counters to every user.
+_COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
+
+
+def _module_options(desired: Desired, host: Host) -> list[str]:
+    """Return the options that the site set, by hand or in the inventory. A package brings its own back."""
+    last = {name: (line.file, value) for line, name, value in host.read(DriverFiles).options}
+    on_host = [
+        f"{name}={value}"
+        for name, (file, value) in last.items()
+        if file not in host.survey.get(PACKAGED_FILES, ()) and name != _COUNTERS_OPTION
+    ]
+    options = (*desired["nvidia_driver_module_options"], *filter(MODULE_OPTION.fullmatch, on_host))
+    return list({option.partition("=")[0]: option for option in options}.values())
 
 
 def _running(host: Host) -> Variables:
@@ -28,6 +47,7 @@ def on_linux(desired: Desired, host: Host, found: Variables) -> Variables:
         "nvidia_driver_module": driver_set.installed_module(host) or "auto",
         "nvidia_driver_desktop": bool(desktops & host.read(Packages).names),
         "nvidia_driver_hold_kernel": KERNEL_HOLD.is_there(host),
+        "nvidia_driver_module_options": _module_options(desired, host),
         **server_services.describe(host),
     }
 

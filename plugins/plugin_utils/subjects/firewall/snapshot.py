@@ -1,4 +1,4 @@
-"""The variables that describe our rules in a host's firewall."""
+"""Describe debuglab's rules in a host's firewall as inventory variables."""
 
 from ...core.desired import Desired
 from ...core.host import Host

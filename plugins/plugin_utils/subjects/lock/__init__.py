@@ -1,1 +1,1 @@
-"""A host against the lock that it is built from."""
+"""Compare a host with the lock file that it is built from."""

@@ -1,4 +1,4 @@
-"""A host against its lock."""
+"""Check that a lock fits the host, and that its files are available."""
 
 from ...core.check import EVERYTHING, Findings, blocked, check, declare, ok
 from ...core.desired import Desired
@@ -7,8 +7,8 @@ from ...core.version import Version
 
 FILES = declare(
     "lock.files",
-    why="A locked build is made of exactly the locked bytes. Nothing was changed.",
-    remedy="Put the file back, or run `debuglab bundle` again. If it is gone for good, run `debuglab lock`.",
+    why="With a lock, debuglab installs only files that have the lock's checksums. The host was not changed.",
+    remedy="Restore the file, or run `debuglab bundle` again. If no server has the file any more, run `debuglab lock`.",
 )
 
 
@@ -16,7 +16,7 @@ def platform_name(host: Host) -> str:
     system = host.system
     if host.family == "windows":
         return f"windows {system.machine}"
-    # Ubuntu's releases have two parts; the others' second part is an update.
+    # Ubuntu's release is both numbers, as in 24.04. On other systems the second number is only an update.
     release = system.version and (system.version if system.distribution == "ubuntu" else system.version.major)
     return f"{system.distribution} {release} {system.machine}"
 
@@ -24,8 +24,8 @@ def platform_name(host: Host) -> str:
 @check(
     "lock.platform",
     stops=(EVERYTHING,),
-    why="A lock's packages are for one release of one system.",
-    remedy="Install that system, or run `debuglab lock` for this host.",
+    why="The packages in a lock work on only one release of one operating system.",
+    remedy="Install the operating system that the lock was made for, or run `debuglab lock` for this host.",
 )
 def lock_platform(desired: Desired, host: Host) -> Findings:
     if desired.build:

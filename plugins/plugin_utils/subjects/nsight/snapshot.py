@@ -1,4 +1,4 @@
-"""The variables that describe a host's debugger and analysis tools."""
+"""Describe a host's debugger and analysis tools as inventory variables."""
 
 from ...core.desired import Desired
 from ...core.host import Host

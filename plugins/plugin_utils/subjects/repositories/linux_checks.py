@@ -1,4 +1,4 @@
-"""Linux: the system, and the repositories that packages come from."""
+"""Check that a Linux system is supported, and that its package repositories are set up."""
 
 import re
 from dataclasses import replace
@@ -11,18 +11,16 @@ from ...core.host import Host
 from ...core.subject import roles_on
 from ...core.tables import load_table
 from ...platform.linux.systems import find_platform
-from .origin import PACKAGE_ROLES, nvidia_repositories, package_roles
+from .origin import MIRROR_URL, PACKAGE_ROLES, nvidia_repositories, package_roles
 from .sources import repository_owner, sources
-
-_MIRROR = re.compile(r"https?://[\w.:\[\]-]+(/[\w./~%+-]*)?", re.ASCII)
 
 
 @check(
     "system.supported",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="Package names, repositories and the places of settings differ from one system to the next.",
-    remedy="Use debuglab_profile: local on this host, which needs no packages of the system's.",
+    why="debuglab must know a distribution's package names, repositories and configuration files to manage it.",
+    remedy="Set debuglab_profile: local for this host. That profile installs no system packages.",
 )
 def system_supported(desired: Desired, host: Host) -> Findings:
     if not (
@@ -37,7 +35,7 @@ def system_supported(desired: Desired, host: Host) -> Findings:
 
 def _mirror_fault(desired: Desired) -> str | None:
     mirror, fingerprint = desired["debuglab_nvidia_mirror"], desired["debuglab_nvidia_key_fingerprint"]
-    if mirror and not _MIRROR.fullmatch(mirror):
+    if mirror and not MIRROR_URL.fullmatch(mirror):
         return "debuglab_nvidia_mirror is not a plain http or https URL without a password"
     if fingerprint and not re.fullmatch(r"(0x)?(\s*[0-9A-Fa-f]){40}", fingerprint):
         return "debuglab_nvidia_key_fingerprint is not 40 hexadecimal digits"
@@ -48,15 +46,18 @@ def _mirror_fault(desired: Desired) -> str | None:
     "repository.unambiguous",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="apt refuses to work when one repository is listed twice with different keys, or with a stale one.",
-    remedy="Delete the entry that was added by hand, and run again.",
+    why="apt refuses to work if a repository is listed twice with different signing keys, or with an outdated key.",
+    remedy="Delete the repository entry that was added by hand, then run the playbook again.",
 )
 def repository_unambiguous(desired: Desired, host: Host) -> Findings:
     if package_roles(desired, host) and find_platform(host):
-        expected = "one sound entry for NVIDIA's repository"
+        expected = "one valid entry for NVIDIA's repository"
         if fault := _mirror_fault(desired):
             refusal = blocked(
-                expected, fault, "Correct the variable.", "No repository can be set up with this value."
+                expected,
+                fault,
+                "Correct the variable.",
+                "debuglab can't set up NVIDIA's repository with this value.",
             )
             yield replace(refusal, kind=Kind.INVENTORY)
         else:
@@ -69,12 +70,18 @@ def _repository_check(role: str) -> CheckFunction:
         if repository_owner(desired, host) == role and find_platform(host) and not _mirror_fault(desired):
             wanted = sources(desired, host)
             expected = (
-                f"{wanted.url} with its key" if wanted.url else "the system's archive with its non-free parts"
+                f"{wanted.url} with its key"
+                if wanted.url
+                else "the distribution's repository with its non-free components"
             )
             if not wanted.conflicts:
                 is_lacking = wanted.url and not nvidia_repositories(host)
                 yield drift_if(
-                    wanted.faults, expected, "none, until a package is needed" if is_lacking else "in place"
+                    wanted.faults,
+                    expected,
+                    "not set up; debuglab adds it when it has to install a package"
+                    if is_lacking
+                    else "in place",
                 )
 
     return repository
@@ -86,5 +93,5 @@ for _id, _role in zip(("driver", "toolkit", "nsight", "containers"), PACKAGE_ROL
         role=_role,
         systems=LINUX,
         effects=(Effect.ONLY_WRITES_FILES,) if _role == "nvidia_driver" else (),
-        why="Without the repository and its present signing key, nothing can be installed or updated from it.",
+        why="Packages can be installed or updated only if the host has the repository and its current signing key.",
     )(_repository_check(_role))

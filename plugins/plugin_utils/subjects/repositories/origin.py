@@ -1,4 +1,4 @@
-"""Which roles install packages, and where a host's driver packages come from."""
+"""Find out which roles install packages, and where a host's driver packages come from."""
 
 import re
 
@@ -11,11 +11,12 @@ from ..versions import (
 )
 
 PACKAGE_ROLES = ("nvidia_driver", "cuda_toolkit", "nsight", "gpu_containers")
+MIRROR_URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w./~%+-]*)?", re.ASCII)
 _PREBUILT_RPM = re.compile(r"kmod-nvidia(?!.*dkms).*|nvidia-open-kmod")
 
 
 def package_roles(desired: Desired, host: Host) -> list[str]:
-    """The roles that install packages here, in their order."""
+    """Return the roles that install packages on this host, in the order in which they run."""
     uses_packages = {
         "nvidia_driver": is_machine(host),
         "cuda_toolkit": desired["cuda_toolkit_source"] == "packages",
@@ -31,7 +32,7 @@ def trusted_fingerprint(desired: Desired, host: Host) -> str:
 
 
 def nvidia_repositories(host: Host) -> list[Repository]:
-    """The entries that lead to NVIDIA's repository for this system, or to a mirror of it."""
+    """Return the host's entries for NVIDIA's repository, or for a mirror of it."""
     platform = platform_of(host)
     folder = re.compile(
         rf"/({platform.repository}|rhel\$releasever\w*)/({platform.architecture}|\$basearch)$"
@@ -41,11 +42,11 @@ def nvidia_repositories(host: Host) -> list[Repository]:
 
 @remembered
 def origins(desired: Desired, host: Host) -> dict[str, list[str]]:
-    """The core packages by where they came from, less those of which that can't be told."""
+    """Group the driver's main packages by their source. A package whose source is unknown is left out."""
     found: dict[str, list[str]] = {}
     keys = (trusted_fingerprint(desired, host), platform_of(host).fingerprint)
     has_repository = bool(nvidia_repositories(host))
-    # AlmaLinux and RHEL sign modules of their own for NVIDIA's libraries.
+    # AlmaLinux and RHEL build and sign their own kernel modules, which work with NVIDIA's other packages.
     others = [package for package in core_packages(host) if not _PREBUILT_RPM.fullmatch(package.name)]
     for package in others or core_packages(host):
         if package.key is not None:

@@ -1,4 +1,4 @@
-"""The repositories that the package roles need, and the files that add them."""
+"""Work out which repositories the roles need, and which files add them to apt or dnf."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -26,10 +26,10 @@ AUTHORITIES_FILE = "/etc/debuglab/authorities.pem"
 _APT_KEY = "/usr/share/keyrings/cuda-archive-keyring.gpg"
 _DNF_KEY = "/etc/pki/rpm-gpg/RPM-GPG-KEY-debuglab-nvidia"
 _COMPONENTS_FILE = "/etc/apt/sources.list.d/debuglab-components.list"
-# Its name sorts before that of the hold, which would admit NVIDIA's build of the held version.
+# apt must read this file before our version pin, which would allow NVIDIA's build of the pinned version.
 _KEEP_OUT_FILE = "/etc/apt/preferences.d/debuglab-archive-driver-only"
 _TRUST_FILE = "/etc/apt/apt.conf.d/90debuglab-authorities"
-# The first stanza that names a package decides.
+# For each package, apt uses the first entry that matches it.
 _KEEP_OUT = f"""{files.HEADER}Package: *nvidia-container* nvidia-docker* nvidia-gds* nvidia-fs*
 Pin: release l=NVIDIA CUDA
 Pin-Priority: 600
@@ -46,7 +46,7 @@ _DNF_KEEP_OUT = (
 
 @dataclass
 class Sources:
-    """See the package_change module. `faults` are ours to repair, and `conflicts` are a person's."""
+    """Hold the options of package_change. A role repairs the `faults`; a person must resolve the `conflicts`."""
 
     url: str | None = None
     files: dict[str, str] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Sources:
 
 
 def repository_owner(desired: Desired, host: Host) -> str | None:
-    """Several roles need the repositories; the first answers for them."""
+    """Return the first role that needs the repositories. It reports and repairs their faults for all roles."""
     return next(iter(package_roles(desired, host)), None)
 
 
@@ -82,7 +82,7 @@ def sources(desired: Desired, host: Host) -> Sources:
     if "distribution" in needed:
         _add_own(result, host, _COMPONENTS_FILE, _components(host, platform_of(host).components))
     elif "nvidia_driver" in roles and platform_of(host).family == "debian":
-        # NVIDIA's guide asks for it. No branch is known to need it, so its lack is no fault.
+        # NVIDIA's guide asks for `contrib`. No driver is known to need it, so a host without it has no fault.
         text = _components(host, ["contrib"])
         if text and _COMPONENTS_FILE not in host.read(Files).contents:
             result.files[_COMPONENTS_FILE] = text
@@ -90,7 +90,7 @@ def sources(desired: Desired, host: Host) -> Sources:
 
 
 def addresses_in_use(desired: Desired, host: Host) -> set[str]:
-    """Those of the host's repositories that the checks compare."""
+    """Return the URLs of the host's repositories that the checks read."""
     needed = {_repository_of(role, desired, host) for role in package_roles(desired, host)}
     enabled = host.read(Repositories).enabled if "distribution" in needed else ()
     return {entry.url for entry in (*nvidia_repositories(host), *enabled)}
@@ -116,13 +116,13 @@ def _add_nvidia(result: Sources, desired: Desired, host: Host, keep_driver_out: 
         f"cuda-{platform.repository}-{platform.architecture}",
         bool(desired["debuglab_ca_file"]),
     )
-    # The paths are those of NVIDIA's own instructions, so that following them later doubles nothing.
+    # These are the paths in NVIDIA's instructions, so a person who follows those later adds no second entry.
     if platform.manager == "apt":
         path, key = f"/etc/apt/sources.list.d/{name}.list", _APT_KEY
         text = f"deb [signed-by={key}] {url}/ /\n"
         trust = f'Acquire::https::{urlsplit(url).hostname}::CaInfo "{AUTHORITIES_FILE}";\n'
         _add_own(result, host, _TRUST_FILE, trust if private_ca else None)
-        # The pin is a precaution, and its lack a fault only where NVIDIA's packages could replace a driver.
+        # A missing pin is a fault only if NVIDIA's packages could replace an installed driver.
         at_risk = [package for package in core_packages(host) if not package.held]
         if keep_driver_out and not at_risk and "nvidia_driver" not in package_roles(desired, host):
             result.files[_KEEP_OUT_FILE] = _KEEP_OUT
@@ -150,13 +150,13 @@ def _add_nvidia(result: Sources, desired: Desired, host: Host, keep_driver_out: 
                 found = f"{path} lists it twice" if entries else "no enabled source leads to it"
                 result.faults += complaints[:1] or [found]
             result.files[path] = text
-        # A key that is named by its URL is dnf's to fetch.
+        # If the entry names the key by a URL, dnf downloads the key itself.
         if path in result.files or entries[0].key.endswith(key):
             result.signing = {"url": f"{url}/{platform.key_file}", "fingerprint": fingerprint, "path": key}
 
 
 def _was_built_by_others(host: Host) -> bool:
-    """Such a host needs the repository only once a package is to be installed, and gets it then."""
+    """Return whether the packages were installed without debuglab. Its repository is added only if needed."""
     has_packages = core_packages(host) or any(
         name.startswith("cuda-nvcc-") for name in host.read(Packages).names
     )
@@ -185,7 +185,7 @@ def _add_own(result: Sources, host: Host, path: str, text: str | None) -> None:
 
 
 def _components(host: Host, wanted: Sequence[str]) -> str | None:
-    """Each of the system's own sources gets a twin with the components that it lacks."""
+    """Return apt source lines that add the missing components to each of the distribution's sources."""
     theirs = [entry for entry in host.read(Repositories).enabled if entry.file != _COMPONENTS_FILE]
     lines = set()
     for entry in theirs:

@@ -1,4 +1,4 @@
-"""The variables that describe a host's toolkit."""
+"""Describe a host's toolkit as inventory variables."""
 
 from contextlib import suppress
 
