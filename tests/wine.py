@@ -19,7 +19,7 @@ _ON_WINDOWS = [
     f"{r.name}{r.specifier}"
     for r in _DECLARED
     if not r.marker or r.marker.evaluate({"sys_platform": "win32"})
-]
+] + ["hatchling"]  # for an install from a clone
 # $1 is the tree and $2 the test's folder, which takes all that is written.
 _ENTER = """
 mkdir -p "$2"/upper "$2"/work "$2"/root

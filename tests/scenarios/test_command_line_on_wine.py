@@ -39,6 +39,30 @@ def test_this_is_windows_with_a_legacy_code_page(wine):
     assert done.stdout.split() == [b"win32", b"cp1252"]
 
 
+@pytest.mark.long
+def test_the_small_install_from_a_clone(wine):
+    # Git for Windows makes no symbolic links by default.
+    processes.output(["git", "clone", "-q", "-c", "core.symlinks=false", ROOT, wine.folder / "clone"])
+    for words in (
+        [r"C:\lab\python\python.exe", "-m", "venv", "small"],
+        [
+            r"C:\lab\small\Scripts\pip.exe",
+            "install",
+            "--no-index",
+            r"--find-links=C:\lab\wheels",
+            r".\clone\small",
+        ],
+        [r"C:\lab\small\Scripts\pip.exe", "check"],
+        [r"C:\lab\small\Scripts\debuglab.exe", "checks"],
+        [r"C:\lab\small\Scripts\debuglab.exe", "explain", "ERR_NVGPUCTRPERM"],
+    ):
+        done = wine.run(*words)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert not (wine.folder / "small/Lib/site-packages/jinja2").exists()
+    done = wine.run(r"C:\lab\small\Scripts\debuglab.exe", "doctor")
+    assert (done.returncode, b"nvidia-smi is not installed" in done.stdout) == (1, True), done.stderr
+
+
 def test_checks_and_explain(wine):
     rc, said = debuglab(wine, "checks", "--json")
     assert (rc, "tdr.settings" in [check["id"] for check in json.loads(said)["checks"]]) == (0, True)
