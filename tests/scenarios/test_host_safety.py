@@ -37,7 +37,6 @@ SSH_CASES = {
 CASES = {
     **{name: (script, FIREWALL) for name, script in SSH_CASES.items()},
     "other-name": (SSH_CASES["other-name"], FIREWALL | {"ansible_port": 2222}),
-    "no-gpu": ("true", {"verify_proof": "auto"}),
     "no-gpu-shared-variables": (
         "true",
         {"debug_access_attach": True, "debug_firewall_clients": ["192.0.2.7"]},
@@ -87,10 +86,10 @@ def test_a_port_of_ssh_is_never_shut(ran, name):
     assert ran.found[name]["firewall.ports"]["found"] == "2222, a port of SSH"
 
 
-@pytest.mark.parametrize("name", ["no-gpu", "no-gpu-shared-variables"])
-def test_a_host_with_no_gpu_and_no_profile_is_left_alone(ran, name):
+def test_a_host_with_no_gpu_and_no_profile_is_not_loosened(ran):
+    name = "no-gpu-shared-variables"
     assert name in ran.untouched
-    assert [id for id in ran.found[name] if not id.startswith(("proof.", "fleet."))] == ["gpu.present"]
+    assert [id for id in ran.found[name] if not id.startswith(("proof.", "fleet."))] == ["inventory.applied"]
 
 
 def test_a_role_that_is_asked_for_by_name_still_runs_there_and_no_other(ran):

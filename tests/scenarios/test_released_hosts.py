@@ -9,12 +9,12 @@ from tests.scenarios.linux import BASE, packages, provision, run, standin, worki
 WANTED = {"debug_firewall_clients": ["192.0.2.10"], "gpu_mode_compute_mode": "exclusive_process"}
 OLD = WANTED | {"nvidia_driver_version": "580.82.07"}
 OWN = {f"dnf-{release}": {"debuglab_profile": "server"} for release in RELEASES}
-# The checks whose files today's roles write differently. The changelog names them.
+# The checks that 0.1.0's weaker files do not pass. The changelog names them.
 REWRITTEN = {
-    "apt-867cd43": {"driver.hold", "firewall.shut", "gpu.modes_at_boot"},
-    "dnf-867cd43": {"gpu.modes_at_boot"},
-    "apt-e2e356b": {"gpu.modes_at_boot"},
-    "dnf-e2e356b": {"gpu.modes_at_boot"},
+    "apt-867cd43": {"driver.hold", "firewall.shut"},
+    "dnf-867cd43": set(),
+    "apt-e2e356b": set(),
+    "dnf-e2e356b": set(),
 }
 
 

@@ -1,5 +1,6 @@
 ---
-# docs/windows-lab.md prepares a PC for this. Keep vault_windows_password in a file made with `ansible-vault create`.
+# First run playbooks/files/Enable-DebuglabAccess.ps1 on each PC, to set up WinRM.
+# Keep vault_windows_password in a file made with `ansible-vault create`.
 ansible_connection: winrm
 ansible_winrm_transport: ntlm
 ansible_winrm_server_cert_validation: validate

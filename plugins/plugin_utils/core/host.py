@@ -54,7 +54,8 @@ class System:
     privileged: bool
     codename: str
     boot_time: str  # Windows' own, in ticks of 100 ns. It is the boot_id too where Windows counts no boots.
-    has_gpu_operator: bool  # whether the driver is in the container of NVIDIA's GPU Operator
+    has_gpu_operator: bool  # whether NVIDIA's GPU Operator runs this node
+    has_operators_driver: bool  # whether the Operator has installed a driver
     machine_id: str
 
     def is_boot(self, boot_id: str) -> bool:
@@ -80,6 +81,7 @@ class System:
             codename=raw.get("codename", ""),
             boot_time=raw["boot_id"],
             has_gpu_operator=raw.get("has_gpu_operator", False),
+            has_operators_driver=raw.get("has_operators_driver", False),
             machine_id=raw.get("machine_id", ""),
         )
 

@@ -54,7 +54,7 @@ def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: R
     secret = {name for name, option in all_options().items() if option.get("no_log")}
     values = {name: "***" if value and name in secret else value for name, value in desired.values.items()}
     saved = {"time": host.time.isoformat(), "is_controller": desired.is_controller, "desired": values}
-    saved |= {"groups": desired.groups, "rerun": asdict(rerun or Rerun())}
+    saved |= {"given": sorted(desired.given), "groups": desired.groups, "rerun": asdict(rerun or Rerun())}
     _write_private(path, formats.SURVEY, {**saved, "survey": survey_to_store(desired, host)})
     os.utime(path, (time, time))
 
@@ -79,7 +79,7 @@ def load_survey_with_rerun(reports: Path, name: str) -> tuple[Desired, Host, Rer
     saved = read_survey(path, _variables_shape())
     # Variables that are newer than the survey take their defaults.
     values = {name: option.get("default") for name, option in all_options().items()} | saved["desired"]
-    desired = Desired(values, saved["is_controller"], tuple(saved["groups"]))
+    desired = Desired(values, saved["is_controller"], tuple(saved["groups"]), given=frozenset(saved["given"]))
     host = Host(saved["survey"], datetime.fromisoformat(saved["time"]))
     return desired, host, Rerun(saved["rerun"]["options"], saved["rerun"]["withheld"])
 

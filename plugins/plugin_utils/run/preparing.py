@@ -1,7 +1,6 @@
 """The first step of a change: resolve, simulate and download for all roles, while the host is in service."""
 
 from collections.abc import Collection
-from typing import Any
 
 from ..core.check import blocked
 from ..core.desired import Desired
@@ -13,6 +12,7 @@ from ..rollout import preparation
 from ..rollout.events import Failed, WasPrepared
 from ..rollout.situation import Situation
 from ..rollout.state import Prepared
+from ..subjects.conda import CondaPlan
 from ..subjects.conda.source import record_for
 from ..subjects.lock.checks import FILES
 from ..subjects.run.checks import FAILED
@@ -54,7 +54,7 @@ class PreparingAction(ReportingAction, PackageAction):
             return Failed(FAILED.complete(refusal))
         return WasPrepared(Prepared(tuple(roles), now.packages, transactions, self.signing_key))
 
-    def _fetch_conda(self, desired: Desired, request: dict[str, Any]) -> None:
+    def _fetch_conda(self, desired: Desired, request: CondaPlan) -> None:
         look = self.call("conda_folder", request)
         record = record_for(desired, request["packages"], request["releases"], look)
         if not self.is_check_mode and (record != look["before"] or request["force"]):

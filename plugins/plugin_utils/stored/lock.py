@@ -1,7 +1,7 @@
 """A lock file, which is also the manifest of a bundle."""
 
 import re
-from typing import Annotated, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from ...module_utils.shapes import Text
 from ..core.download import Download
@@ -52,7 +52,30 @@ class _Build(TypedDict):
     conda: NotRequired[_Conda | None]
     packages: NotRequired[dict[str, list[_SystemPackage]]]  # by role
     installers: NotRequired[dict[str, _Installer]]  # by the prefix of their variables
+    signing_key: NotRequired[str]
+
+
+class _Host(TypedDict):
+    """The facts from which rebuild/wiped.py models the host after it is wiped."""
+
+    is_controller: bool
+    skipped_roles: list[str]
+    error: NotRequired[str]
+
+
+class _LinuxHost(_Host):
+    family: Literal["linux"]
+    system: dict[str, Any]
+    cards: list[dict[str, str]]
+    kernel: str
+    has_managed_switch: bool
+
+
+class _WindowsHost(_Host):
+    family: Literal["windows"]
 
 
 class LockFile(TypedDict):
     builds: list[_Build]
+    hosts: NotRequired[dict[str, _LinuxHost | _WindowsHost]]
+    failed_hosts: NotRequired[list[str]]

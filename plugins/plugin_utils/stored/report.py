@@ -134,6 +134,7 @@ class Report(TypedDict):
         Annotated[bool, "False in the report that provision writes before its first change."]
     ]
     what_if: NotRequired[Annotated[bool, "True if the run left history.json and debuglab.prom as they were."]]
+    skipped: NotRequired[Annotated[list[str], "The hosts that have no GPU, and of which nothing is asked."]]
     hosts: dict[str, Host]
 
 

@@ -30,6 +30,7 @@ class SavedSurvey(TypedDict):
     time: Time
     is_controller: bool
     desired: dict[str, Any]
+    given: list[str]  # the names of the variables that the inventory set
     groups: list[str]
     rerun: _Rerun
     survey: _Probes

@@ -27,7 +27,7 @@ _PINNED = "*nvidia* cuda-drivers* libcuda* libnv* libxnvctrl*"
 
 def to_format_2(saved: Mapping[str, Any]) -> dict[str, Any]:
     """A part that is damaged, or a probe that failed, is left as it is. The code that reads it reports that."""
-    converted = {"rerun": {"options": [], "withheld": []}, **saved, "format": 2}
+    converted = {"given": [], "rerun": {"options": [], "withheld": []}, **saved, "format": 2}
     with suppress(AttributeError, KeyError, TypeError):
         converted["desired"] = _variables(saved["desired"])
     if isinstance(probes := saved.get("survey"), dict):
@@ -149,5 +149,6 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "modules": lambda probe: {**probe, "files": _each(_modulefile, probe["files"])},
     "nvidia_smi": _nvidia_smi,
     "packet_filter": _packet_filter,
+    "system": lambda probe: {"has_operators_driver": probe.get("has_gpu_operator", False), **probe},
     "units": lambda probe: _each(_unit, probe),
 }

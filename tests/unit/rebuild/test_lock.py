@@ -87,6 +87,7 @@ def test_a_lock_that_passed_through_windows(tmp_path, encoding):
     [
         {"builds": [{}]},
         {},
+        {**EMPTY, "hosts": {"a": {"family": "linux"}}},
         lock_of(a=build({**package("a"), "sha256": "../../x"})),
         lock_of(a=build(driver=580)),
     ],

@@ -1,4 +1,3 @@
 """The GPUs themselves: whether there is one, and whether a debugger can stop it."""
 
 from .checks import debugging_wanted, for_each_gpu
-from .scope import is_left_alone

@@ -14,8 +14,9 @@ from ...core.smi import Gpu
 from ...core.subject import always
 from ...platform.linux import files
 from ...platform.linux.found_files import Files
+from ...platform.linux.kernel import Kernels
 from ...platform.linux.unit import Unit
-from .modes import Value, asked_of, rules, state_of
+from .modes import Value, asked_of, changes, rules, state_of
 
 RECORD = GPU_MODE.path
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
@@ -83,6 +84,17 @@ def _stored_rules_serve(desired: Desired, host: Host) -> bool:
     return stored is not None and _gives_the_asked_modes(desired, host, stored["rules"])
 
 
+def _worked_in_this_boot(desired: Desired, host: Host) -> bool:
+    """Return True if the host booted with the program and the unit that it has now, and they set the modes."""
+    written, paths = host.read(Files).written, (_PROGRAM, SERVICE.path)
+    return (
+        all(path in written and not host.read(Kernels).since_boot(written[path]) for path in paths)
+        and SERVICE.now(host) is not False
+        and not SERVICE.ordering(host).cycle
+        and not changes(desired, host)
+    )
+
+
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
     """A file that is there and does its work is left as it is."""
     found = host.read(Files)
@@ -97,4 +109,6 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
         return {}
     if _stored_rules_serve(desired, host):
         del wanted[_RULES]
+        if _worked_in_this_boot(desired, host):
+            return {path: text for path, text in wanted.items() if path not in (_PROGRAM, SERVICE.path)}
     return wanted

@@ -8,7 +8,6 @@ from ...core.smi import Gpu
 from ...platform.activity import jobs_on
 from ..access import profiling_group
 from ..containers import proof_container
-from ..gpu import is_left_alone
 from ..gpu_mode import shown, state_of
 from ..versions import tools_in_use, usable_toolset
 from .evidence import ProofRecord, ProofResult, Proofs
@@ -109,7 +108,10 @@ def proof_is_due(desired: Desired, host: Host) -> bool:
         return False
     if not host.gpus:
         rehearsed = record and record.rehearsal and record.rehearsal.outcome == "passed"
-        return host.family == "linux" and not rehearsed and not is_left_alone(desired)
+        is_asked = "debuglab_profile" in desired.given or any(
+            map(desired.manages, ("cuda_toolkit", "nsight"))
+        )
+        return host.family == "linux" and not rehearsed and is_asked
     for gpu in host.gpus:
         results = record.gpus.get(gpu.uuid or "", {}) if record else {}
         unproven = PROOFS[host.family][0] not in results or any(

@@ -12,7 +12,8 @@ VARIABLES = declare(
     "inventory.variables",
     kind=Kind.INVENTORY,
     why="A misspelt or misread variable would be ignored, and the host built wrongly. Nothing was changed.",
-    remedy="Correct the inventory; docs/variables.md lists every variable.",
+    remedy="Correct the inventory. `ansible-doc -t role -l debuglab.cuda` lists the roles, "
+    "and `ansible-doc -t role debuglab.cuda.ROLE` describes the variables of a role.",
 )
 REACHABLE = declare(
     "host.reachable",
@@ -36,7 +37,8 @@ WORSE = declare(
     "run.worse",
     kind=Kind.FAILED,
     why="The host was not accepted after its change. The rollout stops, and the host is not handed back.",
-    remedy="Fix the host and run again. To accept it as it is, delete its record of the change (docs/rollout.md).",
+    remedy="Fix the host and run again. To accept the host as it is, delete /var/lib/debuglab/change.json on it. "
+    r"On Windows, delete the registry value `change` under HKLM\SOFTWARE\debuglab.",
 )
 ROLLED_BACK = declare(
     "run.rolled_back",
@@ -84,7 +86,8 @@ RECORDS = next(check for check in REGISTERED if check.id == "host.records")
     kind=Kind.INVENTORY,
     stops=("nvidia_driver", "gpu_mode", REBOOT),
     why="The inventory asks for a driver in the words of NVIDIA's role, and a change could go against them.",
-    remedy="Set our variable too (see docs/from-nvidia-role.md), or list theirs in debuglab_foreign_variables.",
+    remedy="Also set the matching debuglab variable: `ansible-doc -t role debuglab.cuda.nvidia_driver` lists them. "
+    "Or list the variables of NVIDIA's role in debuglab_foreign_variables.",
 )
 def other_role(desired: Desired, host: Host) -> Findings:
     if desired.unread:

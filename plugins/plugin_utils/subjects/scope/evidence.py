@@ -37,9 +37,7 @@ def is_run_by_operator(desired: Desired, host: Host) -> bool:
     """
     with suppress(Unobserved):
         wants_our_driver = "nvidia_driver_managed" in desired.given and desired.manages("nvidia_driver")
-        return host.system.has_gpu_operator and (
-            host.survey["system"].get("has_operators_driver", True) or not wants_our_driver
-        )
+        return host.system.has_gpu_operator and (host.system.has_operators_driver or not wants_our_driver)
     return False
 
 

@@ -3,12 +3,12 @@ from ansible_collections.debuglab.cuda.plugins.module_utils.unit_text import uni
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.linux.packages import Offer
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.containers import cdi, toolkit
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.gpu.scope import for_host
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import (
     judge,
     plan_for,
     survey_request,
 )
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.scope import for_host
 
 from tests.hosts import UUID, activity, desired, job, smi, system
 from tests.linux_hosts import DRIVER, bare, driver_packages, only, package, problems, server, transaction
