@@ -31,7 +31,8 @@ _VARIABLES = """# Variables
 {generated}
 
 These are ordinary Ansible variables, and all are checked before any change. An empty value counts as not set,
-except for `debuglab_profile`, where it is refused. The letter case of a choice does not matter. Put versions in quotes: YAML reads a bare `12.10` as 12.1, so a number
+except for `debuglab_profile`, where it is refused. The letter case of a choice does not matter.
+Put versions in quotes: YAML reads a bare `12.10` as 12.1, so a number
 that could have lost a zero is refused.
 
 ## The ten that most people need
@@ -106,7 +107,7 @@ def _role_page(role: str, declared: list[CheckInfo]) -> str:
     parts.append(f"{spec['short_description']}. {_cell(spec.get('description', ''))}".rstrip() + "\n")
     if role in BY_ROLE:
         parts.append(
-            f"Systems: {_systems(role)}. The role also works by itself in your own playbook, and supports `--check`.\n"
+            f"Systems: {_systems(role)}. The role also works alone in your own playbook, and supports `--check`.\n"
             "The page of the [`verify`](../verify/README.md) role lists the variables that all roles share.\n\n"
             "The first task surveys the host and plans the changes in Python: see `ansible-doc debuglab.cuda.plan`.\n"
             "The other tasks in `tasks/` carry out that plan. The defaults are in `meta/argument_specs.yml`. There is no\n"
