@@ -1,4 +1,4 @@
-"""How a check is declared and run."""
+"""Declare checks, run them, and build their findings."""
 
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -16,7 +16,7 @@ from .waivers import Waivers
 LINUX, WINDOWS = ("linux",), ("windows",)
 BOTH = LINUX + WINDOWS
 PRESENT, ABSENT = ("present",), ("absent",)
-# For `stops`, beside effects, the names of roles and the ids of checks.
+# A check's `stops` may list these two values, and also effects, role names and check ids.
 EVERYTHING, REBOOT = "*", "reboot"
 
 Findings = Iterable[Finding]
@@ -54,8 +54,8 @@ class Check:
         except Unobserved as reason:
             if any(isinstance(reason, s.absence_causes) and desired.removes(s.role) for s in DECLARED):
                 return findings
-            unseen = unknown("", "not observed", why=str(reason))
-            findings.append(replace(unseen, id=self.id, kind=Kind.UNOBSERVED))
+            unobserved = unknown("", "not observed", why=str(reason))
+            findings.append(replace(unobserved, id=self.id, kind=Kind.UNOBSERVED))
         return findings
 
     def complete(self, finding: Finding) -> Finding:
@@ -91,35 +91,36 @@ def check(
     kind: Kind | None = None,
     is_guard: bool = False,
 ) -> Callable[[CheckFunction], CheckFunction]:
-    """Declare a check. One id may have a function for each system.
+    """Return a decorator that registers a function as a check. One id may have a function for each system.
 
-    why, remedy: what `debuglab explain` says, and what a finding that brings none of its own gets.
-    role: the role that repairs its `drift`.
-    needs: it runs only where this role (by default `role`) is managed and in one of `states`.
-    effects: what its repair, or the reboot after it, does to a host in use. They hold for the id on every system.
-    stops: the changes that a `blocked` finding defers.
-    follows: roles, and ids of checks. While one has an open finding that is not waived, a `blocked` here
-        is its consequence, and is shown as `unknown`.
-    kind: gives the reason why a host is `blocked`.
+    why, remedy: the texts that `debuglab explain` prints. They are also the defaults for the check's findings.
+    role: the role that repairs the check's `drift` findings.
+    needs: the check runs only if this role (by default `role`) is managed and its state is in `states`.
+    effects: how the repair, or the reboot after it, affects a host that is in use. The effects apply to this check id
+        on every system.
+    stops: the changes that debuglab postpones while the check has a `blocked` finding.
+    follows: role names and check ids that can cause this check to fail. While one of them has an open finding that is
+        not waived, a `blocked` finding of this check is shown as `unknown`.
+    kind: the category that the report gives as the reason why a host is `blocked`.
     """
 
     def register(function: CheckFunction) -> CheckFunction:
-        advice = remedy or (playbook("provision.yml", "--tags", role) if role else "")
-        about = kind or (Kind.REFUSED if EVERYTHING in stops else Kind.SETTING)
+        default_remedy = remedy or (playbook("provision.yml", "--tags", role) if role else "")
+        default_kind = kind or (Kind.REFUSED if EVERYTHING in stops else Kind.SETTING)
         REGISTERED.append(
             Check(
                 id,
                 function,
                 systems,
                 why,
-                advice,
+                default_remedy,
                 role,
                 needs or role,
                 states,
                 effects,
                 stops,
                 follows,
-                about,
+                default_kind,
                 is_guard,
             )
         )
@@ -129,33 +130,46 @@ def check(
 
 
 def effects_of(findings: Iterable[Finding], roles: Collection[str] = ()) -> set[Effect]:
-    """Return what happens to a host when these findings are repaired, by running these roles."""
+    """Return the effects on a host, such as disturbed jobs, of running these roles to repair these findings."""
     ids = {finding.id for finding in findings}
     of_roles = {effect for subject in DECLARED if subject.role in roles for effect in subject.effects}
     return of_roles | {effect for check in REGISTERED if check.id in ids for effect in check.effects}
 
 
 def declare(id: str, *, why: str, remedy: str, kind: Kind | None = None) -> Check:
-    """A finding that a run or a fleet gives rise to, rather than one survey. Its maker calls `complete`."""
+    """Register a check whose findings come from a run or from comparing hosts, and not from one host's survey.
+
+    The code that creates such a finding must pass it to `Check.complete`.
+    """
     check(id, why=why, remedy=remedy, kind=kind)(lambda desired, host: ())
     return REGISTERED[-1]
 
 
-# A guard is asked only when a change that it `stops` is about to be made, and `unknown` stops it too.
+# A guard is a check that runs only just before one of the changes that are listed in its `stops`. An `unknown`
+# finding of a guard also stops the change.
 guard = partial(check, is_guard=True)
 
 
 @remembered
 def is_reported(desired: Desired, host: Host, *ids: str) -> bool:
-    """Whether one of these checks has an open finding that is not waived. Only then may another leave a fault to it."""
+    """Return True if one of these checks has an open finding that is not waived.
+
+    A check may skip a fault that another check also covers only if this function returns True.
+    """
     checks = [check for check in REGISTERED if check.id in ids and check.applies(desired, host)]
     findings = [finding for check in checks for finding in check.run(desired, host) if finding.is_open]
     return bool(findings) and not all(map(Waivers.in_force(desired, host).cover, findings))
 
 
 def left_to_a_person(finding: Finding, *waived: str) -> Finding:
-    """For drift whose repair would also make a change that is waived."""
-    remedy = f"Fix it by hand. Or end the waiver of {' or '.join(waived)}, and let provision.yml change both."
+    """Turn a `drift` finding into a `blocked` finding, which the user must fix by hand.
+
+    Use this when the automatic repair would also make a change that the user has waived.
+    """
+    remedy = (
+        f"Fix it by hand. Or remove the waiver of {' or '.join(waived)} from debuglab_waivers, "
+        "so that provision.yml fixes both findings."
+    )
     return (
         replace(finding, status=Status.BLOCKED, remedy=remedy) if finding.status is Status.DRIFT else finding
     )
@@ -171,9 +185,9 @@ def _finding(
     found: str = "",
     gpus: Iterable[str] = (),
 ) -> Finding:
-    """People read the faults themselves, unless `found` says them in other words."""
-    each = (faults,) if isinstance(faults, str) else tuple(faults)
-    return Finding("", status, expected, found or "; ".join(each), why, remedy, each, tuple(gpus))
+    """Build a finding. The report shows the text `found` if it is given, and otherwise shows the faults."""
+    fault_list = (faults,) if isinstance(faults, str) else tuple(faults)
+    return Finding("", status, expected, found or "; ".join(fault_list), why, remedy, fault_list, tuple(gpus))
 
 
 ok = partial(_finding, Status.OK)
@@ -184,15 +198,15 @@ unknown = partial(_finding, Status.UNKNOWN)
 
 
 def doubt(expected: str, faults: str | Sequence[str], remedy: str = "", why: str = "") -> Finding:
-    """An `unknown` with which no host passes an audit."""
+    """Return an `unknown` finding that makes the host fail the audit."""
     return replace(unknown(expected, faults, remedy, why), is_doubt=True)
 
 
 def drift_if(faults: Sequence[str], expected: str, otherwise: str) -> Finding:
-    """`otherwise` is what the `ok` finding says."""
+    """Return a `drift` finding if there are faults. If there are none, return `ok` with the text `otherwise`."""
     return drift(expected, faults) if faults else ok(expected, otherwise)
 
 
 def leftovers(faults: Sequence[str]) -> Finding:
-    """For a role whose state is absent."""
-    return drift_if(faults, "nothing of ours", "nothing")
+    """Return `drift` if a role with state `absent` has left something on the host, and `ok` if not."""
+    return drift_if(faults, "nothing left that debuglab added", "nothing")

@@ -1,4 +1,4 @@
-"""What the inventory asks of one host, checked and with every default filled in."""
+"""The desired state of one host: its inventory variables, validated and with all defaults filled in."""
 
 import re
 from collections.abc import Mapping
@@ -7,29 +7,32 @@ from typing import Any
 
 from .version import Version
 
-_OF_THE_RUN = re.compile(
+_RUN_OPTIONS = re.compile(
     r"debuglab_(hosts|reboot|interrupt_jobs|batch|wait|rollback|not_work|scheduler\w*|evict_local_data|hooks|keep_runs|waivers"
     r"|foreign_variables|proxy|installer_download|share_\w+|snapshot_format|\w+_dir)|\w+_timeout"
 )
 
 
 def describes_state(variable: str) -> bool:
-    """Whether it says what a host should be like, and not how a run goes about that."""
-    return not _OF_THE_RUN.fullmatch(variable)
+    """Return True if the variable describes the host's desired state, and False if it only controls the run."""
+    return not _RUN_OPTIONS.fullmatch(variable)
 
 
 @dataclass(frozen=True, eq=False)
 class Desired:
     values: Mapping[str, Any]
     is_controller: bool = False
-    groups: tuple[str, ...] = ()  # the inventory's, less `all`
-    build: Mapping[str, Any] | None = None  # the host's part of the lock, if there is one
+    groups: tuple[str, ...] = ()  # the host's inventory groups, without `all`
+    build: Mapping[str, Any] | None = None  # the host's part of the lock file, if a lock file is used
     given: frozenset[str] = frozenset()  # the names of the variables that the inventory sets
-    unread: tuple[str, ...] = ()  # a sentence on each variable that is meant for another role like ours
-    unknown: tuple[str, ...] = ()  # a warning for each variable that has a role's prefix, but is not ours
-    # Judge the host as it would be once its scheduler's jobs have ended.
+    # One message for each inventory variable that belongs to a similar role from another project, and that debuglab
+    # ignores.
+    unread: tuple[str, ...] = ()
+    # One warning for each variable that has the prefix of a debuglab role, but that the role does not define.
+    unknown: tuple[str, ...] = ()
+    # If True, the checks treat the jobs of the host's scheduler (Slurm or Kubernetes) as already finished.
     as_if_drained: bool = False
-    # The processes that had a GPU open, and no job on it, when the present change began.
+    # The processes that had a GPU device open without running a job when the current change began.
     idle_holders: frozenset[str] = frozenset()
 
     def __getitem__(self, variable: str) -> Any:
@@ -40,14 +43,17 @@ class Desired:
 
     @property
     def is_administered(self) -> bool:
-        """Under `local` the user is a guest on the machine, or it is a laptop that saves power."""
+        """Return True unless the profile is `local`.
+
+        With `local`, the user does not administer the machine, or the machine is a laptop that saves power.
+        """
         return bool(self["debuglab_profile"] != "local")
 
     def manages(self, role: str) -> bool:
         return bool(self[f"{role}_managed"])
 
     def wants(self, role: str) -> bool:
-        """Whether the role is managed and its things are to be there."""
+        """Return True if the role is managed and its state is `present`."""
         return self.manages(role) and self[f"{role}_state"] == "present"
 
     def removes(self, role: str) -> bool:

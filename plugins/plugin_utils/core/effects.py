@@ -1,18 +1,19 @@
-"""What the repair of a finding does to a host that is in use. A check declares this with `effects`."""
+"""The ways in which a repair can affect a host that is in use. A check lists them in its `effects` argument."""
 
 from enum import StrEnum
 
 
 class Effect(StrEnum):
-    # It ends or disturbs GPU jobs. A job loads the toolkit's libraries and tools for as long as it runs.
+    # The repair ends or disturbs GPU jobs. This includes toolkit changes, because a job can load the toolkit's
+    # libraries and tools at any time while it runs.
     DISTURBS_JOBS = "disturbs jobs"
-    # It replaces the driver's libraries, so that CUDA fails until the reboot.
+    # The repair replaces the driver's libraries, so CUDA fails until the reboot.
     REPLACES_DRIVER = "replaces the driver"
-    # Its reboot loads a driver that has not run on this host before.
+    # The reboot after the repair loads a driver that has not run on this host before.
     BOOTS_NEW_DRIVER = "boots a new driver"
-    # It only writes a file that no CUDA program reads.
+    # The repair only writes a file that no CUDA program reads.
     ONLY_WRITES_FILES = "only writes files"
-    # It usually ends as `pending`. Only forecasts rely on this.
+    # The repair usually needs a reboot to take effect. debuglab uses this only to predict reboots.
     NEEDS_REBOOT = "needs a reboot"
-    # It changes the MIG instances, which a scheduler must know about.
+    # The repair changes the MIG instances, and the host's scheduler must know about that change.
     CHANGES_MIG = "changes MIG"

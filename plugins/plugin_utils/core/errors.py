@@ -1,5 +1,5 @@
-"""The one error that is shown to a person as it is, without a traceback."""
+"""The exception whose message debuglab shows to the user without a traceback."""
 
 
 class UserError(Exception):
-    """Input or circumstances that we can't work with; the message names the cause and the way out."""
+    """debuglab cannot continue with this input or in this situation. The message gives the cause and the fix."""

@@ -1,4 +1,4 @@
-"""What a check says. Its texts are for people; all that code needs is in the other fields."""
+"""A finding is one result of a check. Its texts are only for people; code must read its other fields."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +16,12 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
-# What needs something done. An `unknown` is not among them, and is not `ok` either.
+# A finding with one of these statuses is "open": it needs a fix. The status `unknown` is neither open nor `ok`.
 OPEN = (Status.DRIFT, Status.PENDING, Status.BLOCKED)
 
 
 class Kind(StrEnum):
-    """What a finding is about. Of a host's findings, the one whose kind comes first here is shown first."""
+    """The category of a finding. Reports sort a host's findings by category, in the order of this list."""
 
     INVENTORY = "inventory"
     FAILED = "failed"
@@ -36,8 +36,8 @@ class Kind(StrEnum):
     SETTING = "setting"
     HALTED = "halted"
     PEERS = "peers"
-    UNOBSERVED = "unobserved"  # the survey lacks what the check reads
-    CONSEQUENCE = "consequence"  # of another finding on the host
+    UNOBSERVED = "unobserved"  # the survey lacks the data that the check needs
+    CONSEQUENCE = "consequence"  # probably caused by another finding on the same host
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,14 +48,15 @@ class Finding:
     found: str
     why: str = ""
     remedy: str = ""
-    # Each single fault. Users' waivers name them, so they are never reworded; `found` may be.
+    # One text for each fault. Never reword these texts, because users' waivers quote them. Reword `found` instead.
     faults: tuple[str, ...] = ()
-    # Indexes, if the same was found on each of these GPUs. Otherwise the bus addresses of all that it is about.
+    # The GPUs that the finding is about. These are GPU indexes if each GPU has the same fault, and PCI bus addresses
+    # otherwise.
     gpus: tuple[str, ...] = ()
-    role: str = ""  # that repairs it
-    command: tuple[str, ...] = ()  # the remedy, if that is a command, without its --limit
+    role: str = ""  # the role that repairs the finding
+    command: tuple[str, ...] = ()  # the remedy's arguments without --limit, if the remedy is a command
     kind: Kind = Kind.SETTING
-    is_doubt: bool = False  # an `unknown` that fails an audit, since CUDA may depend on it
+    is_doubt: bool = False  # True for an `unknown` that fails the audit because CUDA may be affected
 
     @property
     def is_open(self) -> bool:
@@ -66,7 +67,7 @@ class Finding:
         return tuple(gpu for gpu in self.gpus if gpu.isdecimal())
 
     def on_gpus(self, indexes: Sequence[str]) -> Self:
-        """The same finding, about these GPUs instead."""
+        """Return a copy of this finding that is about the GPUs with these indexes."""
         return replace(
             self,
             gpus=tuple(indexes),
@@ -113,6 +114,6 @@ def _label(indexes: Sequence[str]) -> str:
 
 
 def in_short(text: str) -> str:
-    """A program's output, as one line of a finding."""
+    """Return a program's output as one line for a finding. Long output is shortened in the middle."""
     flat = " ".join(text.split())
     return flat if len(flat) <= 900 else f"{flat[:300]} ... {flat[-600:]}"

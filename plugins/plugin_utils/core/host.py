@@ -1,4 +1,4 @@
-"""A surveyed host. Each probe's raw evidence is parsed into its typed section when first read."""
+"""A host as the read-only survey saw it. The raw result of each probe is parsed when it is first read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,21 +12,22 @@ from .process import Process
 from .smi import Gpu, Smi, parse_smi
 from .version import Version
 
-_BOOT_TIME_TOLERANCE = 30 * 10**7  # two boots are further apart than 30 s
+_BOOT_TIME_TOLERANCE = 30 * 10**7  # in ticks of 100 ns; two boots are always more than 30 s apart
 
 
 class Unobserved(Exception):
-    """The survey did not see this. The check that needed it ends as `unknown`, with this reason."""
+    """The survey did not collect the data that a check needs. The check reports `unknown` with this message."""
 
 
 class NoDriver(Unobserved):
-    """There is a GPU, and no nvidia-smi to ask about it."""
+    """The host has a GPU, but nvidia-smi is not installed."""
 
 
 class Section(Protocol):
-    """A dataclass for one probe's answer.
+    """A dataclass that holds the parsed result of one probe (one part of the survey).
 
-    Its fields are loaded from the answer's keys, unless it has a class method `parse(raw)` that builds it.
+    If the class has a class method `parse(raw)`, that method builds the instance. Otherwise each field is loaded from
+    the key of the same name in the probe's result.
     """
 
     PROBE: ClassVar[str]
@@ -34,7 +35,7 @@ class Section(Protocol):
 
 S = TypeVar("S", bound=Section)
 
-# For a pure function of a host that many checks ask in turn. Its callers must not change the result.
+# This decorator caches a pure function that many checks call for the same host. Callers must not modify the result.
 remembered = lru_cache(maxsize=16)
 
 
@@ -53,13 +54,17 @@ class System:
     user: str
     privileged: bool
     codename: str
-    boot_time: str  # Windows' own, in ticks of 100 ns. It is the boot_id too where Windows counts no boots.
-    has_gpu_operator: bool  # whether NVIDIA's GPU Operator runs this node
-    has_operators_driver: bool  # whether the Operator has installed a driver
+    # The boot time on Windows, in ticks of 100 ns. If Windows has no boot counter, this is also the boot_id.
+    boot_time: str
+    has_gpu_operator: bool  # whether NVIDIA's GPU Operator manages this node
+    has_operators_driver: bool  # whether the GPU Operator has installed a driver
     machine_id: str
 
     def is_boot(self, boot_id: str) -> bool:
-        """Whether an id that was noted earlier is that of this boot. Setting the clock moves the boot time."""
+        """Return True if a boot id that was saved earlier belongs to the current boot.
+
+        Boot times are compared with a tolerance, because setting the clock changes the reported boot time.
+        """
         if boot_id.isdecimal() and self.boot_time.isdecimal():
             return abs(int(boot_id) - int(self.boot_time)) < _BOOT_TIME_TOLERANCE
         return boot_id == self.boot_id
@@ -100,7 +105,7 @@ class PciDevice:
 
 @dataclass(frozen=True)
 class PciBus:
-    """NVIDIA's devices alone."""
+    """The NVIDIA devices on the host's PCI bus."""
 
     PROBE: ClassVar[str] = "pci"
     devices: tuple[PciDevice, ...]
@@ -121,21 +126,22 @@ class PciBus:
 
 @dataclass(frozen=True)
 class SmiRun:
-    """What came of running nvidia-smi."""
+    """The result of running nvidia-smi on the host."""
 
     PROBE: ClassVar[str] = "nvidia_smi"
     path: str | None
-    rc: int | None  # None with a path: it outlasted `timeout`
+    rc: int | None  # None although `path` is set means that nvidia-smi timed out
     output: str
     timeout: float
     smi: Smi | None
-    processes: Mapping[int, Process]  # what the survey saw of those that nvidia-smi lists
-    holders: tuple[Process, ...] | None  # who has the GPUs open; None if unseen
+    processes: Mapping[int, Process]  # details of the processes that nvidia-smi lists, by pid
+    # The processes that have a GPU device open, or None if the survey could not see them.
+    holders: tuple[Process, ...] | None
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
         output, smi = raw.get("output", ""), None
-        # A GPU with a damaged infoROM gives a whole answer and a non-zero exit.
+        # If a GPU has a damaged infoROM, nvidia-smi prints complete output but exits with a non-zero code.
         if raw.get("rc") is not None and "<nvidia_smi_log" in output:
             try:
                 smi = parse_smi(output)
@@ -155,7 +161,7 @@ class SmiRun:
 
 @dataclass(frozen=True)
 class Logins:
-    """The people who are logged in, less our own connection."""
+    """The users who are logged in to the host, not counting debuglab's own connection."""
 
     PROBE: ClassVar[str] = "logins"
     users: tuple[str, ...]
@@ -168,9 +174,8 @@ class Logins:
 class Host:
     def __init__(self, survey: Mapping[str, Any], time: datetime | None = None) -> None:
         self.survey = survey
-        self.time = time or datetime.now(UTC).replace(
-            microsecond=0
-        )  # of the survey, by the controller's clock
+        # The time of the survey, by the controller's clock.
+        self.time = time or datetime.now(UTC).replace(microsecond=0)
         self.family: str = survey["family"]
         self._sections: dict[type, Section] = {}
 
@@ -198,7 +203,7 @@ class Host:
 
     @property
     def smi(self) -> Smi:
-        """Empty for a machine with neither a GPU nor nvidia-smi."""
+        """Return the parsed output of nvidia-smi. The result is empty if the host has no GPU and no nvidia-smi."""
         run = self.read(SmiRun)
         if run.smi:
             return run.smi
@@ -212,7 +217,7 @@ class Host:
 
     @property
     def gpus_seen(self) -> tuple[Gpu, ...]:
-        """Like `gpus`, but empty where nvidia-smi gave no answer."""
+        """Return the host's GPUs, or an empty tuple if nvidia-smi gave no answer."""
         try:
             return self.gpus
         except Unobserved:

@@ -1,4 +1,4 @@
-"""Variables as YAML that Ansible reads back as they are."""
+"""Write variables as YAML, so that Ansible reads back exactly the same values."""
 
 import json
 import re
@@ -17,7 +17,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _text(dumper: yaml.SafeDumper, text: str) -> yaml.ScalarNode:
-    if re.search(r"\{[{%#]", text):  # Ansible would run it as a template
+    if re.search(r"\{[{%#]", text):  # Ansible would evaluate this text as a Jinja template
         return dumper.represent_scalar("!unsafe", text, "'")
     return dumper.represent_scalar("tag:yaml.org,2002:str", text, '"' if text[:1].isdigit() else None)
 
@@ -27,6 +27,6 @@ _Dumper.add_representer(type(None), lambda dumper, _: dumper.represent_scalar("t
 
 
 def as_yaml(variables: Mapping[str, Any]) -> str:
-    # Through JSON, because the dumper does not know the subclasses in which Ansible hands values over.
+    # Convert to JSON and back, because the YAML dumper cannot write Ansible's subclasses of str, list and dict.
     plain = json.loads(json.dumps(variables))
     return yaml.dump(plain, Dumper=_Dumper, sort_keys=False, explicit_start=True, allow_unicode=True)

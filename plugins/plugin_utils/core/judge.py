@@ -1,4 +1,4 @@
-"""Run the checks on one host, and work out its verdict and the changes that may be made."""
+"""Run the checks on one host, and decide the host's verdict and which changes are allowed."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,77 +15,90 @@ Checked = list[tuple[Check, Finding]]
 @dataclass(frozen=True)
 class Judgement:
     findings: list[Finding]
-    repairs: dict[str, list[Finding]]  # the drift of each role that may run, in the roles' order
-    reboot_for: list[Finding]  # what a reboot would finish, if one is allowed
-    obstacles: dict[str, list[Finding]]  # for each role, and for the reboot: what is in its way
-    deferred: list[str]  # the roles that have drift, and something in their way
-    refused: bool  # whether something forbids every change
+    repairs: dict[str, list[Finding]]  # the `drift` findings of each role that may run, in role order
+    reboot_for: list[Finding]  # the findings that a reboot would fix, if a reboot is allowed
+    obstacles: dict[str, list[Finding]]  # the findings that block each role, and that block the reboot
+    deferred: list[str]  # the roles that have drift to repair but are blocked
+    refused: bool  # True if a finding forbids all changes on the host
 
 
 def judge_by(all_checks: Iterable[Check], desired: Desired, host: Host, changing: Sequence[str]) -> Judgement:
-    """`changing` names the roles that the caller means to run, in their order; an audit names none.
+    """Run the checks on the host, and return the findings and the changes that are allowed.
 
-    A waived finding starts no change, but is still an obstacle. It hides no other finding.
+    `changing` lists the roles that the caller wants to run, in order. An audit passes no roles.
+
+    A waived finding does not cause a change, but it can still block a change. It never hides another finding.
     """
     checks = [check for check in all_checks if check.applies(desired, host)]
     checked = [(c, finding) for c in checks if not c.is_guard for finding in c.run(desired, host)]
     waivers = Waivers.in_force(desired, host)
-    checked = _discount_consequences(checked, waivers)
-    counted = [(check, finding) for check, finding in checked if not waivers.cover(finding)]
+    checked = _mark_consequences(checked, waivers)
+    unwaived = [(check, finding) for check, finding in checked if not waivers.cover(finding)]
     wanted: dict[str, list[Finding]] = {
-        role: [finding for check, finding in counted if check.role == role and finding.status is Status.DRIFT]
+        role: [
+            finding for check, finding in unwaived if check.role == role and finding.status is Status.DRIFT
+        ]
         for role in changing
     }
     if wanted:
-        # A reboot is part of a role's work, so one that --tags left out asks for none.
-        ours = [finding for check, finding in counted if check.needs is None or check.needs in wanted]
-        wanted[REBOOT] = [finding for finding in ours if finding.status is Status.PENDING]
+        # A reboot is part of a role's work, so a role that --tags excludes does not cause a reboot.
+        of_running_roles = [
+            finding for check, finding in unwaived if check.needs is None or check.needs in wanted
+        ]
+        wanted[REBOOT] = [finding for finding in of_running_roles if finding.status is Status.PENDING]
     for role in (role for role in changing if wanted[role]):
-        # A role that runs repairs its waived drift too, so the guards have to know of that.
+        # When a role runs, it also repairs its waived drift. So the guards (the checks that run just before a change)
+        # must see the waived findings too.
         wanted[role] = [f for check, f in checked if check.role == role and f.status is Status.DRIFT]
     for guard in checks:
-        if guard.is_guard and any(due and _stops(guard, change, due) for change, due in wanted.items()):
+        if guard.is_guard and any(
+            to_fix and _stops(guard, change, to_fix) for change, to_fix in wanted.items()
+        ):
             checked += [(guard, finding) for finding in guard.run(desired, host)]
 
-    stoppers = [
+    blockers = [
         (check, finding)
         for check, finding in checked
         if finding.status is Status.BLOCKED or (check.is_guard and finding.status is not Status.OK)
     ]
     obstacles = {
         change: reasons
-        for change, due in wanted.items()
-        if (reasons := [finding for check, finding in stoppers if _stops(check, change, due)])
+        for change, to_fix in wanted.items()
+        if (reasons := [finding for check, finding in blockers if _stops(check, change, to_fix)])
     }
-    free = {change: due for change, due in wanted.items() if due and change not in obstacles}
-    reboot_for = free.pop(REBOOT, [])
+    allowed = {change: to_fix for change, to_fix in wanted.items() if to_fix and change not in obstacles}
+    reboot_for = allowed.pop(REBOOT, [])
     deferred = [role for role in obstacles if role != REBOOT and wanted[role]]
-    refused = any(EVERYTHING in check.stops for check, __ in stoppers)
-    return Judgement([finding for __, finding in checked], free, reboot_for, obstacles, deferred, refused)
+    refused = any(EVERYTHING in check.stops for check, __ in blockers)
+    return Judgement([finding for __, finding in checked], allowed, reboot_for, obstacles, deferred, refused)
 
 
-def _stops(check: Check, change: str, due: list[Finding]) -> bool:
-    names = (EVERYTHING, change, *(finding.id for finding in due), *effects_of(due, [change]))
+def _stops(check: Check, change: str, to_fix: list[Finding]) -> bool:
+    names = (EVERYTHING, change, *(finding.id for finding in to_fix), *effects_of(to_fix, [change]))
     return any(name in check.stops for name in names)
 
 
-def _discount_consequences(checked: Checked, waivers: Waivers) -> Checked:
+def _mark_consequences(checked: Checked, waivers: Waivers) -> Checked:
     causes = [
         (check, finding) for check, finding in checked if finding.is_open and not waivers.cover(finding)
     ]
 
-    def discounted(check: Check, finding: Finding) -> Finding:
+    def marked(check: Check, finding: Finding) -> Finding:
         ids = [cause.id for cause, __ in causes if cause.id in check.follows or cause.needs in check.follows]
         if finding.status is not Status.BLOCKED or not ids:
             return finding
-        why = f"It may follow from {', '.join(dict.fromkeys(ids))}. Fix that first."
+        why = f"This finding may be caused by {', '.join(dict.fromkeys(ids))}. Fix that first."
         return replace(finding, status=Status.UNKNOWN, why=why, remedy="", command=(), kind=Kind.CONSEQUENCE)
 
-    return [(check, discounted(check, finding) if check.follows else finding) for check, finding in checked]
+    return [(check, marked(check, finding) if check.follows else finding) for check, finding in checked]
 
 
 def verdict_of(findings: Sequence[Finding]) -> str:
-    """`conforms` needs every check passed, so what nobody could observe needs a person: `blocked`."""
+    """Return the host's verdict: `blocked`, `drifted`, `proven` or `conforms`.
+
+    `conforms` means that every check passed. If a check could not observe the host, the verdict is `blocked` instead
+    of `conforms`, so that a person looks at the host.
+    """
     statuses = {finding.status for finding in findings}
     if Status.BLOCKED in statuses or any(finding.is_doubt for finding in findings):
         return "blocked"
@@ -93,5 +106,5 @@ def verdict_of(findings: Sequence[Finding]) -> str:
         return "drifted"
     if any((finding.id, finding.status) == ("proof.breakpoint", Status.OK) for finding in findings):
         return "proven"
-    unseen = any(f.status is Status.UNKNOWN and not f.id.startswith("proof.") for f in findings)
-    return "blocked" if unseen else "conforms"
+    has_unknown = any(f.status is Status.UNKNOWN and not f.id.startswith("proof.") for f in findings)
+    return "blocked" if has_unknown else "conforms"

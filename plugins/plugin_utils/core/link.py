@@ -1,4 +1,4 @@
-"""How another machine reaches a host, as Ansible did at its last survey."""
+"""The address and SSH settings that Ansible used to reach a host at its last survey."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ Network = IPv4Network | IPv6Network
 
 
 def merged(networks: Iterable[Network]) -> tuple[Network, ...]:
-    """The fewest networks that hold the same addresses."""
+    """Return the shortest list of networks that covers exactly the same addresses."""
     listed = list(networks)
     version4 = collapse_addresses(n for n in listed if isinstance(n, IPv4Network))
     version6 = collapse_addresses(n for n in listed if isinstance(n, IPv6Network))
@@ -23,16 +23,19 @@ def merged(networks: Iterable[Network]) -> tuple[Network, ...]:
 class Link:
     PROBE: ClassVar[str] = "link"
     address: str
-    port: int | None = None  # SSH's
+    port: int | None = None  # the SSH port
     user: str | None = None
-    key_file: str | None = None  # on the controller
+    key_file: str | None = None  # a path on the controller
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
         return cls(raw["address"], raw["port"] and int(raw["port"]), raw["user"], raw["key_file"])
 
     def ssh(self, options: Sequence[str] = ()) -> list[str]:
-        """The command that logs in. ssh keeps the first value that it gets, so `options` win."""
+        """Return the ssh command that logs in to the host.
+
+        `options` override the host's port and user, because ssh uses the first value that it gets for an option.
+        """
         own = {"Port": self.port, "User": self.user}
         words = [f"-o{name}={value}" for name, value in own.items() if value]
         key = ["-i", self.key_file] if self.key_file else []

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Container:
-    names: tuple[str, ...]  # its own, and its pod's; none if the engine did not tell
+    # The names of the container and of its pod. Empty if the container engine did not report them.
+    names: tuple[str, ...]
     is_pod: bool
     started: int
 
@@ -15,10 +16,11 @@ class Process:
     pid: int
     name: str
     user: str
-    started: int | None = None  # in ticks since the boot
+    started: int | None = None  # the start time, in clock ticks since the boot
     in_slurm_job: bool = False
     container: Container | None = None
-    has_context: bool | None = None  # a CUDA context; asked only of those that have a GPU open
+    # Whether the process has a CUDA context. The survey checks this only for processes that have a GPU device open.
+    has_context: bool | None = None
 
     @property
     def container_names(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Keep secrets out of what is shown or stored."""
+"""Remove secrets from everything that debuglab prints or stores."""
 
 import base64
 import json
@@ -9,20 +9,20 @@ from collections.abc import Collection, Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
-_OF_A_SECRET = (
+_SECRET_WORDS = (
     r"passw(?:or)?d|passphrase|secret|token|credential|(?:api|access|private|product|license)_?key|pidkey"
 )
-# A variable with such a name holds a secret, unless the name says that it holds a place or a switch.
+# A variable whose name matches this pattern holds a secret. Names that end in file, path, dir or prompt do not match.
 _SECRET_NAME = re.compile(
-    rf"(?i)(?:.*(?:{_OF_A_SECRET}|_pass$|_pwd?$|_key$)|vault_)(?!.*(?:file|path|dir|prompt)$)"
+    rf"(?i)(?:.*(?:{_SECRET_WORDS}|_pass$|_pwd?$|_key$)|vault_)(?!.*(?:file|path|dir|prompt)$)"
 )
 _MIN_SECRET_LENGTH = 4
-# The user and password of a URL, the token of a conda channel, and a signed URL's query.
+# These patterns match the user and password in a URL, the token of a conda channel, and the query of a signed URL.
 _IN_URL = re.compile(r"(?<=://)[^/\s\"]+(?=@)|(?<=/t/)[\w-]{16,}(?=/)")
 _QUERY = re.compile(r"(https?://[^\s\"?]+\?)[^\s\"\\]+")
-# As programs log their command lines, properties and headers.
+# This pattern matches a secret in a logged command line, property or HTTP header, such as `token=VALUE`.
 _ASSIGNED = re.compile(
-    rf"""(?i)((?:{_OF_A_SECRET})\w{{0,30}}["']?[ \t]*[=:][ \t]*|--(?:{_OF_A_SECRET})[ \t]+|Authorization: \w+ )"""
+    rf"""(?i)((?:{_SECRET_WORDS})\w{{0,30}}["']?[ \t]*[=:][ \t]*|--(?:{_SECRET_WORDS})[ \t]+|Authorization: \w+ )"""
     r"""(?:"[^"\n]*"|'[^'\n]*'|\S+)"""
 )
 
@@ -32,7 +32,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
-    """In JSON data: all under a key that names a secret, and the secret parts of URLs."""
+    """Yield the secrets in JSON data: all values under a key with a secret's name, and credentials in URLs."""
     if isinstance(value, dict):
         for key, item in value.items():
             yield from secrets_in(item, is_secret or is_secret_name(str(key)))
@@ -45,27 +45,37 @@ def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
         yield from (unquote(login.rpartition(":")[2]) for login in _IN_URL.findall(value))
 
 
-def _in_base64(secret: str) -> Iterator[str]:
-    """Wherever it begins within a longer text, less the characters that depend on its neighbours."""
+def _base64_forms(secret: str) -> Iterator[str]:
+    """Yield the three forms that the secret can have inside a longer base64 text.
+
+    Each form omits the first and last characters if they depend on the bytes around the secret.
+    """
     data = secret.encode(errors="replace")
     for before in range(3):
         encoded = base64.b64encode(bytes(before) + data).decode()
         yield encoded[math.ceil(before * 4 / 3) : (before + len(data)) * 4 // 3]
 
 
-def _spellings(secret: str) -> set[str]:
-    """As a shell, JSON, Python, a URL or a header quotes it, and each line of a key."""
+def _encoded_forms(secret: str) -> set[str]:
+    """Return the forms in which the secret can appear in output.
+
+    These are the secret as quoted for a shell, JSON, Python, a URL or an HTTP header, and each line of a secret that
+    has several lines.
+    """
     if len(secret.strip()) < _MIN_SECRET_LENGTH:
         return set()
     quoted = (shlex.quote(secret).strip("'"), json.dumps(secret)[1:-1], repr(secret)[1:-1])
     data = secret.encode(errors="replace")
-    encoded = (quote(data), quote(data, safe=""), quote_plus(data), *_in_base64(secret))
-    spellings = (secret, *quoted, *encoded, *secret.splitlines())
-    return {text for text in spellings if len(text.strip()) >= _MIN_SECRET_LENGTH}
+    encoded = (quote(data), quote(data, safe=""), quote_plus(data), *_base64_forms(secret))
+    forms = (secret, *quoted, *encoded, *secret.splitlines())
+    return {text for text in forms if len(text.strip()) >= _MIN_SECRET_LENGTH}
 
 
 def without_login(url: str) -> str:
-    """Less its login and its query, which may be a token. The downloader finds a login in ~/.netrc."""
+    """Return the URL without its user, password and query, because the query may contain a token.
+
+    The downloader reads the user and password from ~/.netrc instead.
+    """
     return re.sub(r"(?<=://)[^/]+@|\?.*", "", url)
 
 
@@ -74,8 +84,10 @@ def redact(text: str) -> str:
 
 
 def scrub(data: Any, secrets: Collection[str] = ()) -> Any:
-    """JSON data, less these secrets and all that looks like one."""
-    longest_first = sorted({text for secret in secrets for text in _spellings(secret)}, key=len, reverse=True)
+    """Return a copy of the JSON data with *** in place of these secrets and of any text that looks like a secret."""
+    longest_first = sorted(
+        {text for secret in secrets for text in _encoded_forms(secret)}, key=len, reverse=True
+    )
 
     def clean(part: Any) -> Any:
         if isinstance(part, dict):

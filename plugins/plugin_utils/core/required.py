@@ -1,4 +1,4 @@
-"""For a value that an earlier step has set. Ansible's rules for collections forbid `assert`."""
+"""Check that a value is not None. This replaces `assert`, which Ansible's rules for collections forbid."""
 
 from typing import TypeVar
 
@@ -7,5 +7,5 @@ _Value = TypeVar("_Value")
 
 def required(value: _Value | None) -> _Value:
     if value is None:
-        raise AssertionError("a step was taken before the one that it depends on")
+        raise AssertionError("a required value is None, because the step that sets it has not run yet")
     return value

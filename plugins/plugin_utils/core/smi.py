@@ -1,4 +1,7 @@
-"""`nvidia-smi -q -x`, typed. Schemas v7 to v13, Linux and Windows; a field that a GPU lacks is None."""
+"""Parse the output of `nvidia-smi -q -x` into dataclasses.
+
+The parser supports schemas v7 to v13, from Linux and Windows. A field that a GPU does not report is None.
+"""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ T = TypeVar("T")
 
 _SWITCH = {"enabled": True, "yes": True, "disabled": False, "no": False}
 _NO_VALUE = re.compile(r"\[?(N/A|Not Supported|Not Found|Unknown Error|Insufficient Perm|Requested func)|$")
-_BULKY = re.compile(
+_UNUSED_ELEMENTS = re.compile(
     r"<(supported_clocks|accounted_processes|(?:module|gpu_memory)_power_readings|\w*clocks|clocks_\w+"
     r"|temperature|\w+_stats|\w+_power_draw|power_(?!readings|limit)\w+"
     r"|aggregate|clock_policy|supported_gpu_target_temp|pcie_gen|pci_bridge_chip|serial|pdi"
@@ -24,15 +27,16 @@ _BULKY = re.compile(
 )
 _WATTS = re.compile(r"[0-9]{1,6}(\.[0-9]+)?")
 _PROCESS_NAME = re.compile(r"(?<=<process_name>)[^<]*")
-# A GPU that is this busy and lists no process works for one in another container.
+# If an active GPU uses this much memory but lists no process, a process in another container is using the GPU.
 _HIDDEN_JOB_MIB = 256
-# They have a compute context for video. A CUDA program that draws is C+G too, so the type alone can't tell.
+# These desktop programs open a compute context for video, so nvidia-smi lists them with type C+G. A CUDA program that
+# draws graphics is also C+G, so debuglab must check the name as well as the type.
 _DESKTOP = re.compile(r"gnome-(remote-desktop|shell)|Xorg|Xwayland|kwin|firefox|chrom(e|ium)\b|nxnode")
 
 
 @dataclass(frozen=True, slots=True)
 class Mode(Generic[T]):
-    """A setting whose change waits for a reboot."""
+    """The current value of a GPU setting, and the value that it will have after the next reboot."""
 
     current: T | None
     pending: T | None
@@ -41,15 +45,15 @@ class Mode(Generic[T]):
 @dataclass(frozen=True, slots=True)
 class GpuProcess:
     pid: int
-    kind: str  # C compute, G graphics, M MPS; joined by +
+    kind: str  # C (compute), G (graphics) or M (MPS); several types are joined by +
     name: str
 
 
 @dataclass(frozen=True, slots=True)
 class Power:
-    """In watts."""
+    """The power limits of a GPU, in watts."""
 
-    limit: float | None = None  # as it was set; a chassis can enforce a lower one
+    limit: float | None = None  # the configured limit; the chassis can enforce a lower limit
     default: float | None = None
     lowest: float | None = None
     highest: float | None = None
@@ -57,16 +61,18 @@ class Power:
 
 @dataclass(frozen=True, slots=True)
 class Health:
-    uncorrectable_errors: int | None  # since the driver was loaded
-    repair_pending: bool | None  # remapped rows, retired pages, channels or TPCs that wait for a reset
+    uncorrectable_errors: int | None  # the number of ECC errors since the driver was loaded
+    # True if the repair of a memory row, page, channel or TPC takes effect only after a GPU reset.
+    repair_pending: bool | None
     remap_failed: bool | None
     recovery_action: str | None
     link_width: int | None
     max_link_width: int | None
-    saving_power: bool  # in a performance state below P2, the lowest that work runs in
-    is_passed_through: bool  # to a virtual machine
+    # True in a performance state slower than P2. A GPU that runs a job is in P0, P1 or P2.
+    saving_power: bool
+    is_passed_through: bool  # True if the GPU is passed through to a virtual machine
     fabric_state: str | None  # Not Started, In Progress or Completed; None without an NVLink fabric
-    fabric_status: str | None  # counts only once the state is Completed
+    fabric_status: str | None  # meaningful only when fabric_state is Completed
     fabric_health: str | None
 
 
@@ -86,13 +92,13 @@ class Gpu:
     persistence: bool | None
     compute_mode: str | None  # default, exclusive_process or prohibited
     display_active: bool | None
-    display_attached: bool | None  # headless data-centre cards say Yes too
+    display_attached: bool | None  # data-centre GPUs without a display also report Yes
     virtual: bool
     memory_used_mib: int | None
     utilization: int | None
     processes: tuple[GpuProcess, ...]
     health: Health
-    hides_processes: bool = False  # nvidia-smi says N/A or an error in place of the list
+    hides_processes: bool = False  # True if nvidia-smi prints N/A or an error instead of the process list
     power: Power = Power()
 
     @property
@@ -101,7 +107,7 @@ class Gpu:
 
     @property
     def identity(self) -> Identity:
-        """What the inventory's selectors are matched against."""
+        """Return the index, UUID, bus address and name, by which the inventory can select this GPU."""
         return Identity(self.index, self.uuid or "", self.bus_id, self.name)
 
     @property
@@ -110,7 +116,10 @@ class Gpu:
 
     @property
     def jobs(self) -> tuple[GpuProcess, ...]:
-        """Compute work. Under WDDM every window on the desktop is listed as C+G, and is none."""
+        """Return the processes that run compute jobs on this GPU.
+
+        Under WDDM, nvidia-smi lists every desktop window with type C+G, so C+G processes do not count as jobs there.
+        """
         is_wddm = self.driver_model.current == "WDDM"
         return tuple(
             process
@@ -132,12 +141,13 @@ class Gpu:
 @dataclass(frozen=True, slots=True)
 class Smi:
     driver_version: Version | None
-    cuda_version: Version | None  # the newest that the driver supports, not an installed toolkit
+    # The newest CUDA version that the driver supports. This is not the version of an installed toolkit.
+    cuda_version: Version | None
     gpus: tuple[Gpu, ...]
 
 
 def parse_smi(xml: str | bytes) -> Smi:
-    """Bytes are decoded by the XML parser, which knows BOMs and UTF-16."""
+    """Parse the output of `nvidia-smi -q -x`. Bytes may have a BOM or be UTF-16; the XML parser decodes them."""
     try:
         root = ElementTree.fromstring(xml)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
@@ -152,30 +162,33 @@ def parse_smi(xml: str | bytes) -> Smi:
 
 
 def condense(xml: str) -> str:
-    """The XML alone, less warnings around it, the bulk that nothing reads, and jobs' command lines."""
+    """Return nvidia-smi's XML in a smaller form for storage.
+
+    Remove the warnings around the XML, the large elements that debuglab never reads, and the arguments of processes.
+    """
     end = xml.rfind("</nvidia_smi_log>")
     position = max(xml.find("<nvidia_smi_log"), 0)
     xml = xml if end < 0 else xml[:end] + "</nvidia_smi_log>"
     kept = []
-    while bulk := _BULKY.search(xml, position):
-        closing = xml.find(f"</{bulk[1]}>", bulk.end())
+    while unused := _UNUSED_ELEMENTS.search(xml, position):
+        closing = xml.find(f"</{unused[1]}>", unused.end())
         if closing < 0:
             break
-        kept.append(xml[position : bulk.start()])
-        position = closing + len(bulk[1]) + 3
+        kept.append(xml[position : unused.start()])
+        position = closing + len(unused[1]) + 3
     kept.append(xml[position:])
     text = "".join(kept).replace("\t", "").replace("\r", "").replace("\n", "")
     return _PROCESS_NAME.sub(lambda name: _program(name[0]), text)
 
 
 def _program(command_line: str) -> str:
-    """A job's arguments can hold a secret, so only the program's name is kept."""
+    """Return only the program's name from a command line, because the arguments can contain a secret."""
     match = re.match(r"[A-Za-z]:\\.*?\.exe|\S*", command_line.strip(), re.IGNORECASE)
     return re.split(r"[\\/]", match[0] if match else "")[-1]
 
 
 def _find(element: Element, path: str) -> Element | None:
-    # Step by step, because a path with a slash leaves ElementTree's fast C code.
+    # Find one tag at a time, because ElementTree does not use its fast C code for a path with a slash.
     found: Element | None = element
     for tag in path.split("/"):
         found = None if found is None else found.find(tag)
@@ -239,7 +252,10 @@ def _gpu(index: int, gpu: Element) -> Gpu:
 
 
 def _power(gpu: Element) -> Power:
-    """Schema v12 renamed these, and added those of a whole Grace Hopper module."""
+    """Return the GPU's power limits.
+
+    Schema v12 renamed the elements, and added separate elements for a whole Grace Hopper module.
+    """
     is_old = gpu.find("gpu_power_readings") is None
     block = "power_readings" if is_old else "gpu_power_readings"
 
@@ -248,7 +264,8 @@ def _power(gpu: Element) -> Power:
         return float(match[0]) if match else None
 
     limit, current = watts("" if is_old else "requested_"), watts("current_")
-    # A chassis can only lower the limit, so a request below the current limit is not in force.
+    # A chassis can only lower the limit. So if the requested limit is below the current limit, the request is not in
+    # effect.
     limit = max(limit, current) if limit and current else limit
     return Power(limit, watts("default_"), watts("min_"), watts("max_"))
 

@@ -1,4 +1,4 @@
-"""The roles' argument specs: the one source of our variables' names, types, defaults and docs."""
+"""Read the roles' argument specs. Only these specs define the name, type, default and help of each variable."""
 
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ def role_file(role: str, name: str) -> str:
 
 @cache
 def role_spec(role: str) -> dict[str, Any]:
-    import yaml  # `debuglab explain` needs the checks, and must start quickly without the specs
+    import yaml  # imported here so that `debuglab explain`, which reads no specs, starts quickly
 
     text = (COLLECTION_ROOT / "roles" / role / "meta/argument_specs.yml").read_text(encoding="utf-8")
     return dict(yaml.load(text, yaml.CSafeLoader)["argument_specs"]["main"])

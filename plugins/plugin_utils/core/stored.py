@@ -1,4 +1,4 @@
-"""Write files on the controller, each in one step."""
+"""Write files on the controller atomically."""
 
 import stat
 from collections.abc import Mapping
@@ -8,7 +8,11 @@ from ...module_utils.atomic import write_atomic
 
 
 def replace_file(path: Path, data: bytes, mode: int = 0o666, is_private: bool = False) -> None:
-    """All or nothing. A link stays a link, and a file that is there keeps its mode unless it is to be private."""
+    """Write the file atomically.
+
+    If the path is a symlink, write the file that the symlink points to. An existing file keeps its mode, unless
+    `is_private` is set.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     if is_private:

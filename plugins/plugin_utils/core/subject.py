@@ -1,4 +1,7 @@
-"""How a subject declares itself. All that lists roles, probes or profiles is derived from this."""
+"""The declaration of a subject: one thing that debuglab manages or checks, such as the driver or the firewall.
+
+debuglab builds every list of roles, probes and profiles from these declarations.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -19,50 +22,64 @@ def always(desired: Desired) -> bool:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Subject:
-    """Made in the `__init__` of the subject's folder. Its checks are those in the folder's `*checks.py`."""
+    """The declaration of one thing that debuglab manages or checks, such as the driver.
 
-    role: str = ""  # none for a subject that is only watched
-    order: int = 0  # roles run from the lowest to the highest
-    profiles: tuple[str, ...] = ()  # those that manage the role
+    Each folder in subjects/ creates one instance in its `__init__.py`. The subject's checks are in the `*checks.py`
+    files of that folder.
+    """
+
+    role: str = ""  # empty if debuglab only checks the subject and never changes it
+    order: int = 0  # roles with a lower number run first
+    profiles: tuple[str, ...] = ()  # the values of debuglab_profile under which the role is managed
     profile_defaults: Mapping[str, Variables] = field(default_factory=dict)
-    # The defaults that follow from what the inventory itself sets. They win over a profile's.
+    # Returns defaults that depend on the variables that the inventory sets. They override the profile's defaults.
     implies: Callable[[Mapping[str, Any]], Variables] = lambda given: {}
-    effects: tuple[Effect, ...] = ()  # those that every run of the role has
+    effects: tuple[Effect, ...] = ()  # the effects that the role has on a host every time it runs
     needs_root: Condition = always
-    # By system: the role's variables that have no meaning on any other system.
+    # For each operating system, the role's variables that apply only to that system.
     only_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-    # For a role that loosens a host: the values with which it loosens nothing. See subjects/scope/rule.py.
+    # For a role that can weaken a host's security: the values of its variables with which it weakens nothing. See
+    # subjects/scope/rule.py.
     strict_values: Mapping[str, Any] = field(default_factory=dict)
-    # By system and variable: a sentence that names a safer way to the same goal.
+    # For each operating system and variable, a sentence that tells the user a safer way to reach the same goal.
     narrower: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # By system: the signs that the role has loosened a host. They must need no probe of this subject.
+    # For each operating system, a function that lists the evidence that the role has weakened a host's security. The
+    # function must not need this subject's own probes, which may not have run.
     grants: Mapping[str, Callable[[Desired, Host], list[str]]] = field(default_factory=dict)
 
-    # What can't be observed without this subject, and so is not judged while its role is absent.
+    # The errors that checks get when this subject is not installed, such as NoDriver. While the role's state is
+    # `absent`, a check that gets one of these errors does not report `unknown`.
     absence_causes: tuple[type[Unobserved], ...] = ()
 
-    # Linux probes that run only while the role, if any, is managed and `probes_when` holds.
-    # A probe that no subject names always runs.
+    # The Linux probes (parts of the survey) that this subject needs. They run only if `probes_when` returns True and
+    # the subject's role, if it has one, is managed. A probe that no subject lists always runs.
     probes: tuple[str, ...] = ()
     probes_when: Condition = always
-    # By system: arguments for the survey module. Lists from several subjects are joined.
+    # For each operating system, a function that returns arguments for the survey module. If several subjects return a
+    # list for the same argument, the lists are joined.
     survey: Mapping[str, Callable[[Desired], Variables]] = field(default_factory=dict)
-    # By probe: reduces its answer to what the checks read, before anything is stored.
+    # For each probe, a function that reduces the probe's result to the data that the checks read. The function runs
+    # before the survey is stored.
     condense: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
 
-    # By system: the input of the role's tasks as a TypedDict, or None if the role has nothing to do.
+    # For each operating system, a function that returns the input of the role's tasks as a TypedDict. The function
+    # returns None if the role has nothing to do.
     plans: Mapping[str, Callable[[Desired, Host], Mapping[str, Any] | None]] = field(default_factory=dict)
-    # The `Request`, if any, that the role has for a Linux host's package manager.
+    # Returns the role's `Request` to the package manager of a Linux host, or None if the role needs no package
+    # change.
     packages: Callable[[Desired, Host], Any] = lambda desired, host: None
-    # On Linux, asked just before the role runs. Its packages and its planned files need no entry.
+    # Returns how to undo the role's next run on Linux. debuglab calls it just before the role runs. The result need
+    # not list installed packages or the files in the role's plan, because those are recorded automatically.
     undo: Callable[[Desired, Host], Undo] = lambda desired, host: Undo()
 
-    # By system: the variables that describe a host, given those that earlier subjects found.
+    # For each operating system, a function that returns inventory variables that describe the host as it is now. Its
+    # third argument holds the variables that earlier subjects returned.
     snapshot: Mapping[str, Callable[[Desired, Host, Variables], Variables]] = field(default_factory=dict)
-    # What a snapshot sets for its survey, so that this subject's probes all run.
+    # The variables that the snapshot playbook sets during its survey, so that all probes of this subject run.
     snapshot_asks: Mapping[str, Any] = field(default_factory=dict)
-    # Variables that only the checks can tell: a snapshot takes the first value that adds no finding.
+    # Candidate values for variables that a snapshot cannot read directly from the host. The snapshot runs the checks
+    # with each value, and takes the first value that causes no new finding.
     snapshot_trials: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -77,7 +94,7 @@ class Subject:
         return (not self.role or desired.manages(self.role)) and self.probes_when(desired)
 
 
-# In their order. It is complete once subjects.registry is imported, and so whenever a check runs.
+# All subjects, sorted by `order`. Importing subjects.registry fills the list, so it is complete when a check runs.
 DECLARED: list[Subject] = []
 
 

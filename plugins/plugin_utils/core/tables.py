@@ -1,4 +1,4 @@
-"""The data tables, and that of GPU generations typed."""
+"""Load the TOML data tables, and look up GPU generations in generations.toml."""
 
 import re
 import tomllib
@@ -12,7 +12,7 @@ from .version import Version
 
 @cache
 def _table_files() -> dict[str, Path]:
-    """Each table lies beside the code that reads it."""
+    """Return the path of each TOML table by name. A table is stored in the same folder as the code that reads it."""
     return {path.stem: path for path in Path(__file__).parents[1].rglob("*.toml")}
 
 
@@ -41,7 +41,7 @@ class Generation:
 
     @property
     def has_preemption(self) -> bool:
-        """Whether it can go on drawing a desktop while a kernel is stopped."""
+        """Return True if GPUs of this generation can keep drawing the desktop while a debugger stops a CUDA kernel."""
         return self.capability.major >= 6
 
     @property
@@ -72,7 +72,11 @@ def generations() -> tuple[Generation, ...]:
 
 @cache
 def generation_of(device_id: int | None, name: str = "") -> Generation | None:
-    """None for a GPU that is newer than the table, or that has no id and an ambiguous name."""
+    """Return the GPU's generation.
+
+    Return None if the GPU is newer than the table, or if it has no device id and its name does not identify a
+    generation.
+    """
     if device_id is not None:
         return next((row for row in generations() if any(device_id in ids for ids in row.pci_ids)), None)
     return next((row for row in generations() if row.names and re.search(row.names, name)), None)

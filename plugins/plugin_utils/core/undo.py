@@ -1,4 +1,4 @@
-"""What a role's next run changes beside its packages and its planned files, and how that is undone."""
+"""Describe how to undo the changes of a role's next run, other than installed packages and files in its plan."""
 
 from dataclasses import dataclass
 
@@ -6,17 +6,17 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Command:
     argv: tuple[str, ...]
-    first: bool = False  # before the packages and the files are put back
-    if_changed: str = ""  # only if a file whose path begins with this was put back
-    may_fail: bool = False  # what it undoes may never have happened
+    first: bool = False  # run the command before the packages and files are restored
+    if_changed: str = ""  # run the command only if a file with this path prefix was restored
+    may_fail: bool = False  # ignore a failure, because the change to undo may never have been made
 
 
 @dataclass(frozen=True)
 class Undo:
-    files: tuple[str, ...] = ()  # that other programs write
+    files: tuple[str, ...] = ()  # files that the role changes by running other programs
     folders: tuple[str, ...] = ()
     commands: tuple[Command, ...] = ()
-    packages: tuple[str, ...] = ()  # that the role may remove
+    packages: tuple[str, ...] = ()  # packages that the role may remove
 
     def __add__(self, other: "Undo") -> "Undo":
         return Undo(

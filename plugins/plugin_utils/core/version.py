@@ -1,4 +1,4 @@
-"""Dotted versions that compare as numbers and print as they were written."""
+"""Version numbers such as 12.4.1, which compare numerically and print exactly as they were written."""
 
 import re
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class Version:
 
     @classmethod
     def find(cls, text: str) -> Self | None:
-        """The first version in a text, such as a package's version or a tool's banner."""
+        """Return the first version number in a text, such as a tool's --version output, or None if there is none."""
         match = _DOTTED.search(text)
         return cls.parse(match[0]) if match else None
 
@@ -32,11 +32,11 @@ class Version:
 
     @property
     def release(self) -> "Version":
-        """12.4 of 12.4.131."""
+        """Return the first two parts of the version. For example, return 12.4 for 12.4.131."""
         return self if len(self.parts) <= 2 else Version.parse(".".join(self.text.split(".")[:2]))
 
     def matches(self, wanted: "Version") -> bool:
-        """Whether this is the wanted version or lies in the wanted branch: 580.82.07 matches 580."""
+        """Return True if this version equals `wanted` or starts with it. For example, 580.82.07 matches 580."""
         return self.parts[: len(wanted.parts)] == wanted.parts
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Who uses a host, and what can't be seen of that."""
+"""Find the users, jobs and containers that use a host, and report when the survey could not see them all."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -15,7 +15,7 @@ from . import monitors
 @dataclass(frozen=True)
 class GpuContainer:
     first: Process
-    parents: tuple[str, ...]  # the names of its processes that have children
+    parents: tuple[str, ...]  # the names of the container's processes that have child processes
     childless: tuple[str, ...]
 
 
@@ -33,8 +33,8 @@ class Activity:
     inhibitors: tuple[Inhibitor, ...] = ()
     scheduler_agents: tuple[str, ...] = ()
     is_booting: bool = False
-    slurm_users: tuple[str, ...] = ()  # those who have a job on this node
-    slurm_started: int | None = None  # when the oldest of those jobs began
+    slurm_users: tuple[str, ...] = ()  # the users who have a Slurm job on this node
+    slurm_started: int | None = None  # the start time of the oldest Slurm job on this node
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -62,7 +62,10 @@ class Activity:
 
 
 def activity_of(host: Host) -> Activity:
-    """The survey of Windows has no such probe: there, a person's programs end with their session."""
+    """Return the work that runs on the host, or an empty result on Windows.
+
+    The Windows survey does not collect this data, because a user's programs there end when the user logs off.
+    """
     return host.read(Activity) if host.family == "linux" else Activity()
 
 
@@ -76,10 +79,11 @@ def _ends_with_drain(desired: Desired, host: Host, process: Process) -> bool:
         return bool(container and container.is_pod)
     if _drained_by(desired) == "slurm":
         activity = activity_of(host)
-        # An engine starts a job's containers for it, so only their age links them to the job.
+        # The container engine starts a job's containers, so they are not child processes of the job. Only their start
+        # time connects them to the job.
         since = activity.slurm_started
-        is_younger = container is not None and since is not None and container.started >= since
-        return process.in_slurm_job or process.user in activity.slurm_users or is_younger
+        started_after_job = container is not None and since is not None and container.started >= since
+        return process.in_slurm_job or process.user in activity.slurm_users or started_after_job
     return False
 
 
@@ -88,13 +92,14 @@ def _is_work(desired: Desired, host: Host, process: Process) -> bool:
 
 
 def jobs_on(desired: Desired, host: Host, gpu: Gpu) -> list[str]:
-    """The compute jobs on a GPU, each with its owner."""
+    """Return a description of each compute job on the GPU, including the job's owner."""
     if gpu.has_hidden_job:
         return [f"a job outside this container or account ({gpu.memory_used_mib} MiB)"]
     seen, jobs = host.read(SmiRun).processes, []
     for job in gpu.jobs:
         process = seen.get(job.pid, Process(job.pid, job.name, "owner unseen"))
-        # For a script, nvidia-smi names the interpreter and the kernel the script. Either name excuses it.
+        # For a script, nvidia-smi reports the interpreter's name and Linux reports the script's name. The process is
+        # not a job if either name is that of a monitoring tool or is in debuglab_not_work.
         listed = replace(process, name=job.name)
         if _is_work(desired, host, process) and _is_work(desired, host, listed):
             jobs.append(str(listed))
@@ -107,29 +112,36 @@ def _holder_key(host: Host, holder: Process) -> str:
 
 
 def idle_holders(host: Host) -> frozenset[str]:
-    """Keys for `Desired.idle_holders`: who has the GPUs open while nvidia-smi lists no job for them.
+    """Return a key for each process that has a GPU device open but runs no job according to nvidia-smi.
 
-    A holder that makes a CUDA context gets another key, and so counts as a job again.
+    The keys are for `Desired.idle_holders`. If such a process later creates a CUDA context, its key changes, and the
+    process counts as a job again.
     """
     run = host.read(SmiRun)
     if not run.smi:
         return frozenset()
     jobs = {job.pid for gpu in run.smi.gpus for job in gpu.jobs}
-    is_list_whole = not any(gpu.hides_processes or gpu.has_hidden_job for gpu in run.smi.gpus)
+    is_list_complete = not any(gpu.hides_processes or gpu.has_hidden_job for gpu in run.smi.gpus)
     return frozenset(
         _holder_key(host, state)
         for holder in run.holders or ()
-        if holder.started is not None and holder.pid not in jobs and (is_list_whole or not holder.has_context)
+        if holder.started is not None
+        and holder.pid not in jobs
+        and (is_list_complete or not holder.has_context)
         for state in (holder, replace(holder, has_context=False))
     )
 
 
 def _unlisted_jobs(run: SmiRun) -> list[Process]:
-    """Jobs keep running on a driver that nvidia-smi can no longer talk to. Any holder may be one."""
+    """Return the processes that may run GPU jobs although nvidia-smi does not list them.
+
+    Jobs keep running when nvidia-smi can no longer talk to the driver. Any process with a GPU device open may then be
+    a job.
+    """
     holders = list(run.holders or ())
     if not run.smi:
         return holders
-    # With some faults of a GPU, nvidia-smi fails and still answers.
+    # With some GPU faults, nvidia-smi exits with an error but still prints its output.
     return [holder for holder in holders if run.rc != 0 and holder.has_context is not False]
 
 
@@ -152,7 +164,7 @@ def require_all_gpus_seen(host: Host) -> None:
             f"the processes of {gpu.label} are not listed" for gpu in run.smi.gpus if gpu.hides_processes
         ]
         listed = {bus_address(gpu.bus_id) for gpu in run.smi.gpus}
-        # A container is shown only the GPUs that it was given.
+        # Inside a container, nvidia-smi lists only the GPUs that were assigned to the container.
         on_bus = host.read(PciBus).gpus if host.system.environment == "machine" else ()
         lost = [
             gpu.bus_id for gpu in on_bus if gpu.driver == "nvidia" and bus_address(gpu.bus_id) not in listed
@@ -166,7 +178,8 @@ def require_all_gpus_seen(host: Host) -> None:
 
 def _is_busy(desired: Desired, host: Host, container: GpuContainer) -> bool:
     first = container.first
-    # A drained node still has its DaemonSets, such as the device plugin. Any unknown container may be one.
+    # A drained Kubernetes node still runs DaemonSet pods, such as the device plugin. A container that the survey
+    # could not identify may be such a pod.
     if desired["debuglab_scheduler"] == "kubernetes" and (not first.container or first.container.is_pod):
         return False
     return not (
@@ -183,16 +196,16 @@ def _gpu_containers(desired: Desired, host: Host) -> list[str]:
 
 
 def containers_in_the_way(desired: Desired, host: Host) -> list[str]:
-    """For a change that takes the GPUs from a container even while it computes nothing."""
+    """Return the containers that block a change which removes GPU access from all containers, even idle ones."""
     return [] if desired["debuglab_interrupt_jobs"] else _gpu_containers(desired, host)
 
 
 def other_users(desired: Desired, host: Host) -> list[str]:
-    """All but GPU jobs that a reboot would end."""
+    """Return the logins, programs, containers and shutdown locks that a reboot would end. GPU jobs are not included."""
     activity = activity_of(host)
-    leaving = activity.slurm_users if _drained_by(desired) == "slurm" else ()
+    drained_users = activity.slurm_users if _drained_by(desired) == "slurm" else ()
     return [
-        *(f"{user} is logged in" for user in host.read(Logins).users if user not in leaving),
+        *(f"{user} is logged in" for user in host.read(Logins).users if user not in drained_users),
         *(f"{work} is running" for work in activity.work if _is_work(desired, host, work)),
         *_gpu_containers(desired, host),
         *(
@@ -204,9 +217,10 @@ def other_users(desired: Desired, host: Host) -> list[str]:
 
 
 def may_reload_systemd(host: Host) -> bool:
-    """`systemctl daemon-reload` takes the GPUs from containers that got them through NVIDIA's hook.
+    """Return True if `systemctl daemon-reload` is safe, because no job or container uses a GPU.
 
-    A monitor would lose them too, so none is excused here.
+    A reload removes GPU access from containers that got their GPUs through NVIDIA's runtime hook. Monitoring tools
+    would lose access too, so here they count as GPU users.
     """
     try:
         require_all_gpus_seen(host)

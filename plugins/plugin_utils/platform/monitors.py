@@ -1,4 +1,4 @@
-"""What is always there and is no work: the known monitors, and what the inventory names."""
+"""Recognize processes that do not make a host busy: known monitoring tools, and the names in debuglab_not_work."""
 
 import re
 from collections.abc import Iterable
@@ -12,25 +12,25 @@ _MONITORS = (
     "dcgmi",
     "dcgm-exporter",
     "nvsm_*",
-    # At a terminal
+    # Interactive tools
     "nvidia-smi",
     "nvtop",
     "nvitop",
     "gpustat",
-    # For Prometheus
+    # Prometheus exporters
     "nvidia_gpu_exporter",
     "node_exporter",
     "prometheus-node-exporter",
 )
-# Sites and Helm charts add a prefix or a suffix to these.
-_EXPORTERS_CONTAINERS = tuple(
+# These patterns have wildcards, because administrators and Helm charts add a prefix or suffix to container names.
+_EXPORTER_CONTAINERS = tuple(
     f"*{name.replace('-', dash)}*"
     for name in ("dcgm-exporter", "nvidia-gpu-exporter", "node-exporter")
     for dash in "-_"
 )
-# They only start a container's real program, and wait for it.
+# These programs only start a container's main program and wait for it.
 _LAUNCHERS = ("sh", "bash", "dash", "tini", "dumb-init", "docker-init", "catatonit")
-_KERNELS_NAME_BYTES = 15
+_MAX_PROCESS_NAME_BYTES = 15
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:
@@ -42,7 +42,7 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
 
 def is_monitor(desired: Desired, program: str) -> bool:
     patterns = [*_MONITORS, *desired["debuglab_not_work"]]
-    if len(program.encode()) == _KERNELS_NAME_BYTES:  # the kernel may have cut it short
+    if len(program.encode()) == _MAX_PROCESS_NAME_BYTES:  # Linux may have truncated the name
         patterns += [pattern.partition("*")[0][: len(program)] for pattern in patterns]
     return _matches(program, patterns)
 
@@ -56,8 +56,12 @@ def is_in_named_container(desired: Desired, process: Process) -> bool:
 
 
 def is_in_exporters_container(process: Process) -> bool:
-    """That excuses the container and its open devices, but no job that somebody starts in it."""
-    return _is_in(process, _EXPORTERS_CONTAINERS)
+    """Return True if the process runs in the container of a known Prometheus exporter.
+
+    Such a container and its open GPU devices do not make the host busy. A GPU job that runs in the container still
+    does.
+    """
+    return _is_in(process, _EXPORTER_CONTAINERS)
 
 
 def is_not_work(desired: Desired, process: Process) -> bool:
@@ -65,6 +69,6 @@ def is_not_work(desired: Desired, process: Process) -> bool:
 
 
 def are_only_monitors(desired: Desired, parents: Iterable[str], childless: Iterable[str]) -> bool:
-    """For the names of all that runs in a container."""
+    """Return True if a container runs only monitoring tools, given the names of all its processes."""
     programs = [*(name for name in parents if name not in _LAUNCHERS), *childless]
     return bool(programs) and all(is_monitor(desired, name) for name in programs)

@@ -1,4 +1,8 @@
-"""An archive with what a maintainer needs to judge a failure again. Unpacked, it is a report folder."""
+"""Build the zip archive for a bug report.
+
+The archive has the data that a maintainer needs to run the checks again for a failed host. When unpacked, it is a
+normal report folder.
+"""
 
 import importlib.metadata
 import io
@@ -19,24 +23,32 @@ from ..stored.report import Failure
 from ..stored.survey import in_newest_format
 from .closing import needs_attention
 from .files import load_report
-from .store import file_name, kept_failures
+from .store import file_name, saved_failures
 
 
-def _versions(ours: str) -> dict[str, str]:
-    versions = {"debuglab": ours, "python": platform.python_version(), "controller": platform.platform()}
+def _versions(debuglab_version: str) -> dict[str, str]:
+    versions = {
+        "debuglab": debuglab_version,
+        "python": platform.python_version(),
+        "controller": platform.platform(),
+    }
     for name in ("ansible-core", "ansible", "pywinrm"):
         with suppress(importlib.metadata.PackageNotFoundError):
             versions[name] = importlib.metadata.version(name)
     return versions
 
 
-def _of_host(reports: Path, name: str, failure_file: Path | None) -> Iterator[tuple[str, Any]]:
-    """Surveys are converted, because an older format holds whole files from the host."""
+def _host_files(reports: Path, name: str, failure_file: Path | None) -> Iterator[tuple[str, Any]]:
+    """Yield the name and content of each file to archive for this host.
+
+    Surveys are converted to the newest format, because the older format contains the full text of files from the
+    host.
+    """
     file = file_name(name)
     if (reports / "surveys" / file).exists():
         yield f"surveys/{file}", in_newest_format(read_json(reports / "surveys" / file, formats.SURVEY))
     if failure_file:
-        failure = read_json(failure_file, formats.RUN_FILE, Failure, "a kept failure")
+        failure = read_json(failure_file, formats.RUN_FILE, Failure, "a valid failure record")
         if before := failure.pop("survey_before", None):
             yield f"before/surveys/{file}", in_newest_format(before)
         for number, (path, text) in enumerate(failure.pop("logs", {}).items(), 1):
@@ -46,21 +58,26 @@ def _of_host(reports: Path, name: str, failure_file: Path | None) -> Iterator[tu
 
 
 def bug_archive(place: Path, version: str) -> tuple[bytes, list[str]]:
-    """The archive, and the names in it. It has the hosts that have a problem, or all if none has."""
+    """Return the zip archive and the names of the files in it.
+
+    The archive includes the hosts that have a problem, or all hosts if none has a problem.
+    """
     if not place.is_dir():
-        raise UserError(f"{place} is not a report folder, or a run's folder in one")
+        raise UserError(
+            f"{place} is neither a report folder nor the folder of one run inside a report folder"
+        )
     is_run = place.resolve().parent.name == "runs"
     reports = place.resolve().parents[1] if is_run else place
-    report, failures = load_report(place), kept_failures(place if is_run else reports)
-    troubled = {
+    report, failures = load_report(place), saved_failures(place if is_run else reports)
+    with_problems = {
         name: entry
         for name, entry in report["hosts"].items()
         if name in failures or entry["verdict"] == "blocked" or needs_attention(entry)
     }
-    hosts = troubled or report["hosts"]
+    hosts = with_problems or report["hosts"]
     files: dict[str, Any] = {"versions.json": _versions(version), "report.json": {**report, "hosts": hosts}}
     for name in hosts:
-        files.update(_of_host(reports, name, failures.get(name)))
+        files.update(_host_files(reports, name, failures.get(name)))
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():

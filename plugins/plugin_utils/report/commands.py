@@ -1,20 +1,21 @@
-"""Repair commands that can be pasted as they are."""
+"""Add the run's options and --limit to repair commands, so that the user can paste the commands unchanged."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..core.finding import Finding
-from ..core.remedy import aimed_at
+from ..core.remedy import with_limit
 from .entry import Entry
 
 
 @dataclass(frozen=True)
 class Rerun:
-    """What another run needs in order to want the same of the same hosts as this one."""
+    """The command-line options that a later run needs to use the same inventory and variables as this run."""
 
     options: Sequence[str] = ()
-    withheld: Sequence[str] = ()  # the variables that it needs too, and whose values can't be shown
+    # Variables that the later run also needs, but whose values may be secret and so are not shown.
+    withheld: Sequence[str] = ()
 
     def for_host(self, finding: Finding, host: str) -> Finding:
         if not finding.command:
@@ -29,11 +30,11 @@ class Rerun:
             )
             return replace(finding, remedy=remedy, command=())
         command = (program, playbook, *arguments, *self.options)
-        return replace(finding, remedy=aimed_at(command, host), command=command)
+        return replace(finding, remedy=with_limit(command, host), command=command)
 
-    def aim_commands(self, host: str, entry: Entry) -> None:
+    def complete_commands(self, host: str, entry: Entry) -> None:
         for stored in entry["findings"]:
             if "command" in stored:
-                aimed = self.for_host(Finding.from_json(stored), host)
+                completed = self.for_host(Finding.from_json(stored), host)
                 del stored["command"]
-                stored.update(aimed.to_json())
+                stored.update(completed.to_json())

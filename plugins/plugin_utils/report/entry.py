@@ -1,4 +1,4 @@
-"""One host's entry in report.json."""
+"""Build one host's entry in report.json."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -31,7 +31,7 @@ _PINNED_BY = {
 
 
 def bare_entry(verdict: str, findings: Iterable[Finding], time: datetime | None = None) -> Entry:
-    """For a host of which nothing is known."""
+    """Return a report entry that has only a verdict and findings, for a host about which nothing else is known."""
     return {
         "verdict": verdict,
         "reason": None,
@@ -52,8 +52,8 @@ def bare_entry(verdict: str, findings: Iterable[Finding], time: datetime | None 
     }
 
 
-def whole_entry(stored: Entry, time: datetime | None = None) -> Entry:
-    """Keys that it lacks get their defaults."""
+def entry_with_defaults(stored: Entry, time: datetime | None = None) -> Entry:
+    """Return a stored report entry with default values added for any missing keys."""
     entry = {
         **bare_entry("", (), time),
         **stored,
@@ -63,7 +63,7 @@ def whole_entry(stored: Entry, time: datetime | None = None) -> Entry:
 
 
 def _digest_of(desired: Desired) -> str:
-    """Two entries with the same one were judged against the same desired state."""
+    """Return a hash of the desired state. Two report entries with the same hash were checked against the same state."""
     given = {
         name: value
         for name, value in desired.values.items()
@@ -105,21 +105,24 @@ def entry_of(desired: Desired, host: Host, findings: Sequence[Finding]) -> Entry
 
 
 def settle(entry: Entry) -> None:
-    """Mark the waived findings, and give the verdict on the rest."""
+    """Mark the entry's waived findings, and set the entry's verdict from the findings that are not waived."""
     gpus = list(enumerate(entry["gpus"] or ()))
-    gpus += [(-1, gpu) for gpu in entry.get("gone_gpus", ())]  # its index is another's by now
+    gpus += [(-1, gpu) for gpu in entry.get("gone_gpus", ())]  # -1: another GPU may have its index now
     waivers = Waivers(
         [waiver for waiver in entry["waivers"] if not waiver["expired"]],
         [Identity(index, gpu["uuid"] or "", gpu["bus_id"], gpu["name"]) for index, gpu in gpus],
     )
-    entry["findings"] = [part for finding in entry["findings"] for part in _marked(finding, waivers)]
+    entry["findings"] = [part for finding in entry["findings"] for part in _with_waivers(finding, waivers)]
     if entry["verdict"] != "unreachable":
         entry["verdict"] = verdict_of([Finding.from_json(f) for f in entry["findings"] if "waiver" not in f])
     entry["reason"] = reason_of(entry)
 
 
-def _marked(finding: dict[str, Any], waivers: Waivers) -> Iterator[dict[str, Any]]:
-    """A finding about several GPUs is split where a waiver covers only some of them."""
+def _with_waivers(finding: dict[str, Any], waivers: Waivers) -> Iterator[dict[str, Any]]:
+    """Yield the finding, with its waiver added if it has one.
+
+    A finding about several GPUs is split into parts if a waiver covers only some of the GPUs.
+    """
     if finding["status"] == Status.OK:
         yield finding
         return
@@ -143,18 +146,18 @@ class WaiverNote(NamedTuple):
 
 
 def waiver_notes(entry: Entry) -> Iterator[WaiverNote]:
-    """For each waiver whose check has a finding."""
+    """Yield a note for each waiver whose check has a finding. The note says `waived`, `expired` or `unused`."""
     for waiver in entry["waivers"]:
-        at_issue = [f for f in entry["findings"] if f["id"] == waiver["check"] and f["status"] != Status.OK]
+        not_ok = [f for f in entry["findings"] if f["id"] == waiver["check"] and f["status"] != Status.OK]
         scope = [f"GPU {waiver['gpu']}"] if waiver.get("gpu") else []
         scope += [f'"{waiver["found"]}"'] if waiver.get("found") else []
         what = waiver["check"] + (f" ({', '.join(scope)})" if scope else "")
         terms = f"until {waiver['until']}: {waiver['reason']}"
-        if any(f.get("waiver") == _terms(waiver) for f in at_issue) or (
+        if any(f.get("waiver") == _terms(waiver) for f in not_ok) or (
             not waiver["expired"]
-            and any(not f.get("gpus") and names_a_fault_of(waiver, f["faults"]) for f in at_issue)
+            and any(not f.get("gpus") and names_a_fault_of(waiver, f["faults"]) for f in not_ok)
         ):
             yield WaiverNote("waived", what, terms, waiver["check"])
-        elif any("waiver" not in f for f in at_issue):
+        elif any("waiver" not in f for f in not_ok):
             state = "expired" if waiver["expired"] else "unused"
             yield WaiverNote(state, f"the waiver of {what}", terms, waiver["check"])

@@ -1,4 +1,4 @@
-"""A report as files: reading report.json, and the text of it and of its renderings."""
+"""Read report.json, and produce the text of each report file (JSON, text, HTML, JUnit and Prometheus)."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ from ...module_utils import formats
 from ..core.errors import UserError
 from ..stored import report as shapes
 from ..stored.files import read_json
-from .entry import Entry, whole_entry
+from .entry import Entry, entry_with_defaults
 from .html import render_html
 from .junit import render_junit
 from .limits import Limits
@@ -21,7 +21,7 @@ from .terminal import render_terminal
 Report = dict[str, Any]
 
 METRICS = "debuglab.prom"
-LARGEST_REPORT_MIB = 512
+MAX_REPORT_MIB = 512
 
 
 def new_report(purpose: str, hosts: Mapping[str, Entry], finished: bool = True) -> Report:
@@ -35,7 +35,7 @@ def new_report(purpose: str, hosts: Mapping[str, Entry], finished: bool = True) 
 
 
 def terminal_files(report: Report, folder: Path) -> dict[str, str]:
-    """report.txt, and the lists of hosts that its commands expect to find in `folder`."""
+    """Return report.txt, and the host list files that the commands in report.txt read from `folder`."""
     limits = Limits(folder)
     return {"report.txt": render_terminal(report, limits.pattern), **limits.files}
 
@@ -54,22 +54,25 @@ def json_file(report: Report) -> dict[str, str]:
 
 
 def load_report(place: Path) -> Report:
-    """From a report folder, a run's folder, or the file itself. Keys that it lacks get their defaults."""
+    """Load a report from a report folder, a run's folder or a report.json file. Missing keys get default values."""
     path = place / "report.json" if place.is_dir() else place
     if not path.is_file():
         raise UserError(f"there is no {path}")
-    if path.stat().st_size > LARGEST_REPORT_MIB << 20:
-        raise UserError(f"{path} is larger than the {LARGEST_REPORT_MIB} MiB that a report may have")
+    if path.stat().st_size > MAX_REPORT_MIB << 20:
+        raise UserError(f"{path} is larger than {MAX_REPORT_MIB} MiB, which is the size limit for a report")
     report = {
         **new_report("audit", {}),
         **read_json(path, formats.REPORT, shapes.Report, "a debuglab report"),
     }
     time = datetime.fromisoformat(report["time"])
-    return {**report, "hosts": {name: whole_entry(entry, time) for name, entry in report["hosts"].items()}}
+    return {
+        **report,
+        "hosts": {name: entry_with_defaults(entry, time) for name, entry in report["hosts"].items()},
+    }
 
 
 def earlier_reports(run: Run) -> Iterator[Report]:
-    """Newest first. One that is damaged costs its history, not this run."""
+    """Yield the reports of earlier finished runs, newest first. A damaged report is skipped and causes no error."""
     for folder in run.earlier():
         try:
             report = load_report(folder)

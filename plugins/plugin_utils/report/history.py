@@ -1,4 +1,4 @@
-"""What a run adds to its hosts' entries by looking at their peers and at earlier runs."""
+"""Compare each host's report entry with the other hosts and with earlier runs, and add the results to the entry."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from ..subjects.fleet.checks import GPU_GONE, gone_gpus, odd_ones_out
 from ..subjects.run.checks import FAILED, REACHABLE, VARIABLES
 from .entry import Entry, settle
 
-# These have no `ok` finding: a survey that goes through is their cure.
+# These checks never report `ok`. Their findings count as fixed when a later survey of the host succeeds.
 _FIXED_BY_A_SURVEY = (REACHABLE.id, VARIABLES.id, FAILED.id)
 _MAX_DESIRED_STATES = 3
 
@@ -26,8 +26,8 @@ def _last_with_gpus(past: Sequence[Entry]) -> Entry | None:
     return next((entry for entry in past if entry["gpus"] is not None), None)
 
 
-def worth_keeping(past: Sequence[Entry]) -> list[Entry]:
-    """Of a host's entries, newest first, those that a later run compares itself with."""
+def entries_to_keep(past: Sequence[Entry]) -> list[Entry]:
+    """Return the earlier entries of a host that later runs need for comparison. `past` is sorted newest first."""
     newest: dict[str | None, Entry] = {}
     for entry in filter(_was_surveyed, past):
         newest.setdefault(entry.get("asked"), entry)
@@ -37,28 +37,34 @@ def worth_keeping(past: Sequence[Entry]) -> list[Entry]:
 
 def add_context(
     hosts: Mapping[str, Entry],
-    pasts: Mapping[str, Sequence[Entry]],
+    histories: Mapping[str, Sequence[Entry]],
     others: Mapping[str, Entry],
-    has_changed_them: bool = False,
+    is_provision: bool = False,
 ) -> None:
-    """`pasts` has each host's earlier entries, newest first. `others` are peers that this run left out."""
+    """Compare each host with its earlier entries and with other hosts, and add the results to the host's entry.
+
+    `histories` has each host's earlier entries, newest first. `others` has the hosts that were not part of this run.
+    """
     for name, entry in hosts.items():
-        if (before := _last_with_gpus(pasts.get(name, ()))) and entry["gpus"] is not None:
+        if (before := _last_with_gpus(histories.get(name, ()))) and entry["gpus"] is not None:
             _compare_hardware(entry, before)
         elif before:
             entry["last_known"] = {key: before[key] for key in ("time", "driver", "toolkit", "gpus")}
     compare_with_peers(hosts, others)
     for name, entry in hosts.items():
-        _date_findings(entry, pasts.get(name, ()))
-        _note_fixes(entry, pasts.get(name, ()), has_changed_them)
+        _date_findings(entry, histories.get(name, ()))
+        _note_fixes(entry, histories.get(name, ()), is_provision)
 
 
 def compare_with_peers(hosts: Mapping[str, Entry], others: Mapping[str, Entry] | None = None) -> None:
-    """Replaces any earlier comparison, which a slice of the fleet may have made."""
+    """Add findings for hosts that differ from the other hosts of their group.
+
+    These findings replace those of any earlier comparison, which may have included only some of the hosts.
+    """
     dated: dict[tuple[Any, ...], dict[str, Any]] = {}
     for name, entry in hosts.items():
         dated |= {(name, f["id"], *f["faults"]): f for f in entry["findings"] if f.get("kind") == Kind.PEERS}
-        entry["findings"] = [finding for finding in entry["findings"] if not _is_of_peers(finding)]
+        entry["findings"] = [finding for finding in entry["findings"] if not _is_peer_finding(finding)]
     for name, finding in odd_ones_out({**(others or {}), **hosts}):
         if name in hosts:
             before = {} if finding.status is Status.OK else dated.get((name, finding.id, *finding.faults), {})
@@ -67,7 +73,7 @@ def compare_with_peers(hosts: Mapping[str, Entry], others: Mapping[str, Entry] |
         settle(entry)
 
 
-def _is_of_peers(finding: Mapping[str, Any]) -> bool:
+def _is_peer_finding(finding: Mapping[str, Any]) -> bool:
     return str(finding["id"]).startswith("fleet.")
 
 
@@ -82,22 +88,29 @@ def _compare_hardware(entry: Entry, before: Entry) -> None:
     if gone or entry["gpus"]:
         faults = [f"{gpu['name']} at {gpu['bus_id']} is gone" for gpu in gone] or ["none is gone"]
         addresses = [gpu["bus_id"] for gpu in gone]
-        finding = (blocked if gone else ok)("the GPUs of earlier runs", faults, gpus=addresses)
+        finding = (blocked if gone else ok)("all GPUs that earlier runs saw", faults, gpus=addresses)
         entry["findings"].append(GPU_GONE.complete(finding).to_json())
 
 
-def _places(finding: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    """A fault on one more GPU is a new one."""
+def _finding_keys(finding: Mapping[str, Any]) -> list[tuple[str, str, str]]:
+    """Return a key for each GPU of the finding, so that the same fault on another GPU counts as new."""
     return [(finding["id"], finding["status"], gpu) for gpu in Finding.from_json(finding).indexes or [""]]
 
 
-def _last_asked_the_same(entry: Entry, past: Sequence[Entry]) -> Entry | None:
-    """An entry that does not say what was asked counts as the same."""
+def _last_with_same_desired_state(entry: Entry, past: Sequence[Entry]) -> Entry | None:
+    """Return the host's newest surveyed entry that was checked against the same desired state as `entry`.
+
+    An old entry that does not record its desired state counts as a match.
+    """
     return _last_surveyed([old for old in past if old.get("asked") in (entry.get("asked"), None)])
 
 
 def _findings_before(surveyed: Entry | None, past: Sequence[Entry]) -> list[dict[str, Any]]:
-    """A night on which the host or its driver was down neither fixes a finding nor makes it new."""
+    """Return the earlier findings that the current findings are compared with.
+
+    A run in which the host or its driver did not respond must not make a finding look fixed or new, so older findings
+    are used for such a run.
+    """
     before = [*surveyed["findings"]] if surveyed else []
     if surveyed and (with_gpus := _last_with_gpus(past)):
         unseen = {f["id"] for f in before if f.get("kind") == Kind.UNOBSERVED} | {GPU_GONE.id}
@@ -106,28 +119,34 @@ def _findings_before(surveyed: Entry | None, past: Sequence[Entry]) -> list[dict
 
 
 def _date_findings(entry: Entry, past: Sequence[Entry]) -> None:
-    """A run with other variables does not break the age of what the usual runs find."""
-    same = _last_asked_the_same(entry, past)
+    """Set `since` and `new` on each finding that is not ok.
+
+    A run with different variables does not reset the `since` time of the findings of the regular runs.
+    """
+    same = _last_with_same_desired_state(entry, past)
     since: dict[tuple[str, str, str], str] = {}
     for finding in (*_findings_before(same, past), *_findings_before(_last_surveyed(past), past)):
-        for place in _places(finding) if finding["status"] != Status.OK else ():
-            since.setdefault(place, finding.get("since") or past[0]["time"])
+        for key in _finding_keys(finding) if finding["status"] != Status.OK else ():
+            since.setdefault(key, finding.get("since") or past[0]["time"])
     for finding in entry["findings"]:
         if finding["status"] != Status.OK:
-            finding["since"] = min(since.get(place, str(entry["time"])) for place in _places(finding))
-            finding["new"] = bool(past) and any(place not in since for place in _places(finding))
+            finding["since"] = min(since.get(key, str(entry["time"])) for key in _finding_keys(finding))
+            finding["new"] = bool(past) and any(key not in since for key in _finding_keys(finding))
     if past:
         entry["compared_with"] = (same or past[0])["time"]
 
 
-def _note_fixes(entry: Entry, past: Sequence[Entry], has_changed_it: bool) -> None:
-    """A finding is fixed when the host has changed, and not when something else is asked of it."""
+def _note_fixes(entry: Entry, past: Sequence[Entry], is_provision: bool) -> None:
+    """Store in entry["mended"] the earlier findings that are now fixed.
+
+    A finding counts as fixed only if the host has changed, and not if only the desired state has changed.
+    """
     statuses: dict[str, set[str]] = {}
     for finding in entry["findings"]:
         statuses.setdefault(finding["id"], set()).add(finding["status"])
-    same = _last_asked_the_same(entry, past)
+    same = _last_with_same_desired_state(entry, past)
     before = _findings_before(same, past)
-    if has_changed_it and not same:
+    if is_provision and not same:
         passed = {(finding["id"], finding["expected"]) for finding in entry["findings"]}
         before += [
             f for f in _findings_before(_last_surveyed(past), past) if (f["id"], f["expected"]) in passed
@@ -143,7 +162,10 @@ def _note_fixes(entry: Entry, past: Sequence[Entry], has_changed_it: bool) -> No
     entry["mended"] = [{"id": id, "found": found} for id, found in fixed]
 
 
-def as_left_out(entry: Entry) -> Entry:
-    """A host's last state, in the report of a run that did not see it. Nothing is new or fixed in that."""
+def as_earlier_state(entry: Entry) -> Entry:
+    """Return a host's last known entry for the report of a run that did not include the host.
+
+    Nothing in the returned entry is marked as new, fixed or changed.
+    """
     findings = [{**finding, "new": False} if "new" in finding else finding for finding in entry["findings"]]
     return {**entry, "from_earlier_run": True, "findings": findings, "mended": [], "changes": []}

@@ -1,4 +1,7 @@
-"""report.html: one page that needs nothing else. Hosts' text reaches it as JSON, and is only ever set as text."""
+"""Render report.html as one self-contained page.
+
+Text from hosts is embedded as JSON, and the page never interprets that text as HTML.
+"""
 
 import base64
 import hashlib
@@ -12,14 +15,14 @@ from typing import Any
 from jinja2 import Environment
 
 from .entry import Entry, waiver_notes
-from .history import as_left_out
+from .history import as_earlier_state
 from .reasons import rank_of, reason_of
 from .terminal import gpu_summary
 from .text import age_in_words
 
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = ("model.js", "search.js", "cards.js", "grid.js", "view.js")
-_LOGS = {"build_log": "The new driver's build log", "kernel_log": "The kernel's log under the new driver"}
+_LOGS = {"build_log": "The new driver's build log", "kernel_log": "The kernel log with the new driver"}
 
 
 def _minute(time: str) -> str:
@@ -27,26 +30,26 @@ def _minute(time: str) -> str:
 
 
 def _age(entry: Entry, now: str) -> str:
-    """Of a state that an earlier run left."""
+    """Return the age of the entry in words if the entry is from an earlier run, and an empty string otherwise."""
     if not entry.get("from_earlier_run"):
         return ""
     return age_in_words(datetime.fromisoformat(now) - datetime.fromisoformat(entry["time"]))
 
 
 def _notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
-    """What there is to say beside the findings: its kind, its text, and the check that it is about."""
+    """Yield the notes that the page shows in addition to the host's findings, each as (kind, text, check id)."""
     if entry.get("from_earlier_run"):
-        yield "skipped", "by this run, so the last state is shown", ""
-    # What --check foresaw in an earlier run may have been done since.
+        yield "skipped", "in this run; the last known state is shown", ""
+    # Do not show a plan from an earlier --check run, because its changes may have been made since then.
     elif plan := entry.get("plan"):
         if plan.get("refused"):
-            yield "planned", "nothing, since the change is refused", ""
+            yield "planned", "nothing, because debuglab refuses this change", ""
         elif steps := [*plan.get("changes", plan["roles"]), *(["a reboot"] if plan["reboot"] else [])]:
             yield "planned", "; ".join(steps) + (f" (batch {plan['batch']})" if plan.get("batch") else ""), ""
         if plan["deferred"]:
             yield "deferred", plan["deferred"], ""
     if rollback := entry.get("rollback"):
-        result = "which works" if rollback["works"] else "which does not work either"
+        result = "which works" if rollback["works"] else "which also does not work"
         yield "rollback", f"to the state before the change, with driver {rollback['to']}, {result}", ""
     for device, tested in entry.get("acceptance", {}).items():
         if tested["outcome"] == "not tried":
@@ -54,16 +57,20 @@ def _notes(entry: Entry) -> Iterator[tuple[str, str, str]]:
     yield from (("fixed", id, id) for id in dict.fromkeys(finding["id"] for finding in entry["mended"]))
     yield from (("changed", change, "") for change in entry["changes"])
     for note in waiver_notes(entry):
-        if note.state != "waived":  # its finding says so
+        if note.state != "waived":  # a waived finding already shows its waiver
             yield note.state, f"{note.subject}, {note.terms}", note.check
 
 
 def _page_data(report: Mapping[str, Any]) -> dict[str, Any]:
-    """Most findings are the same on most hosts, so each is stored once and hosts hold its number."""
+    """Return the data that the page's scripts read.
+
+    Most findings are the same on most hosts, so each distinct finding is stored once, and hosts refer to findings by
+    index.
+    """
     numbers: dict[tuple[Any, ...], int] = {}
     hosts = []
     for name, stored in report["hosts"].items():
-        entry = as_left_out(stored) if stored.get("from_earlier_run") else stored
+        entry = as_earlier_state(stored) if stored.get("from_earlier_run") else stored
         known = entry.get("last_known", entry)
         own = []
         for finding in entry["findings"]:
@@ -85,7 +92,7 @@ def _page_data(report: Mapping[str, Any]) -> dict[str, Any]:
                 **{key: known[key] for key in ("driver", "toolkit")},
                 "name": name,
                 "shortReason": reason_of(entry, with_id=False),
-                "gpus": gpu_summary(known, counts_one=True),
+                "gpus": gpu_summary(known, always_count=True),
                 "lastKnown": _minute(known["time"]) if known is not entry else "",
                 "before": "" if entry.get("from_earlier_run") else _minute(entry.get("compared_with", "")),
                 "time": _minute(entry["time"]),

@@ -1,4 +1,4 @@
-"""JUnit XML for CI: a suite for each host, and a case for each finding."""
+"""Render the report as JUnit XML for CI, with a test suite for each host and a test case for each finding."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -22,8 +22,8 @@ def _outcome(finding: Mapping[str, Any]) -> str:
         return "passed"
     if finding["id"] == REACHABLE.id:
         return "error"
-    is_unseen = finding["status"] == Status.UNKNOWN and not finding.get("doubt")
-    return "skipped" if is_unseen or "waiver" in finding else "failure"
+    is_unknown = finding["status"] == Status.UNKNOWN and not finding.get("doubt")
+    return "skipped" if is_unknown or "waiver" in finding else "failure"
 
 
 def _suite(name: str, entry: Entry) -> str:
@@ -32,7 +32,7 @@ def _suite(name: str, entry: Entry) -> str:
         outcome = _outcome(finding)
         outcomes[outcome] += 1
         seen[finding["id"]] += 1
-        # CI servers tell cases apart by name.
+        # CI servers identify a test case by its name, so each name must be unique.
         case = finding["id"] + (f" ({seen[finding['id']]})" if seen[finding["id"]] > 1 else "")
         detail = ""
         if outcome != "passed":

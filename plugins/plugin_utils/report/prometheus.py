@@ -1,4 +1,4 @@
-"""A text file for the Prometheus node exporter's textfile collector."""
+"""Render the report as a metrics file for the textfile collector of the Prometheus node exporter."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -10,12 +10,13 @@ from .entry import Entry
 
 _HELP = {
     "report_timestamp_seconds": "When the report was written.",
-    "host_timestamp_seconds": "When the host's state was last asked for. A run with --limit keeps the others'.",
-    "host_info": "A host's verdict, driver and toolkit.",
-    "host_gpus": "How many GPUs the host's driver shows.",
-    "host_findings": "How many findings of this status the host has that are not waived.",
-    "finding": "A finding that is not ok.",
-    "proof_timestamp_seconds": "When the host's valid proof was made.",
+    "host_timestamp_seconds": "When debuglab last tried to read the host's state. "
+    "A run with --limit keeps the old value for the hosts that it excludes.",
+    "host_info": "The host's verdict, driver version and CUDA Toolkit version.",
+    "host_gpus": "The number of GPUs that the host's driver reports.",
+    "host_findings": "The number of the host's findings that have this status and are not waived.",
+    "finding": "Has the value 1 for each check of the host whose status is not ok.",
+    "proof_timestamp_seconds": "When the debugger last proved that it can stop in a kernel on the host.",
 }
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 

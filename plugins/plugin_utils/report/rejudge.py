@@ -1,4 +1,4 @@
-"""Judge saved surveys again, with today's checks and tables, without touching a host."""
+"""Run the current checks again on saved surveys, without connecting to any host."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -17,18 +17,18 @@ def judge_saved_survey(reports: Path, name: str) -> Entry:
     try:
         entry = entry_of(desired, host, judge(desired, host).findings)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        # Parts of a survey are parsed only as far as a check looks into them.
+        # Some parts of a survey are parsed only when a check reads them, so damage can first appear here.
         raise UserError(
             f"The saved survey of {name} in {reports} is damaged. Audit that host again."
         ) from error
-    rerun.aim_commands(name, entry)
+    rerun.complete_commands(name, entry)
     return entry
 
 
 def judge_saved_surveys(reports: Path) -> Report:
     names = surveyed_hosts(reports)
     if not names:
-        raise UserError(f"{reports} holds no surveys")
+        raise UserError(f"{reports} contains no saved surveys. Run audit.yml first.")
     with ProcessPoolExecutor() as pool:
         hosts = dict(
             zip(names, pool.map(partial(judge_saved_survey, reports), names, chunksize=50), strict=True)

@@ -1,4 +1,4 @@
-"""The report folder: the newest reports, the kept runs, and each host's last survey."""
+"""Manage the report folder, which holds the newest reports, the folders of recent runs, and each host's last survey."""
 
 import json
 import os
@@ -26,10 +26,10 @@ from ..subjects.registry import all_options
 from .commands import Rerun
 from .stored_survey import survey_to_store
 
-# Marks that a host can carry during a run.
-UNDER_WAY = "under_way"  # it is being changed; left behind if the connection is lost
-SKIPPED = "skipped"  # it has no GPU, and nothing is asked of it
-FAILING = "failing"  # it makes the exit code non-zero
+# These marks can be set on a host during a run.
+UNDER_WAY = "under_way"  # The host is being changed. The mark remains if the connection is lost.
+SKIPPED = "skipped"  # the host has no GPU, and the inventory requests nothing for it
+FAILING = "failing"  # the host makes the run's exit code non-zero
 _RUN_NAME = "[0-9]*T[0-9]*Z-????"
 
 
@@ -47,7 +47,11 @@ def file_name(host: str) -> str:
 
 
 def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: Rerun | None = None) -> None:
-    """The file gets the survey's time, by which a slow run sees that it would replace a newer one."""
+    """Save the host's survey, unless a newer survey is already saved.
+
+    The file's modification time is set to the time of the survey, so that a slow run can detect that the saved survey
+    is newer.
+    """
     path, time = reports / "surveys" / file_name(name), host.time.timestamp()
     if path.exists() and time < path.stat().st_mtime <= datetime.now(UTC).timestamp():
         return
@@ -64,7 +68,7 @@ def has_survey(reports: Path, name: str) -> bool:
 
 
 def load_survey(reports: Path, name: str) -> tuple[Desired, Host]:
-    """A host's last survey, and what was wanted of it then."""
+    """Return the desired state and the host from the host's last saved survey."""
     return load_survey_with_rerun(reports, name)[:2]
 
 
@@ -74,10 +78,10 @@ def load_survey_with_rerun(reports: Path, name: str) -> tuple[Desired, Host, Rer
         raise UserError(f"{reports} has no survey of {name}. Run audit.yml on that host first.")
     if not os.access(path, os.R_OK):
         raise UserError(
-            f"{path} is private to the user who ran the audit. Run audit.yml yourself, or ask for a copy."
+            f"Only the user who ran the audit can read {path}. Run audit.yml yourself, or ask that user for a copy."
         )
     saved = read_survey(path, _variables_shape())
-    # Variables that are newer than the survey take their defaults.
+    # Variables that were added to debuglab after the survey was saved get their default values.
     values = {name: option.get("default") for name, option in all_options().items()} | saved["desired"]
     desired = Desired(values, saved["is_controller"], tuple(saved["groups"]), given=frozenset(saved["given"]))
     host = Host(saved["survey"], datetime.fromisoformat(saved["time"]))
@@ -88,15 +92,15 @@ def surveyed_hosts(reports: Path) -> list[str]:
     return sorted(unquote(path.stem) for path in reports.glob("surveys/*.json"))
 
 
-def kept_failures(place: Path) -> dict[str, Path]:
-    """Each host's newest, in a run's folder or in a report folder."""
+def saved_failures(place: Path) -> dict[str, Path]:
+    """Return the path of each host's newest failure record. `place` is a run's folder or a report folder."""
     paths = (*place.glob("failures/*.json"), *place.glob(f"runs/{_RUN_NAME}/failures/*.json"))
     return {unquote(path.stem): path for path in sorted(paths)}
 
 
 @dataclass(frozen=True)
 class Run:
-    """One run's folder. While it runs, each host's worker keeps that host's entry in `hosts/`."""
+    """The folder of one run. During the run, the Ansible worker of each host saves the host's entry in `hosts/`."""
 
     path: Path
 
@@ -109,17 +113,17 @@ class Run:
         return run
 
     def began_before(self, path: Path) -> bool:
-        """Whether that file was written while this run was going."""
+        """Return True if the file at `path` was written after this run started."""
         return path.exists() and (self.path / "hosts/inventory").stat().st_mtime_ns < path.stat().st_mtime_ns
 
     def inventory_hosts(self) -> list[str]:
-        """Those that --limit left out too."""
+        """Return the names of all hosts in the inventory, including the hosts that --limit excludes."""
         return list(json.loads((self.path / "hosts/inventory").read_bytes()))
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Two runs that end together write the report folder in turn."""
-        import fcntl  # not at the top: Windows lacks it, and only reads reports
+    def lock_reports(self) -> Iterator[None]:
+        """Lock the report folder, so that two runs that end at the same time do not write to it together."""
+        import fcntl  # imported here because Windows has no fcntl; Windows only reads reports
 
         with (self.reports / ".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -139,7 +143,11 @@ class Run:
         }
 
     def keep_failure(self, host: str, parts: Mapping[str, Any]) -> None:
-        """What is kept first stays: a later failure on the host is likely to follow from it."""
+        """Save the details of a failure on the host.
+
+        Details that are already saved are not replaced, because a later failure on the same host is probably caused
+        by the first one.
+        """
         path, survey = self.path / "failures" / file_name(host), self.reports / "surveys" / file_name(host)
         before = {"survey_before": read_json(survey, formats.SURVEY)} if os.access(survey, os.R_OK) else {}
         kept = read_json(path, formats.RUN_FILE) if path.exists() else {}
@@ -164,14 +172,14 @@ class Run:
         return {unquote(path.stem) for path in self.path.glob(f"hosts/{mark}/*.json")}
 
     def earlier(self) -> list[Path]:
-        """The folders of the runs before this one, newest first."""
+        """Return the folders of the runs before this run, newest first."""
         return sorted((path for path in self.path.parent.glob(_RUN_NAME) if path < self.path), reverse=True)
 
     def close(self, keep: int) -> None:
         shutil.rmtree(self.path / "hosts")
         runs = sorted(self.path.parent.glob(_RUN_NAME), reverse=True)
         for old in runs[max(keep, 1) :]:
-            # One with no report may belong to a long run that is still going.
+            # A folder that still has `hosts/` may belong to a long run that has not finished yet.
             age = datetime.now(UTC).timestamp() - old.stat().st_mtime
             if old != self.path and (not (old / "hosts").exists() or age > 7 * 86400):
                 shutil.rmtree(old, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""What a run reads in order to change a host, and that no later judgement needs. It is not stored."""
+"""Remove data from a survey before it is stored. A run needs this data to change a host, but no check needs it."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,10 @@ from ..subjects.repositories import addresses_in_use
 
 
 def _without_comments(path: str, row: Any) -> Any:
-    """We write back a file that we share with others, such as dnf's list of locks."""
+    """Return the file's survey data without the text of comments that debuglab did not write.
+
+    The survey has the full text only because debuglab rewrites shared files, such as dnf's versionlock.list.
+    """
     if not (path.endswith((".list", ".nft")) and "text" in row):
         return row
     return {**row, "text": re.sub(r"(?m)^[ \t]*#(?!.*debuglab).*", "#", row["text"])}
@@ -21,7 +24,8 @@ def survey_to_store(desired: Desired, host: Host) -> dict[str, Any]:
     if "files" in survey and host.family == "linux":
         survey["files"] = {path: _without_comments(path, row) for path, row in survey["files"].items()}
     if isinstance(survey.get("repositories"), list):
-        # Some vendors put a customer's token into a repository's path.
+        # Remove the path from the URLs of repositories that debuglab does not use, because some vendors put a
+        # customer's token there.
         in_use = set()
         with suppress(Unobserved):
             in_use = addresses_in_use(desired, host)

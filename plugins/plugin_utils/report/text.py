@@ -1,4 +1,4 @@
-"""Findings and tables as text for a terminal."""
+"""Format findings and tables as text for a terminal."""
 
 import re
 import textwrap
@@ -13,13 +13,13 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udf
 
 
 def plain(text: str) -> str:
-    """A host's text can't move the cursor or start a line of its own."""
+    """Replace control characters with spaces, so that text from a host cannot move the cursor or start a new line."""
     return _CONTROL.sub(" ", text)
 
 
-def names_in_short(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def short_list(names: Sequence[str], limit: int = 8) -> str:
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
 
 
 def age_in_words(age: timedelta) -> str:
@@ -47,7 +47,7 @@ def labelled(label: str, text: str) -> list[str]:
     )
 
 
-def _found_in_short(finding: Finding) -> str:
+def _shortened_found(finding: Finding) -> str:
     if len(finding.faults) <= _MAX_FAULTS or finding.gpus:
         return finding.found
     return f"{'; '.join(finding.faults[:_MAX_FAULTS])}; and {len(finding.faults) - _MAX_FAULTS} more in report.json"
@@ -60,8 +60,8 @@ def describe(finding: Finding, where: str = "") -> list[str]:
         plain(f"{finding.status:<8} {finding.id}"),
         *labelled("on", where),
         *labelled("expected", finding.expected),
-        *labelled("found", _found_in_short(finding)),
+        *labelled("found", _shortened_found(finding)),
         *labelled("why", finding.why),
-        # Never wrapped: it is often a command to paste.
+        # Do not wrap the remedy, because it is often a command that the user pastes.
         *([f"    remedy    {plain(finding.remedy)}"] if finding.remedy else []),
     ]

@@ -1,1 +1,1 @@
-"""The shapes of stored files. No code outside this package knows an older form of one."""
+"""The types of the files that debuglab stores. Only this package contains code for older formats of those files."""

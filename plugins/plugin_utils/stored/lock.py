@@ -1,4 +1,4 @@
-"""A lock file, which is also the manifest of a bundle."""
+"""The type of a lock file, which lists the exact packages of each host. An offline bundle uses it as its manifest."""
 
 import re
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
@@ -7,7 +7,7 @@ from ...module_utils.shapes import Text
 from ..core.download import Download
 from .texts import VersionText
 
-# A checksum and a file's name both become parts of a path.
+# These two values are validated because debuglab uses the checksum and the file name as parts of a path.
 _Sha256 = Annotated[str, Text("a SHA-256", re.compile(r"[0-9a-f]{64}").fullmatch)]
 _Address = Annotated[str, Text("a file's address", lambda url: Download(url, "").name not in ("", ".."))]
 
@@ -56,7 +56,7 @@ class _Build(TypedDict):
 
 
 class _Host(TypedDict):
-    """The facts from which rebuild/wiped.py models the host after it is wiped."""
+    """The facts that rebuild/wiped.py uses to simulate the host with a freshly installed operating system."""
 
     is_controller: bool
     skipped_roles: list[str]

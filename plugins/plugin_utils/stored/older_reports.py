@@ -1,4 +1,7 @@
-"""Bring what 867cd43 and e2e356b left in a report folder up to date. Their reports have format 1, as today's do."""
+"""Update the contents of a report folder that releases 867cd43 and e2e356b wrote.
+
+Reports from those releases have format number 1, the same as current reports.
+"""
 
 import re
 import shlex
@@ -15,7 +18,10 @@ _BUS_ADDRESS = re.compile(r"\b([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})(\.[0-7])?\
 
 
 def with_all_fields(finding: dict[str, Any], checks: Iterable[Check]) -> dict[str, Any]:
-    """Their findings had only texts, from which the other fields are read."""
+    """Return the finding with all current fields.
+
+    A finding from an older release has only text fields, so the missing fields are derived from those texts.
+    """
     if finding["status"] == Status.OK or "kind" in finding:
         return finding
     indexes, rest = read_found(finding["found"])
@@ -32,7 +38,10 @@ def with_all_fields(finding: dict[str, Any], checks: Iterable[Check]) -> dict[st
 
 
 def make_private(reports: Path) -> None:
-    """They let every user read the surveys and the kept failures, which may hold secrets."""
+    """Make the saved surveys and failure records readable only by their owner.
+
+    Older releases let every user read these files, which may contain secrets.
+    """
     for path in (*reports.glob("surveys/*.json"), *reports.glob("runs/*/failures/*.json")):
         with suppress(OSError):
             path.chmod(path.stat().st_mode & 0o700)

@@ -1,4 +1,4 @@
-"""The record of a host's proofs."""
+"""The type of the record that stores a host's proof results. A proof tests that the debugger can stop in a kernel."""
 
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -19,4 +19,5 @@ class StoredProof(TypedDict):
     basis: dict[str, str]
     time: Time
     rehearsal: NotRequired[StoredResult | None]
-    gpus: dict[str, Any]  # by UUID. A GPU whose results are damaged costs the other GPUs nothing.
+    # By GPU UUID. The type is Any so that damaged results for one GPU do not invalidate the other GPUs' results.
+    gpus: dict[str, Any]

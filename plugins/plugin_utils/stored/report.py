@@ -1,7 +1,8 @@
-"""report.json, history.json and a kept failure.
+"""The types of report.json, history.json and the failure record of a host.
 
-docs/report.schema.json is generated from `Report`. In `Annotated`, a text becomes the key's description there.
-A tuple lists the values that this release writes; the loader accepts others too, which a later release may add.
+docs/report.schema.json is generated from `Report`. A string in `Annotated` becomes the key's description in the
+schema. A tuple in `Annotated` lists the values that this release writes. The loader also accepts other values,
+because a later release may add some.
 """
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
@@ -32,7 +33,7 @@ class Waiver(WaiverTerms):
 
 
 class _FindingTexts(TypedDict):
-    id: Annotated[str, "A check can give one host several findings."]
+    id: Annotated[str, "The id of the check. One check can report several findings for one host."]
     status: Status
     expected: str
     found: str
@@ -42,14 +43,15 @@ class _FindingTexts(TypedDict):
 
 class Finding(_FindingTexts, total=False):
     faults: Annotated[
-        list[str], "Each single fault, as a waiver names it. Unlike `found`, these are never reworded."
+        list[str],
+        "One text for each fault, which a waiver can quote. Unlike `found`, these texts never change between releases.",
     ]
     gpus: Annotated[list[str], "The indexes or bus addresses of the GPUs that the finding is about."]
     role: Annotated[str, "The role that repairs this check's drift."]
-    command: Annotated[list[str], "The remedy's arguments, if it is a command, without --limit."]
-    kind: Annotated[Kind, "What a finding that is not ok is about."]
-    doubt: Annotated[bool, "True for an unknown that fails an audit."]
-    since: Annotated[Time, "When this check first had this status, without a break."]
+    command: Annotated[list[str], "If the remedy is a command: the command's arguments, without --limit."]
+    kind: Annotated[Kind, "The category of the finding. Only a finding that is not ok has one."]
+    doubt: Annotated[bool, "True if the status is `unknown` and the finding still makes the audit fail."]
+    since: Annotated[Time, "The time since which the check has had this status in every run."]
     new: bool
     waiver: WaiverTerms
 
@@ -69,13 +71,21 @@ class LastKnown(TypedDict):
 class Plan(TypedDict):
     roles: list[str]
     reboot: bool
-    deferred: Annotated[str | None, "Who or what the change waits for."]
-    batch: NotRequired[Annotated[int | None, "The host's batch, if every host stays as busy as it is now."]]
+    deferred: Annotated[str | None, "The users, jobs or problems that the change must wait for."]
+    batch: NotRequired[
+        Annotated[
+            int | None,
+            "The host's batch number in the rollout, if busy hosts stay busy and idle hosts stay idle.",
+        ]
+    ]
     changes: NotRequired[list[str]]
     refused: NotRequired[
-        Annotated[bool, "True if the change can't be prepared. A real run begins no batch after this host's."]
+        Annotated[
+            bool,
+            "True if the change cannot be prepared. A real run would start no batch after the batch of this host.",
+        ]
     ]
-    can_restore: NotRequired[Annotated[bool, "Whether the change would be undone if it failed."]]
+    can_restore: NotRequired[Annotated[bool, "True if debuglab would roll back the change if it failed."]]
 
 
 class KernelResult(TypedDict):
@@ -92,37 +102,52 @@ class _Verdict(TypedDict):
 
 
 class Host(_Verdict, total=False):
-    reason: Annotated[str | None, "Why the verdict is blocked, in a few words, with the check's id."]
+    reason: Annotated[str | None, "A short reason why the verdict is `blocked`, with the id of the check."]
     time: Annotated[Time, "The time of the survey."]
-    compared_with: Annotated[Time, "The time of the survey that `new` and `mended` refer to."]
-    last_known: Annotated[LastKnown, "If the GPUs were not seen: the host as it was when they last were."]
-    address: Annotated[str | None, "Where the inventory reaches the host. Null for the controller."]
-    machine: Annotated[str | None, "A digest of the host's machine id."]
-    asked: Annotated[str | None, "A digest of the desired state that the host was judged against."]
-    overrides: Annotated[list[str], "The variables of the desired state that -e set."]
-    from_earlier_run: Annotated[bool, "True if the run left this host out, and this is its last state."]
-    plan: Annotated[Plan, "After --check: what a real run would do to the host."]
+    compared_with: Annotated[
+        Time, "The time of the earlier survey that was used to compute `new` and `mended`."
+    ]
+    last_known: Annotated[
+        LastKnown, "Only if this run could not see the GPUs: the values from the last run that saw them."
+    ]
+    address: Annotated[str | None, "The host's address in the inventory. Null if the host is the controller."]
+    machine: Annotated[str | None, "A hash of the host's machine id."]
+    asked: Annotated[str | None, "A hash of the desired state that the host was checked against."]
+    overrides: Annotated[list[str], "The names of the desired-state variables that were set with -e."]
+    from_earlier_run: Annotated[
+        bool, "True if this run did not include the host. The entry then shows the host's last known state."
+    ]
+    plan: Annotated[Plan, "Only after a --check run: the changes that a real run would make to the host."]
     acceptance: Annotated[
         dict[str, KernelResult],
-        "After a change of the driver or the GPUs: the kernel's result, by the UUID of each GPU or MIG instance.",
+        "The results of the test CUDA kernel that debuglab runs after it changes the driver or the GPUs. "
+        "Each key is the UUID of a GPU or a MIG instance.",
     ]
     rollback: Annotated[
         Rollback,
-        "The change was undone, from the new driver to the old, which may be the same. The logs are the new one's.",
+        "Only if debuglab rolled back the change. `from` is the new driver version and `to` is the restored version; "
+        "they may be equal. The logs are from the new driver.",
     ]
     family: Literal["linux", "windows"] | None
     system: str | None
     driver: str | None
     toolkit: str | None
     toolkit_path: str | None
-    shell_file: Annotated[str | None, "The file to source, for a toolkit from conda-forge."]
-    proven_at: Annotated[Time | None, "The time of the oldest of the GPUs' valid proofs."]
-    gpus: Annotated[list[Gpu] | None, "Null if the GPUs were not seen."]
+    shell_file: Annotated[
+        str | None, "The shell script to source in order to use a toolkit from conda-forge."
+    ]
+    proven_at: Annotated[
+        Time | None,
+        "When the debugger was proven to work. If the GPUs have different times, this is the oldest.",
+    ]
+    gpus: Annotated[list[Gpu] | None, "The host's GPUs. Null if the survey could not see them."]
     gone_gpus: list[Gpu]
     groups: list[str]
-    pinned: Annotated[list[str], "Which of driver, toolkit and gpus the inventory fixes."]
-    changes: Annotated[list[str], "Versions that changed since the run before."]
-    mended: Annotated[list[FixedFinding], "Findings of the run before that are fixed now."]
+    pinned: Annotated[
+        list[str], "The names of the values that the inventory pins, such as driver, toolkit and gpus."
+    ]
+    changes: Annotated[list[str], "The driver and toolkit versions that changed since the previous run."]
+    mended: Annotated[list[FixedFinding], "The findings of the previous run that are now fixed."]
     waivers: list[Waiver]
 
 
@@ -131,10 +156,15 @@ class Report(TypedDict):
     time: NotRequired[Time]
     purpose: NotRequired[Annotated[str, ("audit", "provision", "check", "prove", "pairs")]]
     finished: NotRequired[
-        Annotated[bool, "False in the report that provision writes before its first change."]
+        Annotated[bool, "False in the preliminary report that provision.yml writes before its first change."]
     ]
-    what_if: NotRequired[Annotated[bool, "True if the run left history.json and debuglab.prom as they were."]]
-    skipped: NotRequired[Annotated[list[str], "The hosts that have no GPU, and of which nothing is asked."]]
+    what_if: NotRequired[Annotated[bool, "True if the run did not update history.json and debuglab.prom."]]
+    skipped: NotRequired[
+        Annotated[
+            list[str],
+            "The hosts that were skipped, because they have no GPU and the inventory requests nothing for them.",
+        ]
+    ]
     hosts: dict[str, Host]
 
 
@@ -144,7 +174,7 @@ class _HostHistory(TypedDict):
 
 
 class _HostsOfOneName(_HostHistory, total=False):
-    namesakes: list[_HostHistory]  # other inventories' hosts that have the same name
+    namesakes: list[_HostHistory]  # hosts of other inventories that have the same name
 
 
 class History(TypedDict):

@@ -1,4 +1,4 @@
-"""A saved survey: what a host answered, and what the inventory wanted of it then."""
+"""Read a saved survey, which holds the data collected from a host and the host's desired state at that time."""
 
 from pathlib import Path
 from typing import Any, Literal, NotRequired, TypedDict, cast
@@ -15,7 +15,7 @@ _TYPES = {"str": str, "int": int, "bool": bool, "dict": dict, "float": float}
 
 
 class _Probes(TypedDict):
-    """Each probe's answer is checked when a check first reads it."""
+    """The results of the survey's probes. Each result is validated later, when a check first reads it."""
 
     family: Literal["linux", "windows"]
 
@@ -37,7 +37,7 @@ class SavedSurvey(TypedDict):
 
 
 def shape_of(options: Options) -> Any:
-    """The shape of the values that Ansible's validator gives for these options of an argument spec."""
+    """Return a TypedDict for the values that Ansible's validator returns for these options of an argument spec."""
     keys = {}
     for name, option in options.items():
         is_list = option.get("type") == "list"
@@ -58,11 +58,11 @@ def in_newest_format(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_survey(path: Path, variables: Any) -> SavedSurvey:
-    """`variables` is the shape of the desired state."""
+    """Read and validate a saved survey. `variables` is the type that its desired state must match."""
     saved = in_newest_format(read_json(path, formats.SURVEY))
     try:
         survey = load(SavedSurvey, saved)
         load(dict[str, variables], {"desired": survey["desired"]})
     except ShapeError as error:
-        raise UserError(f"{path} is not a whole survey: {error}") from None
+        raise UserError(f"{path} is not a valid survey: {error}") from None
     return survey

@@ -1,8 +1,8 @@
-"""Convert a saved survey of format 1 to format 2.
+"""Convert a saved survey from format 1 to format 2.
 
-Two releases wrote format 1, commits 867cd43 and e2e356b, and the second has more keys. A converted survey gets
-the findings that its release gave it. A probe that it lacks stays out. Nothing here may depend on what the
-roles write today.
+Two releases wrote format 1: commit 867cd43, and commit e2e356b, which added more keys. A converted survey must
+produce the same findings as it did in the release that saved it. Probes that are missing from the survey are not
+added. This module must not depend on the files that the current roles write.
 """
 
 import re
@@ -14,7 +14,7 @@ from ...module_utils.checksums import digest
 from ...module_utils.modulefile_text import modulefile_evidence
 from ...module_utils.unit_text import unit_evidence
 
-# The SHA-256 of the files that the two releases wrote on hosts, and judged to be right.
+# The SHA-256 hashes of the files that the two releases wrote on hosts and accepted as correct.
 _ACCEPTED_FILES = {
     "5d2995b1b3b6b1e71c5e5b20ea874f499e95a0b81f2ef85e83d6adc9db2c4438",  # gpu_modes.py of 867cd43
     "8fd4829eac147c3be9c42241e97c19b374a5a5410839fcc8aa7cd22a19776d7a",  # gpu_modes.py of e2e356b
@@ -26,7 +26,10 @@ _PINNED = "*nvidia* cuda-drivers* libcuda* libnv* libxnvctrl*"
 
 
 def to_format_2(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """A part that is damaged, or a probe that failed, is left as it is. The code that reads it reports that."""
+    """Return the saved survey in format 2.
+
+    Damaged parts and failed probes are left unchanged, so that the code that reads them later reports the error.
+    """
     converted = {"given": [], "rerun": {"options": [], "withheld": []}, **saved, "format": 2}
     with suppress(AttributeError, KeyError, TypeError):
         converted["desired"] = _variables(saved["desired"])
@@ -47,23 +50,27 @@ def converted_probes(probes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _variables(values: dict[str, Any]) -> dict[str, Any]:
-    """867cd43, which had no cuda_toolkit_modules, took no libraries from conda-forge, whatever the variable said."""
+    """Return the survey's variables, corrected for release 867cd43.
+
+    That release never installed libraries from conda-forge, even if cuda_toolkit_libraries was true. Only its surveys
+    lack cuda_toolkit_modules.
+    """
     if "cuda_toolkit_modules" not in values and values["cuda_toolkit_source"] == "conda":
         return {**values, "cuda_toolkit_libraries": False}
     return values
 
 
 def _with_prerouting_chain(text: str) -> str:
-    """867cd43's table had the input chain alone."""
+    """Add a prerouting chain to the nftables table of release 867cd43, which had only an input chain."""
     chain = re.search(r"(?ms)^\tchain input \{\n.*?^\t\}\n", text)
     if not chain or "chain prerouting" in text:
         return text
-    twin = chain[0].replace("input", "prerouting").replace("priority -10", "priority -150")
-    return text.replace(chain[0], twin.replace("syn drop", "syn fib daddr type local drop") + chain[0])
+    prerouting = chain[0].replace("input", "prerouting").replace("priority -10", "priority -150")
+    return text.replace(chain[0], prerouting.replace("syn drop", "syn fib daddr type local drop") + chain[0])
 
 
 def _files(probes: Mapping[str, Any]) -> dict[str, Any]:
-    """A file that was right for the release that made the survey stays right in that survey."""
+    """Convert the survey's files, so that a file that the old release accepted as correct is still accepted."""
     has_foreign_packages = any(":" in row["name"] for row in probes.get("packages", ()) if "name" in row)
     files = {}
     for path, row in probes["files"].items():
@@ -106,7 +113,7 @@ def _cuda_init(probe: dict[str, Any]) -> dict[str, Any]:
 
 
 def _nvidia_smi(probe: dict[str, Any]) -> dict[str, Any]:
-    """Only the user of each GPU process was known, and process ids were text."""
+    """Convert the nvidia_smi probe. Format 1 stored only the user of each GPU process, and stored pids as strings."""
     owners = [{"pid": int(pid), "name": "", "user": user} for pid, user in probe.get("owners", {}).items()]
     converted = {"processes": owners} | {key: value for key, value in probe.items() if key != "owners"}
     if probe.get("holders"):
@@ -115,7 +122,10 @@ def _nvidia_smi(probe: dict[str, Any]) -> dict[str, Any]:
 
 
 def _packet_filter(probe: dict[str, Any]) -> dict[str, Any]:
-    """867cd43 read only nftables' input chains. Those of ufw hold only jumps, which say nothing."""
+    """Convert the firewall data of release 867cd43, which read only the input chains of nftables.
+
+    The INPUT chains of ufw are dropped, because they contain only jumps to chains that were not read.
+    """
     if "loaded" in probe:
         return probe
     entries = []
@@ -133,7 +143,10 @@ def _packet_filter(probe: dict[str, Any]) -> dict[str, Any]:
 
 
 def _debugger_user(user: dict[str, Any]) -> dict[str, Any]:
-    """867cd43 read only our own block of a user's start-up file."""
+    """Add the key `all_settings` if it is missing.
+
+    Release 867cd43 read only debuglab's own block in a user's cuda-gdb start-up file.
+    """
     return {"all_settings": [line.removeprefix("set cuda ") for line in user["settings"] or ()], **user}
 
 
@@ -144,7 +157,8 @@ def _each(convert: Callable[[Any], Any], rows: Mapping[str, Any]) -> dict[str, A
 _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "cuda_init": _cuda_init,
     "debugger_users": lambda probe: {"users": _each(_debugger_user, probe["users"])},
-    "fabric": lambda probe: {"has_umad": True, **probe},  # what was not looked at is no fault
+    # If the old survey did not check for ib_umad, assume that it is loaded, so that no finding is reported.
+    "fabric": lambda probe: {"has_umad": True, **probe},
     "listeners": lambda probe: {**probe, "filter": probe["filter"] and _packet_filter(probe["filter"])},
     "modules": lambda probe: {**probe, "files": _each(_modulefile, probe["files"])},
     "nvidia_smi": _nvidia_smi,

@@ -1,4 +1,4 @@
-"""The forms of text that several stored files have."""
+"""String types with validation, for the times and versions that appear in several stored files."""
 
 from datetime import datetime
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 from ...module_utils.shapes import Text
 from ..core.version import Version
 
-TIME = Text("a time with its zone", lambda text: datetime.fromisoformat(text).tzinfo)
+TIME = Text("a time with a time zone", lambda text: datetime.fromisoformat(text).tzinfo)
 
 Time = Annotated[str, TIME]
 VersionText = Annotated[str, Text("a version", Version.parse)]

@@ -1,4 +1,4 @@
-"""A hold of ours on packages, each at the version that is installed."""
+"""Hold packages at their installed versions, with an apt pin or a dnf version lock that debuglab writes."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,7 @@ from .systems import platform_of
 
 LOCK_FILE = "/etc/dnf/plugins/versionlock.list"
 LOCK_PLUGIN = "python3-dnf-plugin-versionlock"
-# Above 1000, apt keeps this version even against a newer one.
+# With a pin priority above 1000, apt keeps the pinned version even if a newer version is available.
 HOLD_PRIORITY = 1001
 
 
@@ -46,16 +46,20 @@ class ExactHold:
     def wanted_files(
         self, host: Host, packages: Sequence[Package], beside: files.Wanted | None = None
     ) -> files.Wanted:
-        """With no packages, it is taken away. `beside` is what the same step writes, as dnf has one file for all."""
-        is_by_hand = all(package.held for package in packages) or holds.held_by_others(host, packages)
-        if is_by_hand and not self.is_there(host):
+        """Return the files that hold these packages at their versions. If `packages` is empty, the hold is removed.
+
+        `beside` has the other files that the same step writes. It is needed because dnf keeps all version locks in
+        one file.
+        """
+        is_held_by_user = all(package.held for package in packages) or holds.held_by_others(host, packages)
+        if is_held_by_user and not self.is_there(host):
             return {}
         if platform_of(host).manager == "apt":
             stanzas = sorted(stanza([package.name], package.version, HOLD_PRIORITY) for package in packages)
             return {self._pin_file: files.HEADER + "\n".join(stanzas) if stanzas else None}
         text = str((beside or {}).get(LOCK_FILE, host.read(Files).text(LOCK_FILE)))
-        theirs = self._block.removed_from(text).splitlines()
-        locked = {re.sub(r"-[0-9]+:.*", "", line) for line in theirs}
+        other_lines = self._block.removed_from(text).splitlines()
+        locked = {re.sub(r"-[0-9]+:.*", "", line) for line in other_lines}
         lines = sorted(
             f"{package.name}-{'' if ':' in package.version else '0:'}{package.version}.*"
             for package in packages
@@ -63,12 +67,12 @@ class ExactHold:
         )
         if self._block.is_up_to_date(text, lines):
             return {}
-        return {LOCK_FILE: "".join(f"{line}\n" for line in theirs) + self._block.text(lines)}
+        return {LOCK_FILE: "".join(f"{line}\n" for line in other_lines) + self._block.text(lines)}
 
     def finding(self, host: Host, packages: Sequence[Package], expected: str, variable: str) -> Finding:
         faults = files.faults(self.wanted_files(host, packages), host)
         if not packages:
-            return drift_if(faults, "no hold of ours", "none")
+            return drift_if(faults, "no package hold by debuglab", "none")
         if other := holds.held_by_others(host, packages):
             return ok(expected, f"held by {other}")
         if faults or lacks_lock_plugin(host):

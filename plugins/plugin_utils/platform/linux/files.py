@@ -1,4 +1,4 @@
-"""Wanted files against found ones."""
+"""Compare the files that a role wants with the files on the host, and list the changes to make."""
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
@@ -12,7 +12,7 @@ from .kernel import Kernels
 HEADER = "# Managed by debuglab.\n"
 UNITS = "/etc/systemd/system"
 
-# None stands for a file that must not be there.
+# This type maps each path to its wanted content. None means that the file must not exist.
 Wanted = Mapping[str, str | Symlink | None]
 
 
@@ -43,22 +43,24 @@ def changes(wanted: Wanted, host: Host) -> FileChanges | None:
     return writing(differing(wanted, host), host)
 
 
-def writing(due: Wanted, host: Host) -> FileChanges | None:
-    """The input of the write_files module, or None if it has nothing to do."""
-    if not due:
+def writing(to_change: Wanted, host: Host) -> FileChanges | None:
+    """Return the input of the write_files module for these files, or None if there is nothing to change."""
+    if not to_change:
         return None
     folders = sorted(
-        {str(PurePosixPath(path).parent) for path, content in due.items() if content is not None}
+        {str(PurePosixPath(path).parent) for path, content in to_change.items() if content is not None}
     )
     return {
-        # The system's own folders keep the mode that they have.
+        # Set the mode only on debuglab's own folders. System folders keep their current mode.
         "folders": [{"path": folder, "mode": "0755" if "debuglab" in folder else None} for folder in folders],
-        "texts": [{"path": path, "text": text} for path, text in due.items() if isinstance(text, str)],
+        "texts": [{"path": path, "text": text} for path, text in to_change.items() if isinstance(text, str)],
         "links": [
-            {"path": path, "target": link.target} for path, link in due.items() if isinstance(link, Symlink)
+            {"path": path, "target": link.target}
+            for path, link in to_change.items()
+            if isinstance(link, Symlink)
         ],
-        "removals": [path for path, content in reversed(list(due.items())) if content is None],
-        "reload_systemd": any(path.startswith(UNITS) for path in due)
+        "removals": [path for path, content in reversed(list(to_change.items())) if content is None],
+        "reload_systemd": any(path.startswith(UNITS) for path in to_change)
         and host.read(Kernels).systemd
         and may_reload_systemd(host),
     }

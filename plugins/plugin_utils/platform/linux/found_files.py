@@ -1,4 +1,4 @@
-"""The files that our roles write on a Linux host, as they are."""
+"""The current content, on a Linux host, of the files that debuglab's roles write."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,10 +18,11 @@ class Symlink:
 @dataclass(frozen=True)
 class Files:
     PROBE: ClassVar[str] = "files"
-    contents: Mapping[str, str | Symlink]  # of a file, the digest of its text
-    texts: Mapping[str, str]  # of those that are parsed
+    contents: Mapping[str, str | Symlink]  # by path: the SHA-256 of a regular file, or a Symlink
+    texts: Mapping[str, str]  # the full text, only for the files that debuglab parses
     written: Mapping[str, float]
-    accepted: frozenset[str]  # a saved survey may mark a file as right, whatever text the role writes now
+    # The paths that a saved survey marks as correct, even if the role now writes a different text.
+    accepted: frozenset[str]
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -44,7 +45,10 @@ class Files:
         return self.texts.get(path, "")
 
     def record(self, path: str, shape: type[T]) -> T | None:
-        """For a file of ours that can be written again. None if it is missing or damaged."""
+        """Parse one of debuglab's record files, and return None if it is missing or damaged.
+
+        Use this only for a record that debuglab can write again.
+        """
         try:
             return UndoRecord(path, shape).parse(self.text(path))
         except DamagedRecord:

@@ -1,4 +1,4 @@
-"""Whether the package manager would keep a set of packages, whoever told it to."""
+"""Find out whether apt or dnf keeps packages at their versions, because of debuglab's hold or any other setting."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,23 +9,25 @@ from typing import Any, ClassVar, Self
 from ...core.host import Host
 from .packages import Package, driver_version
 
-_INSTALLED = 100  # apt's priority for what is installed; a version below it is no upgrade
+# apt's priority for the installed version. apt does not upgrade to a version that has a lower priority.
+_INSTALLED_PRIORITY = 100
 
 
 @dataclass(frozen=True)
 class Build:
     version: str
     priority: int
-    unpinned: int  # the priority that its sources give it
+    unpinned: int  # the priority that this version gets from its repositories, without any pin
     is_installed: bool
 
 
 @dataclass(frozen=True)
 class Holds:
     PROBE: ClassVar[str] = "holds"
-    pins: tuple[str, ...] = ()  # other people's files that name a package of NVIDIA's or the kernel
+    # The apt preference files, other than debuglab's, that name an NVIDIA package or a kernel package.
+    pins: tuple[str, ...] = ()
     policy: Mapping[str, list[Build]] | None = None
-    locks_off: tuple[str, ...] = ()  # the files that keep dnf from reading its version locks
+    locks_off: tuple[str, ...] = ()  # the files that stop dnf from reading its version locks
     excluded: tuple[str, ...] = ()
 
     @classmethod
@@ -51,7 +53,10 @@ def _holds(host: Host) -> Holds:
 
 
 def _is_pinned(package: Package, builds: list[Build]) -> bool:
-    """That no newer driver is published yet is no hold."""
+    """Return True if an apt pin keeps the package at its installed version.
+
+    A package does not count as pinned only because no newer driver has been published yet.
+    """
     installed = next((build for build in builds if build.is_installed), None)
     if installed is None:
         return False
@@ -61,31 +66,38 @@ def _is_pinned(package: Package, builds: list[Build]) -> bool:
         if not build.is_installed
         and (not package.driver or driver_version(package.name, build.version) != package.driver)
     ]
-    if installed.priority < _INSTALLED:  # the pin forbids every version, and apt leaves the one that it finds
+    if (
+        installed.priority < _INSTALLED_PRIORITY
+    ):  # If the pin forbids every version, apt keeps the installed version.
         return all(priority < 0 for priority in others)
-    if others and max(others) < _INSTALLED:
+    if others and max(others) < _INSTALLED_PRIORITY:
         return True
     return installed.priority > max([installed.unpinned, *others])
 
 
-def _loose(packages: Sequence[Package], policy: Mapping[str, list[Build]]) -> list[str]:
+def _not_held(packages: Sequence[Package], policy: Mapping[str, list[Build]]) -> list[str]:
     return [p.name for p in packages if not (p.held or _is_pinned(p, policy.get(p.name, [])))]
 
 
 def held_by_others(host: Host, packages: Sequence[Package]) -> str | None:
-    """The file of somebody else's that holds them all, with or without ours."""
+    """Return the names of the files, not written by debuglab, that hold all these packages at their versions.
+
+    The result is empty or None if there are no such files. debuglab's own hold may exist as well.
+    """
     holds = _holds(host)
     if packages and all(any(fnmatch(package.name, glob) for glob in holds.excluded) for package in packages):
         return "/etc/dnf/dnf.conf"
-    is_pinned = packages and holds.policy and not _loose(packages, holds.policy)
+    is_pinned = packages and holds.policy and not _not_held(packages, holds.policy)
     return " and ".join(holds.pins) if is_pinned else None
 
 
 def overridden(host: Host, packages: Sequence[Package]) -> str | None:
-    """Why our hold, which is in place, has no effect."""
+    """Return the reason why debuglab's existing hold on these packages has no effect, or None if the hold works."""
     holds = _holds(host)
     if holds.locks_off and not held_by_others(host, packages):
         return f"{holds.locks_off[0]} keeps dnf from reading the version locks"
-    if holds.policy and (loose := _loose(packages, holds.policy)):
-        return f"a pin in {' or '.join(holds.pins)} wins over ours, and lets apt replace {', '.join(loose)}"
+    if holds.policy and (not_held := _not_held(packages, holds.policy)):
+        return (
+            f"a pin in {' or '.join(holds.pins)} wins over ours, and lets apt replace {', '.join(not_held)}"
+        )
     return None

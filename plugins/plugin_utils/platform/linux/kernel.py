@@ -1,4 +1,4 @@
-"""The kernel's side of the driver on a Linux host."""
+"""The installed Linux kernels, NVIDIA's kernel modules, and the modprobe configuration of a host."""
 
 import re
 from collections.abc import Mapping
@@ -8,14 +8,14 @@ from typing import Any, ClassVar, Self
 from ....module_utils.ordering import natural_order
 from ...core.version import Version
 
-# Debian renames the module's file, and modprobe matches options by the file's name.
+# Debian renames the module's file, and modprobe matches options by file name, so all three names are needed.
 MODULE_NAMES = ("nvidia", "nvidia-current", "nvidia-current-open")
-# What CUDA needs, as modprobe spells it.
+# The kernel modules that CUDA needs, with underscores as modprobe writes them.
 NEEDED_MODULES = ("nvidia", "nvidia_uvm", "nvidia_current", "nvidia_current_uvm", "nvidia_current_open")
 
 
 def option_value(text: str) -> int | str:
-    """As the kernel reads a module's option: 0660 and 432 are the same."""
+    """Parse the value of a module option as the kernel does. For example, 0660 (octal) equals 432."""
     text = text.strip('"')
     if re.fullmatch(r"0[0-7]+", text):
         return int(text, 8)
@@ -26,12 +26,14 @@ def option_value(text: str) -> int | str:
 class Kernel:
     release: str
     headers: bool
-    module_written: float | None  # None without an NVIDIA module
+    module_written: float | None  # when the NVIDIA module was written; None if this kernel has none
     initramfs_written: float | None
-    missing_compiler: str | None = None  # the one that built it, if the host lacks that
+    missing_compiler: str | None = None  # the compiler that built this kernel, if it is not installed
     has_nova: bool = False
-    is_unvouched_realtime: bool = False  # PREEMPT_RT, and nobody has told the module's build to ignore that
-    # Of the modules that this boot has not loaded, by file. Empty for one that is gone, or is no module.
+    # True for a PREEMPT_RT kernel if IGNORE_PREEMPT_RT_PRESENCE is not set. NVIDIA's module does not build then.
+    is_unvouched_realtime: bool = False
+    # The version of each module file that has not been loaded since the boot. The version is empty if the file is
+    # missing or is not a kernel module.
     module_versions: Mapping[str, str] = field(default_factory=dict, compare=False)
     has_uvm: bool = False
     lacks_nouveau: bool = False
@@ -51,20 +53,20 @@ class Kernels:
         kernels = {release: Kernel(release, **row) for release, row in raw["installed"].items()}
         default = raw["boot_default"]
         chosen = [release for release in kernels if re.search(rf"{re.escape(release)}(?![\w.+])", default)]
-        following = max(
+        next_release = max(
             chosen or kernels,
             key=lambda release: ("debug" not in release, natural_order(release), release == raw["running"]),
         )
         return cls(
             kernels[raw["running"]],
-            kernels[following],
+            kernels[next_release],
             raw["boot_time"],
             raw["systemd"],
             raw["initramfs_tool"],
         )
 
     def module_faults(self, driver: Version | None) -> list[str]:
-        """Why the next kernel's modules would not serve the libraries of this driver."""
+        """Return the reasons why the modules of the kernel that boots next would not work with this driver version."""
         faults = [
             f"{file} is of driver {version}" if version else f"{file} is missing or damaged"
             for file, version in self.next.module_versions.items()
@@ -74,7 +76,7 @@ class Kernels:
         return faults + [f"{self.next.release} has no nvidia-uvm"] * bool(lacks_uvm)
 
     def since_boot(self, *times: float | None) -> bool:
-        """Whether one of these is too recent to have had its effect."""
+        """Return True if any of these times is after the last boot. A file written then is not yet in effect."""
         return any(time is not None and time >= self.boot_time for time in times)
 
 
@@ -98,7 +100,7 @@ class DriverFiles:
     has_debugger_library: bool
     runfile: bool
     dkms_sources: tuple[str, ...]
-    modprobe: tuple[ModprobeLine, ...]  # in the order in which they are read
+    modprobe: tuple[ModprobeLine, ...]  # in the order in which modprobe reads the lines
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -126,13 +128,17 @@ class DriverFiles:
             tuple(lines),
         )
 
-    def forbidding(self, module: str) -> list[ModprobeLine]:
-        """The lines by which a module does not load even by name. A blacklist stops only its loading by udev."""
+    def blocking_lines(self, module: str) -> list[ModprobeLine]:
+        """Return the configuration lines that prevent even `modprobe MODULE` from loading the module.
+
+        `blacklist` lines are not included, because they only stop udev from loading the module automatically.
+        """
 
         def is_about(line: ModprobeLine, verb: str) -> bool:
             return len(line.words) > 2 and (line.words[0], line.words[1].replace("-", "_")) == (verb, module)
 
-        # Only the first command counts. Debian's own ones load the module under another name.
+        # modprobe uses only the first `install` line. Debian's own `install` lines load the module under another
+        # name, so they do not block the module.
         commands = [line for line in self.modprobe if is_about(line, "install")][:1]
         return [
             *(line for line in commands if not re.search("modprobe|insmod", " ".join(line.words))),
@@ -146,16 +152,19 @@ class DriverFiles:
 
     @property
     def forbidding_the_driver(self) -> list[ModprobeLine]:
-        return [line for module in NEEDED_MODULES for line in self.forbidding(module)]
+        return [line for module in NEEDED_MODULES for line in self.blocking_lines(module)]
 
     def is_loaded_with(self, option: str, value: str) -> bool | None:
-        """None if the loaded module does not show that option."""
+        """Return whether the loaded module has this option value, or None if the module does not report the option."""
         shown = self.params.get(option.removeprefix("NVreg_"))
         return None if shown is None else option_value(shown) == option_value(value)
 
     @property
     def options(self) -> list[tuple[ModprobeLine, str, str]]:
-        """Each name and value that the driver's module is given. Of one name, the last counts."""
+        """Return the line, name and value of each option that is configured for NVIDIA's kernel module.
+
+        If an option is set more than once, the last value applies.
+        """
         return [
             (line, name, value.strip('"'))
             for line in self.modprobe
@@ -169,12 +178,13 @@ class Fabric:
     PROBE: ClassVar[str] = "fabric"
     managed_switch: bool | None
     running: bool | None
-    has_umad: bool  # the module through which the fabric manager talks to a managed switch
+    # True if ib_umad is loaded. The fabric manager uses this module to talk to a managed switch.
+    has_umad: bool
 
 
 @dataclass(frozen=True)
 class SecureBoot:
     PROBE: ClassVar[str] = "secure_boot"
     enabled: bool
-    certificate: str | None = None  # of the key that DKMS signs with
+    certificate: str | None = None  # the certificate of the key that DKMS signs modules with
     enrolled: bool | None = None

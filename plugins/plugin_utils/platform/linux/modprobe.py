@@ -1,4 +1,4 @@
-"""Settings that modprobe reads, of which the initramfs keeps a copy."""
+"""Settings in /etc/modprobe.d. The initramfs has a copy of these files, so it must be rebuilt after a change."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -17,7 +17,7 @@ Options = Mapping[str, str]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ModprobeSetting(Setting[V]):
-    file: str  # named /etc/modprobe.d/debuglab-*.conf
+    file: str  # the path must match /etc/modprobe.d/debuglab-*.conf
 
     def faults(self, desired: Desired, host: Host) -> list[str]:
         kernels, written = host.read(Kernels), host.read(Files).written.get(self.file, 0)
@@ -30,8 +30,8 @@ class ModprobeSetting(Setting[V]):
 class ModuleOptions(ModprobeSetting[Options]):
     """Options of NVIDIA's kernel module."""
 
-    # The name in /proc/driver/nvidia/params of each option that has another name there. An option that is not
-    # shown at all counts as in effect once the host has booted with it.
+    # For each option that has a different name in /proc/driver/nvidia/params, the name that it has there. If that
+    # file does not list an option, debuglab assumes that the option is in effect after the next boot.
     reported_as: Mapping[str, str] = field(default_factory=dict)
 
     def _last_lines(self, host: Host, without_ours: bool = False) -> dict[str, tuple[ModprobeLine, str]]:
@@ -80,8 +80,8 @@ class ModuleOptions(ModprobeSetting[Options]):
         if self.reported_as:
             return super().is_in_effect(wanted, host)
         loaded = {name: host.read(DriverFiles).is_loaded_with(name, value) for name, value in wanted.items()}
-        unshown = [name for name, is_so in loaded.items() if is_so is None]
-        return False not in loaded.values() and not self._was_set_since_boot(host, unshown)
+        unreported = [name for name, matches in loaded.items() if matches is None]
+        return False not in loaded.values() and not self._was_set_since_boot(host, unreported)
 
     def boot_would_help(self, wanted: Options, host: Host) -> bool:
         kernels = host.read(Kernels)
@@ -90,13 +90,14 @@ class ModuleOptions(ModprobeSetting[Options]):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Blacklist(ModprobeSetting[bool]):
-    """Keeps the module `name` off the GPUs."""
+    """A setting that stops the kernel module `name` from binding to the GPUs."""
 
-    options: str = ""  # with which it leaves the GPUs alone, if something loads it by name all the same
+    # Module options that stop the module from binding to the GPUs even if a program loads it explicitly.
+    options: str = ""
 
     def lines(self, host: Host) -> list[ModprobeLine]:
         found = host.read(DriverFiles)
-        return found.forbidding(self.name) + [
+        return found.blocking_lines(self.name) + [
             line
             for line in found.modprobe
             if [word.replace("-", "_") for word in line.words[:2]] == ["blacklist", self.name]
@@ -107,7 +108,10 @@ class Blacklist(ModprobeSetting[bool]):
         return not any(self.is_named(gpu.driver) for gpu in host.read(PciBus).gpus)
 
     def is_named(self, driver: str | None) -> bool:
-        """On the PCI bus, nova_core has been called NovaCore and nova-core."""
+        """Return True if this PCI driver name means this module.
+
+        For example, nova_core also appears as NovaCore and nova-core.
+        """
         return re.sub("[-_]", "", (driver or "").lower()) == self.name.replace("_", "")
 
     def after_boot(self, host: Host, without_ours: bool = False) -> bool:
@@ -128,12 +132,12 @@ class Initramfs(TypedDict):
 
 
 def initramfs_to_rebuild(settings: Iterable[Setting[Any]], desired: Desired, host: Host) -> Initramfs | None:
-    """Return the next kernel's initramfs, if a file that modprobe reads is going to change."""
-    is_due = any(
+    """Return the initramfs of the kernel that boots next if a modprobe file will change, and None otherwise."""
+    is_needed = any(
         isinstance(setting, ModprobeSetting) and setting.can_be_set(host) and setting.faults(desired, host)
         for setting in settings
     )
-    return _next_initramfs(host) if is_due else None
+    return _next_initramfs(host) if is_needed else None
 
 
 def _next_initramfs(host: Host) -> Initramfs | None:
@@ -144,7 +148,10 @@ def _next_initramfs(host: Host) -> Initramfs | None:
 
 
 def rebuild_initramfs(host: Host) -> list[str] | None:
-    """Return the command for a restore, which runs no role. It is the one in the roles' tasks."""
+    """Return the command that rebuilds the initramfs during a rollback, or None if the host has no initramfs.
+
+    A rollback runs no role, so this function repeats the command from the roles' tasks.
+    """
     if not (initramfs := _next_initramfs(host)):
         return None
     options = ["--force", "--kver"] if initramfs["tool"].endswith("dracut") else ["-u", "-k"]

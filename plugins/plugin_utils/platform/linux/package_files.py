@@ -1,4 +1,4 @@
-"""What is left, for an ordinary user, of the files that packages installed."""
+"""Find files of installed packages that are missing, or that ordinary users cannot access."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self
 
 from ...core.host import Host
 
-_WORDS = {"missing": "is missing", "denied": "can't be used by ordinary users"}
+_FAULT_TEXTS = {"missing": "is missing", "denied": "can't be used by ordinary users"}
 
 
 @dataclass(frozen=True)
 class PackageFiles:
     PROBE: ClassVar[str] = "package_files"
-    faults: Mapping[str, Mapping[str, list[str]]]  # by package and kind, the first few paths
+    faults: Mapping[str, Mapping[str, list[str]]]  # the first few paths, by package and type of fault
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -20,7 +20,10 @@ class PackageFiles:
 
 
 def packages_with_faults(host: Host) -> Mapping[str, Mapping[str, list[str]]]:
-    """Empty where the survey left this probe out."""
+    """Return the missing or inaccessible files of each package.
+
+    The result is empty if the survey skipped this probe.
+    """
     return host.read(PackageFiles).faults if PackageFiles.PROBE in host.survey else {}
 
 
@@ -30,14 +33,17 @@ def _faults(host: Host, packages: Iterable[str]) -> dict[str, Mapping[str, list[
 
 
 def damaged_files(host: Host, packages: Iterable[str]) -> dict[str, str]:
-    """For each package that must be installed again, what is wrong with it."""
+    """Return a description of the first damaged file of each package that must be reinstalled."""
     found = {
-        name: [f"{path} {words}" for kind, words in _WORDS.items() for path in faults.get(kind, ())]
+        name: [f"{path} {words}" for kind, words in _FAULT_TEXTS.items() for path in faults.get(kind, ())]
         for name, faults in _faults(host, packages).items()
     }
     return {name: f"{phrases[0]} ({name})" for name, phrases in found.items() if phrases}
 
 
 def closed_folders(host: Host, packages: Iterable[str]) -> list[str]:
-    """Installing again does not open these: a package manager keeps the mode of a folder that it finds."""
+    """Return the folders of these packages that ordinary users cannot access.
+
+    Reinstalling does not fix them, because the package manager keeps the mode of an existing folder.
+    """
     return sorted({path for faults in _faults(host, packages).values() for path in faults.get("closed", ())})

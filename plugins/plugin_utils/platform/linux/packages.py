@@ -1,4 +1,4 @@
-"""Packages on a Linux host: those installed, the repositories, and what these offer."""
+"""The installed packages of a Linux host, its repositories, and the packages that are available from them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,10 +11,10 @@ from ...core.version import Version
 
 _DRIVER_NAME = re.compile(r"nvidia|^cuda-drivers|^libcuda|^libnv|^libxnvctrl", re.IGNORECASE)
 _DRIVER_VERSION = re.compile(r"(?:[0-9]+:)?([3-9][0-9]{2}(?:\.[0-9]{1,4}){1,2})-")
-# They carry a driver's version, and are no part of it.
+# These packages have a driver's version number, but they are not part of the driver.
 PINNING = "nvidia-driver-pinning-"
 _SELECTORS = (PINNING, "nvidia-driver-local-repo", "nvidia-detect")
-# Debian and Ubuntu build these apart from the driver, or keep several versions side by side.
+# Debian and Ubuntu build these packages separately from the driver, or allow several versions at the same time.
 _COMPANION = re.compile(
     r"nvidia-(settings|modprobe|persistenced|xconfig|firmware-.*\.)|libxnvctrl", re.IGNORECASE
 )
@@ -30,7 +30,7 @@ def is_fabric(name: str) -> bool:
 
 
 def driver_version(name: str, version: str) -> Version | None:
-    """The driver that a package belongs to, or None for a package that is no driver's."""
+    """Return the version of the driver that the package belongs to, or None if it is not a driver package."""
     match = _DRIVER_VERSION.match(version)
     if match and _DRIVER_NAME.search(name) and not name.startswith(_SELECTORS):
         return Version.parse(match[1])
@@ -39,15 +39,16 @@ def driver_version(name: str, version: str) -> Version | None:
 
 @dataclass(frozen=True)
 class Package:
-    name: str  # with its architecture if that is a foreign one: libnvidia-compute-580:i386
+    name: str  # includes a foreign architecture, as in libnvidia-compute-580:i386
     version: str
     driver: Version | None
     held: bool
     unfinished: bool
     maintainer: str
-    in_nvidia_index: bool | None  # None where apt has no index of NVIDIA's repository
+    in_nvidia_index: bool | None  # None if apt has no package index for NVIDIA's repository
     key: str | None  # the id of the key that signed an rpm
-    transitional: bool = False  # an empty package with a driver's version, which installs another driver
+    # True for an empty package that has one driver's version number but installs a different driver.
+    transitional: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,19 +77,19 @@ class Packages:
 
     @property
     def names(self) -> set[str]:
-        """Of those whose installation was finished."""
+        """Return the names of the packages that are completely installed."""
         return {package.name for package in self.installed if not package.unfinished}
 
 
 @remembered
 def driver_packages(host: Host) -> list[Package]:
-    """Every installed package that carries a driver's version."""
+    """Return all installed packages that belong to an NVIDIA driver."""
     return [package for package in host.read(Packages).installed if package.driver]
 
 
 @remembered
 def core_packages(host: Host) -> list[Package]:
-    """Those that must all have one version."""
+    """Return the installed driver packages that must all have the same version."""
     return [p for p in driver_packages(host) if not is_companion(p.name) and not is_fabric(p.name)]
 
 
@@ -99,7 +100,7 @@ class Repository:
     key: str
     suite: str = ""
     components: tuple[str, ...] = ()
-    fingerprints: tuple[str, ...] | None = None  # None for a key that is not in a file of its own
+    fingerprints: tuple[str, ...] | None = None  # None if the signing key is not in a separate file
     unchecked: bool = False
 
 
@@ -118,7 +119,7 @@ class Offer:
     name: str
     version: str
     nvidia: bool
-    conflicts: Sequence[str] = ()  # with every version of these
+    conflicts: Sequence[str] = ()  # this package conflicts with every version of these packages
 
     @property
     def driver(self) -> Version | None:
@@ -128,7 +129,7 @@ class Offer:
 @dataclass(frozen=True)
 class HostCompiler:
     newest: int | None  # the newest gcc that the toolkit accepts
-    linked: bool  # whether it was given a compiler of its own
+    linked: bool  # True if the toolkit has a link to its own host compiler
     linked_major: int | None
 
 
@@ -137,6 +138,7 @@ class Compilers:
     PROBE: ClassVar[str] = "compilers"
     system: int | None
     toolkits: dict[str, HostCompiler]
-    default: str | None  # where /usr/local/cuda leads
+    default: str | None  # the folder that /usr/local/cuda points to
     default_is_alternative: bool
-    at_login: Mapping[str, str] | None = None  # the path and release of a plain `nvcc`, where they were seen
+    # The path and release of the `nvcc` that a login shell finds, or None if the survey did not see them.
+    at_login: Mapping[str, str] | None = None

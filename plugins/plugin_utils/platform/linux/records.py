@@ -1,4 +1,4 @@
-"""The undo records of a Linux host, as its survey returned them."""
+"""Read a Linux host's undo records from its survey. An undo record stores the state before debuglab's changes."""
 
 from typing import Any, TypeVar
 
@@ -12,7 +12,10 @@ T = TypeVar("T")
 
 
 def read(host: Host, record: records.UndoRecord[T]) -> T | None:
-    """None only if the host has no such record. A damaged one makes the check that needs it `unknown`."""
+    """Return the parsed record, or None if the host does not have it.
+
+    Raise Unobserved if the record is damaged, so that the check that needs the record reports `unknown`.
+    """
     found = host.read(Files)
     try:
         return record.parse(found.text(record.path)) if record.path in found.contents else None
@@ -21,7 +24,7 @@ def read(host: Host, record: records.UndoRecord[T]) -> T | None:
 
 
 def record_of(role: str, host: Host) -> dict[str, Any]:
-    """What a role found, for code that serves any role."""
+    """Return the original values that the role recorded before it changed them. This works for any role."""
     path = records.path_of(role)
     declared = (record for record in records.SURVEYED if record.path == path)
     return read(host, next(declared, records.UndoRecord(path, dict))) or {}
@@ -39,6 +42,9 @@ def damage(host: Host) -> list[str]:
 
 
 def driver_moved_in_this_boot(host: Host) -> bool:
-    """File times can't tell this once the clock has been set."""
+    """Return True if debuglab has changed the driver's packages since the last boot.
+
+    The function compares boot ids, because file times are not reliable after the clock has been set.
+    """
     claim = read(host, records.CLAIM)
     return claim is not None and claim.get("driver_moved_in_boot") == host.system.boot_id

@@ -1,7 +1,7 @@
-"""Something that Linux reads at boot: how it is read, what is in effect, how it is set and put back.
+"""The base class for settings that Linux reads at boot. A setting can be read, checked, changed and restored.
 
-The kinds are in sysctl.py, modprobe.py and unit.py. Our own file is a means: it is written only where the
-host's other files do not already give the wanted value.
+The subclasses are in sysctl.py, modprobe.py and unit.py. debuglab writes its own configuration file only if the
+host's other files do not already set the wanted value.
 """
 
 from abc import ABC, abstractmethod
@@ -16,27 +16,35 @@ from . import files
 from .systems import is_machine
 
 V = TypeVar("V")
-_NOT_OVERRULED = "debuglab does not overrule it, because the two would undo each other at every run."
+_NOT_OVERRULED = (
+    "debuglab does not override that file. Otherwise debuglab and the tool that manages the file "
+    "would undo each other's changes at every run."
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Setting(ABC, Generic[V]):
-    SURVEY_OPTION: ClassVar[str] = ""  # the survey module's list of names, if the kind is read by name
+    # The survey module's option that lists the names of the settings to read. Empty if the survey needs no names.
+    SURVEY_OPTION: ClassVar[str] = ""
     name: str
     role: str
-    wanted: Callable[[Desired], V | None]  # None puts back what was found, as the role's `absent` does
+    # Returns the wanted value. None restores the original value, as the role's state `absent` does.
+    wanted: Callable[[Desired], V | None]
 
     @abstractmethod
     def now(self, host: Host) -> V | None:
-        """The value in effect, or None where there is none to read."""
+        """Return the value that is in effect now, or None if the host has no value to read."""
 
     @abstractmethod
     def after_boot(self, host: Host, without_ours: bool = False) -> V | None:
-        """The value after the next boot, whoever set it."""
+        """Return the value that will be in effect after the next boot, no matter which file sets it.
+
+        With `without_ours`, ignore debuglab's own files.
+        """
 
     @abstractmethod
     def own_files(self, value: V | None) -> files.Wanted:
-        """Our files for a value. For None, each as one that must not be there."""
+        """Return the files that debuglab writes to set this value. For None, mark each of the files for removal."""
 
     @abstractmethod
     def shown(self, value: V) -> str: ...
@@ -51,11 +59,14 @@ class Setting(ABC, Generic[V]):
         return is_machine(host)
 
     def overruled_by(self, wanted: V, host: Host) -> str | None:
-        """Somebody else's file that wins over ours."""
+        """Return the path of a file, not written by debuglab, that overrides debuglab's setting.
+
+        Return None if there is no such file.
+        """
         return None
 
     def live_change(self, desired: Desired, host: Host) -> V | None:
-        """The value to set at once, for a kind that needs no reboot."""
+        """Return the value to apply immediately, or None if no change is needed or the change needs a reboot."""
         return None
 
     def is_in_effect(self, wanted: V, host: Host) -> bool:
@@ -69,24 +80,24 @@ class Setting(ABC, Generic[V]):
 
     def wanted_files(self, desired: Desired, host: Host) -> files.Wanted:
         wanted = self.wanted_by(desired)
-        ours = self.own_files(wanted)
-        is_needless = wanted is not None and self.serves(self.after_boot(host, without_ours=True), wanted)
-        return self.own_files(None) if is_needless and files.differing(ours, host) else ours
+        own_files = self.own_files(wanted)
+        is_already_set = wanted is not None and self.serves(self.after_boot(host, without_ours=True), wanted)
+        return self.own_files(None) if is_already_set and files.differing(own_files, host) else own_files
 
     def faults(self, desired: Desired, host: Host) -> list[str]:
         return files.faults(self.wanted_files(desired, host), host)
 
     def findings(self, desired: Desired, host: Host) -> Findings:
-        """A check's function."""
+        """Yield the findings for this setting. Pass this method to `check` to register it as a check."""
         wanted, now = self.wanted_by(desired), self.now(host)
-        expected = f"{self.name} as it was found" if wanted is None else self.expected(wanted)
+        expected = f"{self.name} restored to its original value" if wanted is None else self.expected(wanted)
         found = "it has no value now" if now is None else self.shown(now)
         if not self.can_be_set(host):
             if wanted is not None and now is not None:
-                remedy = f"Set it on the machine that runs this {host.system.environment}."
+                remedy = f"Change this setting on the machine that runs this {host.system.environment}."
                 yield ok(expected, found) if self.serves(now, wanted) else blocked(expected, found, remedy)
         elif wanted is not None and (file := self.overruled_by(wanted, host)):
-            remedy = f"Change or remove {file}, or stop asking for this setting in the inventory."
+            remedy = f"Change or remove {file}, or remove this setting from the inventory."
             yield blocked(expected, f"{file} overrides our setting", remedy, _NOT_OVERRULED)
         elif self.live_change(desired, host) is not None:
             yield drift(expected, found)

@@ -1,4 +1,4 @@
-"""A limit of the kernel's, such as kernel.yama.ptrace_scope. A lower value allows more."""
+"""Kernel restrictions that are set with sysctl, such as kernel.yama.ptrace_scope. A lower value allows more."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ from .setting import Setting
 @dataclass(frozen=True)
 class KernelSetting:
     live: int | None  # None if this kernel has no such setting
-    assigned: tuple[tuple[str, int], ...]  # by which file and to what, in the order of a boot
-    at_least: int | None = None  # what the kernel starts with, where that is known
+    assigned: tuple[tuple[str, int], ...]  # each file that sets a value, with the value, in boot order
+    at_least: int | None = None  # the kernel's built-in default, if debuglab knows it
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,12 @@ class KernelSettings:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sysctl(Setting[int]):
-    """`wanted` is the highest value that serves. A lower one is never raised."""
+    """A sysctl restriction. `wanted` is the highest acceptable value; a host that had a lower value keeps it."""
 
     SURVEY_OPTION = "sysctls"
-    file: str  # named 90-*-debuglab.conf, to be read before the 99- files in which hosts are hardened
-    locked_at: int | None = None  # a value that can't be lowered until the next boot
+    # The name must match 90-*-debuglab.conf, so that an administrator's hardening in a 99-* file overrides it.
+    file: str
+    locked_at: int | None = None  # once this value is set, the kernel keeps it until the next boot
 
     def _read(self, host: Host) -> KernelSetting:
         if found := host.read(KernelSettings).settings.get(self.name):
@@ -55,12 +56,13 @@ class Sysctl(Setting[int]):
         return records.record_of(self.role, host).get(self.name)
 
     def original(self, host: Host) -> int | None:
-        """The value that was in effect before our first change."""
+        """Return the value that was in effect before debuglab first changed the setting."""
         recorded, found = self._recorded(host), self._read(host)
-        theirs = [value for file, value in found.assigned if file != self.file]
-        # With our file and no record, the record was lost. The host's own files say what it would have.
-        if recorded is None and theirs and len(theirs) < len(found.assigned):
-            return theirs[-1]
+        other_values = [value for file, value in found.assigned if file != self.file]
+        # If debuglab's file exists but the original value is not recorded, the record was lost. Use the value from
+        # the host's other sysctl files instead.
+        if recorded is None and other_values and len(other_values) < len(found.assigned):
+            return other_values[-1]
         return found.live if recorded is None else recorded
 
     def now(self, host: Host) -> int | None:
@@ -94,28 +96,28 @@ class Sysctl(Setting[int]):
                 return file
         return None
 
-    def _is_out_of_reach(self, desired: Desired, host: Host) -> bool:
+    def _is_missing_or_overridden(self, desired: Desired, host: Host) -> bool:
         wanted = self.wanted_by(desired)
         return self.now(host) is None or (wanted is not None and bool(self.overruled_by(wanted, host)))
 
     def wanted_files(self, desired: Desired, host: Host) -> files.Wanted:
         return (
             self.own_files(None)
-            if self._is_out_of_reach(desired, host)
+            if self._is_missing_or_overridden(desired, host)
             else super().wanted_files(desired, host)
         )
 
     def live_change(self, desired: Desired, host: Host) -> int | None:
         wanted, now, original = self.wanted_by(desired), self.now(host), self.original(host)
-        if original is None or now == self.locked_at or self._is_out_of_reach(desired, host):
+        if original is None or now == self.locked_at or self._is_missing_or_overridden(desired, host):
             return None
-        # A value that we lowered goes up again as far as it may.
+        # If debuglab lowered the value earlier, raise it again as far as `wanted` and the original value allow.
         target = original if wanted is None else min(wanted, original)
         return None if target == now else target
 
     def faults(self, desired: Desired, host: Host) -> list[str]:
-        is_on_record = self.wanted_by(desired) is None and self._recorded(host) is not None
-        return super().faults(desired, host) or ["it is still on record as changed"] * is_on_record
+        is_still_recorded = self.wanted_by(desired) is None and self._recorded(host) is not None
+        return super().faults(desired, host) or ["it is still on record as changed"] * is_still_recorded
 
     def findings(self, desired: Desired, host: Host) -> Findings:
         if self.now(host) is None:
@@ -125,9 +127,9 @@ class Sysctl(Setting[int]):
 
 @dataclass(frozen=True)
 class SysctlChanges:
-    writes: list[str]  # for `sysctl --write`
-    found: dict[str, int | None]  # to be recorded before the change
-    put_back: list[str]  # to be taken off the record after it
+    writes: list[str]  # the arguments for `sysctl --write`
+    found: dict[str, int | None]  # the original values, to save in the undo record before the change
+    put_back: list[str]  # the restored settings, to remove from the undo record after the change
 
 
 def sysctl_changes(settings: Iterable[Setting[Any]], desired: Desired, host: Host) -> SysctlChanges:

@@ -1,4 +1,4 @@
-"""The systems on which packages are managed."""
+"""The Linux distributions on which debuglab manages packages."""
 
 from dataclasses import dataclass
 
@@ -53,5 +53,5 @@ def platform_of(host: Host) -> Platform:
 
 
 def is_machine(host: Host) -> bool:
-    """In a container, under WSL and on a Jetson, the driver is somebody else's."""
+    """Return True unless the host is a container, WSL or a Jetson. On those, debuglab does not manage the driver."""
     return host.system.environment == "machine"

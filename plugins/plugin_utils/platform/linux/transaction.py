@@ -1,4 +1,4 @@
-"""What a role asks of the package manager."""
+"""The package changes that a role requests from apt or dnf."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from .packages import Offer
 
 @dataclass(frozen=True)
 class Transaction:
-    """See doc_fragments/package_transactions.py."""
+    """One set of package changes. doc_fragments/package_transactions.py describes the fields."""
 
     install: dict[str, str] = field(default_factory=dict)
     reinstall: list[str] = field(default_factory=list)
@@ -26,13 +26,17 @@ class Transaction:
 
 @dataclass(frozen=True)
 class Request:
-    """`choose` gets what the repositories offer of `names`, and raises UserError if that won't do."""
+    """A role's request for packages.
+
+    `choose` receives the available versions of the packages in `names`, and returns the transaction to run. It raises
+    UserError if no available version is suitable.
+    """
 
     names: list[str]
     choose: Callable[[Sequence[Offer]], Transaction]
 
 
 def recorded_packages(host: Host, role: str) -> list[str] | None:
-    """None for a role that has added neither a package nor a repository."""
+    """Return the packages that the role has installed, or None if it has added no package and no repository."""
     ledger = records.read(host, LEDGER)
     return ledger["packages"].get(role) if ledger else None

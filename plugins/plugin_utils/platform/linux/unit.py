@@ -1,4 +1,4 @@
-"""A systemd unit that starts at boot."""
+"""A setting that enables a systemd unit, so that the unit starts at boot."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,12 +17,13 @@ from .setting import Setting
 
 @dataclass(frozen=True)
 class UnitState:
-    enabled: str  # as `systemctl is-enabled` says it
-    active: bool | None  # None where systemd does not run
+    enabled: str  # the output of `systemctl is-enabled`
+    active: bool | None  # None if systemd is not running
     exists: bool = False
     has_command: bool = False
-    options: Sequence[str] = ()  # of its command; only those that unit_text.py looks for
-    disabled_by: Sequence[str] = ()  # the drop-ins that take its commands away, or make its start conditional
+    options: Sequence[str] = ()  # the options of the unit's command that unit_text.py looks for
+    # The drop-in files that remove the unit's commands or add a condition to its start.
+    disabled_by: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,11 @@ class Units:
 
 @dataclass(frozen=True)
 class Ordering:
-    cycle: Sequence[str] = ()  # the one that the unit is in now
-    left_out: Sequence[str] = ()  # the units that it can't be ordered against on this host
-    remaining_cycle: Sequence[str] = ()  # the one that it would be in even so
+    cycle: Sequence[str] = ()  # the ordering cycle that the unit is in now
+    # The units that debuglab omits from the unit's After= and Before=, because they would create a cycle on this
+    # host.
+    left_out: Sequence[str] = ()
+    remaining_cycle: Sequence[str] = ()  # the cycle that remains even without the `left_out` units
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ class Orderings:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Unit(Setting[bool]):
     SURVEY_OPTION = "units"
-    is_ours: bool = False  # its text is in roles/ROLE/files/. Otherwise a package installs the unit.
+    # True if debuglab provides the unit file, in roles/ROLE/files/. False if a package installs the unit.
+    is_ours: bool = False
     wanted_by_units: tuple[str, ...] = ("multi-user.target",)
 
     @property
@@ -67,7 +71,7 @@ class Unit(Setting[bool]):
         return f"{files.UNITS if self.text else '/usr/lib/systemd/system'}/{self.name}"
 
     def state(self, host: Host) -> UnitState | None:
-        """None where the survey did not see the units, as on a host without systemctl."""
+        """Return the unit's state, or None if the survey could not read units, as on a host without systemctl."""
         with suppress(Unobserved):
             return host.read(Units).states.get(self.name)
         return None
@@ -77,7 +81,11 @@ class Unit(Setting[bool]):
         return state.active if state else None
 
     def after_boot(self, host: Host, without_ours: bool = False) -> bool:
-        """A package's unit may be enabled by any link; one of our own is nothing without our files."""
+        """Return True if the unit will start at the next boot.
+
+        Any symlink can enable a unit from a package. A unit that debuglab provides counts as enabled only if all of
+        debuglab's files for it are correct.
+        """
         if self.text:
             return not (without_ours or files.differing(self.enabled_files(host), host))
         state = self.state(host)
@@ -85,14 +93,22 @@ class Unit(Setting[bool]):
         return is_linked or bool(state and state.enabled == "enabled")
 
     def overruled_by(self, wanted: bool, host: Host) -> str | None:
-        """A mask, or a drop-in that takes away the commands of a unit of ours or makes its start conditional."""
+        """Return the path of the file that stops the unit from starting, or None.
+
+        The file is a mask. For a unit that debuglab provides, it can also be a drop-in that removes the unit's
+        commands or adds a start condition.
+        """
         state = self.state(host)
         if state and state.enabled.startswith("masked"):
             return f"{'/run/systemd/system' if 'runtime' in state.enabled else files.UNITS}/{self.name}"
         return next(iter(state.disabled_by), None) if state and self.text else None
 
     def own_files(self, value: bool | None) -> files.Wanted:
-        """The links are those of `systemctl enable`, which can't be used in check mode for a unit that is to come."""
+        """Return debuglab's unit file, if it has one, and the symlinks that `systemctl enable` would create.
+
+        debuglab creates the symlinks itself, because in check mode `systemctl enable` cannot be used for a unit that
+        does not exist yet.
+        """
         unit = {self.path: files.HEADER + self.text} if self.text else {}
         links = {
             f"{files.UNITS}/{other}.wants/{self.name}": Symlink(self.path) for other in self.wanted_by_units
@@ -100,7 +116,7 @@ class Unit(Setting[bool]):
         return {**unit, **links} if value else dict.fromkeys([*unit, *links])
 
     def trial(self, desired: Desired) -> dict[str, list[dict[str, Any]]]:
-        """The survey's arguments for trying a unit of ours against the host's."""
+        """Return the survey arguments that test whether this unit would form an ordering cycle on the host."""
         unit = {
             "name": self.name,
             "text": self.own_files(True)[self.path],
@@ -109,12 +125,18 @@ class Unit(Setting[bool]):
         return {"own_units": [unit] if self.wanted_by(desired) else []}
 
     def ordering(self, host: Host) -> Ordering:
-        """No cycle is known where the survey left this probe out."""
+        """Return the ordering cycles that the survey found for this unit.
+
+        The result is empty if the survey did not check the order of units.
+        """
         tried = host.read(Orderings).units if Orderings.PROBE in host.survey else {}
         return tried.get(self.name, Ordering())
 
     def enabled_files(self, host: Host) -> files.Wanted:
-        """Our files for this host: the unit has no ordering that would close a cycle there."""
+        """Return the files that enable the unit on this host.
+
+        The unit file omits any After= or Before= entry that would cause an ordering cycle.
+        """
         if not self.text:
             return self.own_files(True)
         order = self.ordering(host)
@@ -132,5 +154,8 @@ class Unit(Setting[bool]):
         return "enabled" if value else "disabled"
 
     def is_in_effect(self, wanted: bool, host: Host) -> bool:
-        """What the unit does is judged by the checks of its subject, so it need not have run in this boot."""
+        """Return True if the unit is enabled, even if it has not run since the last boot.
+
+        Other checks test the result of the unit's work.
+        """
         return self.after_boot(host)

@@ -1,4 +1,4 @@
-"""The check that a unit of ours is in no ordering cycle."""
+"""Check that a systemd unit that debuglab installs is not part of an ordering cycle."""
 
 from collections.abc import Callable
 
@@ -10,14 +10,18 @@ from .unit import Unit
 
 
 def declare_check(id: str, unit: Unit, boot_files: Callable[[Desired, Host], files.Wanted]) -> None:
-    """`boot_files` gives the files that the role would write, the unit among them if the host needs it."""
+    """Register the check that the unit is not part of an ordering cycle.
+
+    `boot_files` returns the files that the role would write. They include the unit file if the host needs the unit.
+    """
 
     @check(
         id,
         role=unit.role,
         systems=LINUX,
         stops=(unit.role,),
-        why="At each boot systemd breaks an ordering cycle by not starting one of its units, which may be any.",
+        why="If units form an ordering cycle, systemd does not start one of them at boot. "
+        "This can be any unit in the cycle.",
     )
     def boot_order(desired: Desired, host: Host) -> Findings:
         order = unit.ordering(host)

@@ -1,4 +1,4 @@
-"""What the Windows checks share."""
+"""Helper functions for the checks of Windows hosts."""
 
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +20,7 @@ def awaits_reboot(host: Host, id: str) -> bool:
 
 
 def settled(host: Host, id: str, expected: str, found: str) -> Finding:
-    """For what looks right: it isn't until the reboot that its change asked for."""
+    """Return `ok` for a setting that has the right value, or `pending` if its change still needs a reboot."""
     return (
         pending(expected, f"{found}, from the next boot") if awaits_reboot(host, id) else ok(expected, found)
     )
@@ -40,17 +40,23 @@ def check_settings(
 
 
 def check_restored(id: str, role: str, settings_of: Wanted, effects: tuple[Effect, ...] = ()) -> None:
-    why = "A setting that is no longer asked for goes back to what debuglab found."
+    why = "When the inventory no longer asks for a setting, debuglab restores the setting's original value."
 
     @windows_check(id, role=role, states=PRESENT + ABSENT, effects=effects, why=why)
     def restored(desired: Desired, host: Host) -> Findings:
-        if returns := to_put_back(host, role, settings_of(desired, host)):
+        if to_restore := to_put_back(host, role, settings_of(desired, host)):
+            labels = ", ".join(dict.fromkeys(s.label for s in to_restore))
             yield drift(
-                "the settings that were found",
-                f"still ours: {', '.join(dict.fromkeys(s.label for s in returns))}",
+                "the original settings",
+                f"still ours: {labels}",
+                found=f"not yet restored: {labels}",
             )
         elif awaits_reboot(host, id):
-            yield pending("the settings that were found", "put back, from the next boot")
+            yield pending(
+                "the original settings",
+                "put back, from the next boot",
+                found="restored, but a reboot is needed",
+            )
 
 
 def check_removed(id: str, role: str, left: Callable[[Desired, Host], list[str]]) -> None:

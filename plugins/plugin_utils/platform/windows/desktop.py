@@ -1,4 +1,4 @@
-"""Who is logged on to a Windows host, what drives its screens, and the Nsight Monitor."""
+"""The logon sessions, the display adapters and the Nsight Monitor of a Windows host."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ class Session:
     id: int
     user: str
     sid: str
-    at_console: bool  # if not: Remote Desktop, or disconnected
+    at_console: bool  # False for a Remote Desktop session or a disconnected session
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,11 @@ class Sessions:
 @dataclass(frozen=True)
 class Displays:
     PROBE: ClassVar[str] = "displays"
-    others: tuple[str, ...]  # graphics cards of other makers that drive a screen
+    others: tuple[str, ...]  # the non-NVIDIA graphics cards that drive a screen
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        # Remote Desktop's adapter is no PCI device.
+        # Count only PCI devices, which excludes the virtual display adapter of Remote Desktop.
         cards = [row for row in raw if row["active"] and (row["device"] or "").startswith("PCI\\")]
         return cls(tuple(row["name"] for row in cards if "VEN_10DE" not in row["device"]))
 
@@ -39,8 +39,11 @@ class Displays:
 @dataclass(frozen=True)
 class LogonTask:
     command: str
-    runs_at_logon: bool  # enabled, on the user's desktop, and with no time limit
-    users: frozenset[str]  # as whom, and at whose log-on, it runs: each a SID or an account, in lower case
+    # True if the task is enabled, starts at logon on the user's desktop, and has no time limit.
+    runs_at_logon: bool
+    # The user that the task runs as, and the users whose logon starts it. Each is a SID or an account name, in lower
+    # case.
+    users: frozenset[str]
 
     @classmethod
     def parse(cls, xml: str) -> Self:
@@ -66,8 +69,9 @@ class MonitorProcess:
 class Monitor:
     PROBE: ClassVar[str] = "monitor"
     processes: tuple[MonitorProcess, ...]
-    port_owners: Mapping[int, int]  # the process behind each port that is listened on
-    tasks: Mapping[str, LogonTask]  # ours, and any other that starts the Monitor, by name
+    port_owners: Mapping[int, int]  # the pid of the process that listens on each port
+    # By name: debuglab's scheduled tasks, and any other task that starts the Nsight Monitor.
+    tasks: Mapping[str, LogonTask]
 
     @classmethod
     def parse(cls, raw: Any) -> Self:

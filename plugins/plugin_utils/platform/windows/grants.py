@@ -1,4 +1,4 @@
-"""The signs that a role has loosened a Windows host."""
+"""Find evidence that a role has weakened the security settings of a Windows host."""
 
 from ...core.check import REGISTERED
 from ...core.host import Host
@@ -6,7 +6,7 @@ from .store import Records
 
 
 def recorded_grants(host: Host, role: str) -> list[str]:
-    """Return the role's undo record, and those of its changes that wait for a reboot."""
+    """Return a description of the role's undo record, and of each of the role's changes that still needs a reboot."""
     records = host.read(Records)
     waiting = sorted({check.id for check in REGISTERED if check.role == role} & records.pending)
     signs = [rf"the record {role} in HKLM\SOFTWARE\debuglab"] if records.texts.get(role) else []

@@ -1,4 +1,7 @@
-"""How each vendor's installer is fetched, verified and run: the steps of windows_common's install.yml."""
+"""Build the steps that download, verify and run each vendor's installer.
+
+roles/windows_common/tasks/install.yml runs the steps.
+"""
 
 import hashlib
 import ntpath
@@ -43,7 +46,7 @@ class Step(TypedDict):
     wait_seconds: int
     boot_id: str
     share_login: bool
-    source: NotRequired[str | None]  # None if it contains a secret
+    source: NotRequired[str | None]  # None if the source URL contains a secret
     variable: NotRequired[str]  # the inventory variable that can name the file
     has_secret: NotRequired[bool]
     sha256: NotRequired[str | None]
@@ -55,7 +58,7 @@ class Package:
     source: str  # a URL, a path on the host, a share, or a path on the controller
     sha256: str | None
     signer: str
-    variable: str  # the one that names it, or could
+    variable: str  # the inventory variable that sets the source, or that could set it
 
     @property
     def is_url(self) -> bool:
@@ -67,7 +70,10 @@ class Package:
 
     @property
     def runs_in_place(self) -> bool:
-        """A Visual Studio layout has to: its bootstrapper reads the folder around it."""
+        """Return True if the installer is on a share or on the host's disk, and so is run without being copied.
+
+        A Visual Studio offline layout requires this, because its bootstrapper reads the other files in its folder.
+        """
         return self.on_share or bool(re.match(r"[A-Za-z]:\\", self.source))
 
     def path_on(self, host: Host) -> str:
@@ -75,26 +81,31 @@ class Package:
             return self.source
         name = posixpath.basename(unquote(urlsplit(self.source).path) if self.is_url else self.source)
         stem, extension = posixpath.splitext(re.sub(r"[^A-Za-z0-9._-]", "_", name))
-        # The bootstrappers of all Visual Studio releases have the same name.
-        mark = hashlib.sha256(self.source.encode()).hexdigest()[:8]
-        return (
-            rf"{own_folder(host)}\installers\{stem}-{mark}{'.msi' if extension.lower() == '.msi' else '.exe'}"
-        )
+        # Add a hash of the source to the name, because the bootstrappers of all Visual Studio releases have the same
+        # name.
+        source_hash = hashlib.sha256(self.source.encode()).hexdigest()[:8]
+        return rf"{own_folder(host)}\installers\{stem}-{source_hash}{'.msi' if extension.lower() == '.msi' else '.exe'}"
 
 
 def own_folder(host: Host) -> str:
-    """Only administrators write below Program Files, so nobody can swap an installer after its check."""
+    """Return debuglab's folder under Program Files.
+
+    Only administrators can write there, so other users cannot replace an installer after debuglab has verified it.
+    """
     return host.read(Windows).expand(r"%ProgramFiles%\debuglab")
 
 
 def named_package(
     desired: Desired, prefix: str, signer: str, source: str | None, sha256: str | None = None
 ) -> Package | None:
-    """The installer that the inventory names in <prefix>_installer, or else the vendor's."""
+    """Return the installer that the variable <prefix>_installer names.
+
+    If it is not set, return the vendor's installer at `source`, or None if there is no `source`.
+    """
     given, checksum = desired[f"{prefix}_installer"], desired[f"{prefix}_checksum"]
     checksum = checksum.lower().removeprefix("sha256:") if checksum else None
     if given:
-        # Explorer's "Copy as path" adds the quotes.
+        # Remove the quotes that "Copy as path" in Windows Explorer adds.
         given = given.strip('"')
         on_drive = re.match(r"[A-Za-z]:/", given)
         return Package(
@@ -115,7 +126,8 @@ def _step(
     step: Step = {
         "installer": arguments | {"timeout": timeout},
         "fetch": "none",
-        # It may first wait as long for another run's installer, and then read some gigabytes for their checksum.
+        # The step may first wait up to `timeout` for the installer of another run. It also needs time to compute the
+        # checksum of a file of several gigabytes.
         "wait_seconds": 2 * timeout + 600,
         "boot_id": host.system.boot_id,
         "share_login": bool(package and package.on_share and desired["debuglab_share_user"]),
@@ -131,7 +143,8 @@ def _step(
         step["fetch"] = "cache"
     elif not package.runs_in_place:
         step["fetch"] = "host" if package.is_url else "controller"
-    # A plan is printed with -v, so the task takes a URL with a token from the variable itself.
+    # Ansible prints the plan with -v. So a URL that contains a token is left out of the plan, and the task reads the
+    # URL from the inventory variable.
     source = package.source if redact(package.source) == package.source else None
     addresses = f"{package.source} {desired['debuglab_proxy']}"
     step |= {"source": source, "variable": package.variable, "has_secret": redact(addresses) != addresses}
@@ -141,7 +154,10 @@ def _step(
 def run_nvidia_setup(
     desired: Desired, host: Host, package: Package, role: str, packages: Sequence[str], **more: Any
 ) -> Step:
-    """Packages are always named: with none, the toolkit's installer would put in its own driver too."""
+    """Return the step that runs an NVIDIA installer for these packages.
+
+    Always name the packages: without names, the CUDA Toolkit installer also installs its bundled driver.
+    """
     logs = rf"{own_folder(host)}\logs"
     return _step(
         desired,
@@ -151,7 +167,7 @@ def run_nvidia_setup(
         arguments=f'-s -n {list2cmdline(packages)} -log:"{logs}" -loglevel:6',
         owner=role,
         reboot_codes=[NVIDIA_REBOOT_NEEDED, REBOOT_NEEDED],
-        meanings=_by_text(_NVIDIA_MEANINGS),
+        meanings=_with_string_keys(_NVIDIA_MEANINGS),
         logs=rf"{logs}\*.log",
         **more,
     )
@@ -160,7 +176,11 @@ def run_nvidia_setup(
 def run_studio_setup(
     desired: Desired, host: Host, package: Package | None, words: Sequence[str], **more: Any
 ) -> Step:
-    """With no package, the installer that Visual Studio left on the host, which knows no --wait."""
+    """Return the step that runs the Visual Studio installer.
+
+    If `package` is None, the step uses the setup.exe that is already on the host. That setup.exe does not accept
+    --wait.
+    """
     installed = host.read(Windows).expand(r"%ProgramFiles(x86)%\Microsoft Visual Studio\Installer\setup.exe")
     return _step(
         desired,
@@ -169,7 +189,7 @@ def run_studio_setup(
         program=package.path_on(host) if package else installed,
         arguments=list2cmdline([*words, "--quiet", "--norestart", *["--wait"] * bool(package)]),
         reboot_codes=[REBOOT_NEEDED, REBOOT_BEGUN],
-        meanings=_by_text(_STUDIO_MEANINGS),
+        meanings=_with_string_keys(_STUDIO_MEANINGS),
         logs=r"%TEMP%\dd_*.log",
         **more,
     )
@@ -185,7 +205,7 @@ def run_msiexec(
         package,
         program=host.read(Windows).expand(r"%SystemRoot%\System32\msiexec.exe"),
         arguments=list2cmdline([*words, "/qn", "/norestart", "/l*v", log]),
-        meanings=_by_text(_MSI_MEANINGS),
+        meanings=_with_string_keys(_MSI_MEANINGS),
         logs=log,
         **more,
     )
@@ -207,17 +227,21 @@ def uninstall(desired: Desired, host: Host, program: Program, reboot_for: str) -
         program=quoted or bare,
         arguments=f"{arguments} -silent -n",
         reboot_codes=[NVIDIA_REBOOT_NEEDED, REBOOT_NEEDED],
-        meanings=_by_text(_NVIDIA_MEANINGS),
+        meanings=_with_string_keys(_NVIDIA_MEANINGS),
         **common,
     )
 
 
-def _by_text(meanings: dict[int, str]) -> dict[str, str]:
+def _with_string_keys(meanings: dict[int, str]) -> dict[str, str]:
     return {str(code): meaning for code, meaning in meanings.items()}
 
 
 def to_uninstall(desired: Desired, host: Host, role: str, after: str | None = None) -> list[Program]:
-    """What a role installed. It waits until the role `after`, which needs it, has been undone."""
+    """Return the programs that the role installed and that can be uninstalled now.
+
+    The role `after` needs these programs. If that role is also being removed, return nothing until its settings have
+    been restored.
+    """
     if after and desired.removes(after) and host.read(Records).found(after):
         return []
     return host.read(Programs).removable(role)

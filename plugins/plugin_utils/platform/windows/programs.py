@@ -1,4 +1,4 @@
-"""What is installed on a Windows host."""
+"""The programs that are installed on a Windows host."""
 
 import ntpath
 import re
@@ -20,12 +20,12 @@ def same_path(one: str, other: str) -> bool:
 
 @dataclass(frozen=True)
 class Windows:
-    """What the system probe has on Windows alone."""
+    """The facts from the survey's `system` probe that exist only on Windows."""
 
     PROBE: ClassVar[str] = "system"
     is_server: bool
     is_laptop: bool
-    folders: Mapping[str, str]  # by the name of their environment variable
+    folders: Mapping[str, str]  # system folders, by the name of their environment variable
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -37,8 +37,8 @@ class Windows:
 
 @dataclass(frozen=True)
 class Program:
-    key: str  # its uninstall key, below HKLM
-    owner: str | None  # the role that installed it
+    key: str  # the program's uninstall registry key, below HKLM
+    owner: str | None  # the role that installed the program
     name: str
     version: Version | None
     from_nvidia: bool
@@ -54,7 +54,7 @@ class Program:
 
 @dataclass(frozen=True)
 class Programs:
-    """NVIDIA's entries among the installed programs, and those that we put there."""
+    """The installed programs that are from NVIDIA, or that debuglab installed."""
 
     PROBE: ClassVar[str] = "programs"
     all: tuple[Program, ...]
@@ -79,18 +79,24 @@ class Programs:
         return cls(tuple(map(program, raw)))
 
     def package(self, name: str) -> Program | None:
-        """A package of NVIDIA's installer, by its untranslated name, such as Display.Driver."""
+        """Return the installed NVIDIA package with this internal name, such as Display.Driver, or None."""
         return next((p for p in self.all if p.id.lower() == _NVIDIA_PACKAGE + name.lower()), None)
 
     def removable(self, role: str) -> list[Program]:
-        """A toolkit's components have no uninstaller of their own; they go with the toolkit."""
+        """Return the NVIDIA programs that the role installed and that have an uninstaller.
+
+        The components of a CUDA Toolkit have no uninstaller; the toolkit's uninstaller removes them.
+        """
         return [
             p for p in self.all if p.owner == role and p.from_nvidia and (p.is_msi or p.uninstall_command)
         ]
 
     @property
     def nsight_vse(self) -> dict[Version, Program]:
-        """By release. It is read from the name, because the entry's version has a two-digit year."""
+        """Return the installed Nsight Visual Studio Edition programs, by release.
+
+        The release is read from the program's name, because the version in the registry has only a two-digit year.
+        """
         named = ((re.search(r"Nsight Visual Studio Edition (\d+\.\d+)", p.name), p) for p in self.all)
         return {Version.parse(match[1]): program for match, program in named if match}
 
@@ -101,11 +107,11 @@ class VisualStudio:
     major: int
     edition: str  # community, professional, enterprise, buildtools, ...
     complete: bool
-    awaits_reboot: bool  # it is not complete meanwhile
+    awaits_reboot: bool  # `complete` is False until that reboot
     installed_on: str
-    components: frozenset[str]  # of those that the survey was asked for
-    toolsets: tuple[Version, ...]  # those with a 64-bit cl.exe, the default one first
-    customizations: frozenset[str]  # the paths of its MSBuild extensions
+    components: frozenset[str]  # the installed components, among those that the survey looked for
+    toolsets: tuple[Version, ...]  # the MSVC toolsets that have a 64-bit cl.exe, with the default first
+    customizations: frozenset[str]  # the paths of the installed MSBuild extensions
 
     @property
     def is_ide(self) -> bool:
@@ -140,15 +146,16 @@ class VisualStudios:
 
 
 def parse_compiler_range(host_config: str) -> range | None:
-    """The _MSC_VER values that pass the test in a toolkit's host_config.h."""
+    """Return the range of _MSC_VER values that a CUDA Toolkit's host_config.h accepts, or None if none is found."""
     test = _COMPILER_TEST.search(host_config)
     return range(int(test[1]), int(test[3]) + (test[2] == ">")) if test else None
 
 
 @dataclass(frozen=True)
 class ToolkitContents:
-    files: frozenset[str]  # of the patterns that the survey was asked for
-    integration: tuple[str, ...]  # the paths of its MSBuild extensions
+    # the file patterns, among those that the survey looked for, that match a file in the toolkit
+    files: frozenset[str]
+    integration: tuple[str, ...]  # the paths of the toolkit's MSBuild extensions
     compilers: range | None
 
 
@@ -174,7 +181,7 @@ class ToolkitFolders:
 @dataclass(frozen=True)
 class NsightFolders:
     PROBE: ClassVar[str] = "nsight_vse"
-    monitors: Mapping[Version, str]  # each release's Nsight.Monitor.exe, or nothing where it has none
+    monitors: Mapping[Version, str]  # the path of each release's Nsight.Monitor.exe; empty if it has none
 
     @classmethod
     def parse(cls, raw: Any) -> Self:

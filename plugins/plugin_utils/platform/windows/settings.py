@@ -1,4 +1,4 @@
-"""Registry values and settings files: compare them, change them, and put back what was found."""
+"""Compare, change and restore registry values and settings files on Windows."""
 
 import ntpath
 from collections.abc import Iterable, Mapping
@@ -16,14 +16,19 @@ GRAPHICS_KEY = r"SYSTEM\CurrentControlSet\Control\GraphicsDrivers"
 
 @dataclass(frozen=True)
 class Setting:
-    """A registry value, or with no `name` a file, whose data is base64. None as data: it is not there."""
+    """A registry value, or a file if `name` is None.
 
-    path: str  # below the hive, or the user's folder; a file of the machine starts with a %variable%
+    For a file, `data` is the content in base64. If `data` is None, the value or file does not exist.
+    """
+
+    # The path is relative to the registry hive or to the user's profile folder. The path of a machine-wide file
+    # starts with a %variable%.
+    path: str
     name: str | None
     kind: str
     data: Any
     sid: str = MACHINE
-    default: Any = field(default=None, compare=False)  # what Windows assumes where it is not there
+    default: Any = field(default=None, compare=False)  # the value that Windows uses if this one is not set
 
     @property
     def place(self) -> tuple[str, str]:
@@ -58,7 +63,7 @@ def dword(key: str, name: str, data: int, default: int | None = None) -> Setting
 
 
 def survey_places(scope: str, settings: Iterable[Setting]) -> dict[str, Any]:
-    """The arguments that make win_survey read these. The scope is `machine` or `user`."""
+    """Return the arguments that make win_survey read these settings. `scope` is `machine` or `user`."""
     settings = list(settings)
     return {
         f"{scope}_values": [{"key": s.path, "name": s.name} for s in settings if s.name is not None],
@@ -76,19 +81,22 @@ def describe_found(host: Host, settings: Iterable[Setting]) -> str:
 
 
 def _recorded(host: Host, role: str) -> dict[tuple[str, str], Setting]:
-    """A deleted profile has taken its settings with it."""
+    """Return the original settings from the role's undo record, except those of deleted Windows user profiles."""
     found = (Setting(**row) for row in host.read(Records).found(role))
     return {s.place: s for s in found if not s.sid or s.sid in host.read(Profiles).folders}
 
 
 def to_put_back(host: Host, role: str, wanted: Iterable[Setting]) -> list[Setting]:
-    """What a role once changed and no longer wants, as it was found."""
+    """Return the original values of the settings that the role changed earlier and no longer wants."""
     places = {setting.place for setting in wanted}
     return [setting for place, setting in _recorded(host, role).items() if place not in places]
 
 
-def _as_value(host: Host, setting: Setting) -> dict[str, Any]:
-    """The arguments of win_regedit, which mounts the hive of a user who is logged off at HKLM:\\ANSIBLE."""
+def _regedit_arguments(host: Host, setting: Setting) -> dict[str, Any]:
+    """Return the win_regedit arguments that write this registry value.
+
+    For a user who is logged off, win_regedit mounts the user's hive at HKLM:\\ANSIBLE.
+    """
     profiles = host.read(Profiles)
     arguments: dict[str, Any] = {"path": rf"HKLM:\{setting.path}", "name": setting.name}
     if setting.sid in profiles.loaded:
@@ -127,21 +135,25 @@ def plan_settings(
     reboot_for: Mapping[str, str] | None = None,
     edit: Setting | None = None,
 ) -> SettingsPlan:
-    """What windows_common's settings.yml needs. `reboot_for` has the check of each name that needs a reboot.
+    """Return the input of roles/windows_common/tasks/settings.yml.
 
-    What was found is recorded before the first change and struck out after the last, so that a run
-    that is cut short loses nothing. An `edit` is to a value that others change too, so it is not recorded.
+    `reboot_for` maps the name of each setting that needs a reboot to the id of its check.
+
+    The tasks save the original values in the undo record before the first change. They remove restored values from
+    the record only after the last change. So an interrupted run loses no original value.
+
+    `edit` changes a value that other programs also change, so its original value is not recorded.
     """
     wanted = list(wanted)
-    changes, returns = differing(host, wanted), to_put_back(host, role, wanted)
+    changes, to_restore = differing(host, wanted), to_put_back(host, role, wanted)
     recorded = _recorded(host, role)
     before = {setting.place: setting.found_on(host) for setting in changes} | recorded
-    after = [setting for setting in before.values() if setting not in returns]
+    after = [setting for setting in before.values() if setting not in to_restore]
     checks = reboot_for or {}
     pending = {checks[s.label] for s in changes if s.label in checks}
-    pending |= {f"{checks[s.label].split('.')[0]}.restored" for s in returns if s.label in checks}
-    # Windows' own default is better left unset than spelt out.
-    writes = [replace(s, data=None) if s.data == s.default else s for s in changes] + returns
+    pending |= {f"{checks[s.label].split('.')[0]}.restored" for s in to_restore if s.label in checks}
+    # If the wanted value is the Windows default, delete the registry value instead of writing the default.
+    writes = [replace(s, data=None) if s.data == s.default else s for s in changes] + to_restore
     writes += [edit] if edit else []
     files = {_file_path(host, setting): setting.data for setting in writes if setting.name is None}
 
@@ -151,9 +163,9 @@ def plan_settings(
     return {
         "first_record": [record(before.values()) | {"reboot_for": sorted(pending)}]
         * bool(before != recorded or pending),
-        "registry": [_as_value(host, setting) for setting in writes if setting.name is not None],
+        "registry": [_regedit_arguments(host, setting) for setting in writes if setting.name is not None],
         "folders": sorted({ntpath.dirname(path) for path, data in files.items() if data is not None}),
         "files": [{"path": path, "content": data} for path, data in files.items() if data is not None],
         "remove": [path for path, data in files.items() if data is None],
-        "last_record": [record(after)] * bool(returns),
+        "last_record": [record(after)] * bool(to_restore),
     }

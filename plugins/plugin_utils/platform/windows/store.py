@@ -1,4 +1,4 @@
-"""Registry values and settings files of a Windows host and its users, and our own records there."""
+"""The registry values and settings files of a Windows host and its users, and debuglab's undo records there."""
 
 import json
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ class _FoundValues(TypedDict):
 
 @dataclass(frozen=True)
 class Store:
-    """The values and files that the survey was asked for. None stands for one that is not there."""
+    """The registry values and files that the survey read. None means that the value or file does not exist."""
 
     PROBE: ClassVar[str] = "settings"
     registry: Mapping[str, Mapping[str, Any] | None]  # kind and data, by key and name
@@ -32,7 +32,7 @@ class Store:
 
 @dataclass(frozen=True)
 class User:
-    name: str  # as the inventory has it
+    name: str  # the user's name as written in the inventory
     sid: str | None  # None if Windows knows no such account
     account: str
     store: Store
@@ -70,7 +70,7 @@ class Profiles:
 class Records:
     PROBE: ClassVar[str] = "records"
     texts: Mapping[str, str]
-    pending: frozenset[str]  # the checks whose repair waits for a reboot
+    pending: frozenset[str]  # the ids of the checks whose repair still needs a reboot
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -79,7 +79,7 @@ class Records:
         )
 
     def found(self, role: str) -> list[dict[str, Any]]:
-        """What a role found, before it changed it."""
+        """Return the original values that the role recorded before it changed them."""
         if role not in self.texts:
             return []
         try:
@@ -91,5 +91,5 @@ class Records:
 
 
 def record_text(found: list[dict[str, Any]]) -> str:
-    """No text stands for no record."""
+    """Return the undo record as JSON text, or an empty string if there are no original values to record."""
     return json.dumps({"format": formats.RECORD, "found": found}) if found else ""

@@ -1,7 +1,7 @@
-// Findings and notes as cards and lines.
+// Render each finding as a card, and each note as a line.
 const NAMES_AT_ONCE = 6;
 
-// Strings become text nodes, so nothing that a host reports is ever read as markup.
+// Strings are added as text nodes, so text from a host is never interpreted as HTML.
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
@@ -18,7 +18,7 @@ function button(className, label, action) {
 const tag = (name) => element("span", `tag ${name}`, name);
 const shellQuote = (text) => (/^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'"'"'`)}'`);
 
-// The first items, and a button that brings the next ones.
+// Return nodes for the first `atOnce` items, and a button that shows the next items.
 function inParts(items, atOnce, draw, partSize = Infinity) {
   const nodes = items.slice(0, atOnce).map(draw), rest = items.slice(atOnce);
   if (rest.length === 0) return nodes;
@@ -37,7 +37,7 @@ function copyable(text, className) {
     try {
       await navigator.clipboard.writeText(text);
     } catch {
-      // A page that is served over plain HTTP has no clipboard object.
+      // navigator.clipboard does not exist when the page is served over plain HTTP.
       getSelection().selectAllChildren(code);
       if (!document.execCommand("copy")) return;
     }
@@ -47,7 +47,7 @@ function copyable(text, className) {
   return element("span", className, code, copy);
 }
 
-// What stands between backticks is code.
+// Render the text, and show the parts between backticks as code.
 function prose(text, asCode = (code) => element("code", "", code)) {
   return text && element("span", "", ...text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? asCode(part) : part)));
 }
@@ -60,12 +60,12 @@ function hostLinks(names, check, noteOn = () => "") {
   }));
 }
 
-function card(sightings, nameHosts) {
-  const { finding } = sightings[0];
-  const own = new Map(sightings.map((sighting) => [sighting.host.name, sighting.finding]));
+function card(occurrences, nameHosts) {
+  const { finding } = occurrences[0];
+  const own = new Map(occurrences.map((occurrence) => [occurrence.host.name, occurrence.finding]));
   const names = [...own.keys()].sort(naturally);
   const newCount = names.filter((name) => own.get(name).isNew).length;
-  const times = [...new Set(sightings.map((sighting) => sighting.finding.since))].sort();
+  const times = [...new Set(occurrences.map((occurrence) => occurrence.finding.since))].sort();
   const since = times.length > 1 ? `${times[0]} to ${times.at(-1)}` : times[0];
   const dateOf = (name) => times.length > 1
     && (own.get(name).isNew ? tag("new") : element("span", "quiet", own.get(name).since.slice(0, 10)));

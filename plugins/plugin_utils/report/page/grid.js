@@ -1,4 +1,5 @@
-// The grid of hosts and checks. It is one stop for the Tab key, and the arrow keys move within it.
+// Render the table of hosts and checks. The Tab key stops on the table once, and the arrow keys move between its
+// cells.
 const grid = document.getElementById("grid");
 const PAGE_ROWS = 10;
 
@@ -6,7 +7,7 @@ function checkCell(host, chosen, check) {
   const worst = [...chosen, ...host.findings].find((finding) => finding.id === check);
   const node = element("td", `cell ${worst?.status ?? ""}`, MARKS[worst?.status]);
   node.dataset.check = check;
-  node.title = node.ariaLabel = worst ? `${check}: ${worst.status}: ${worst.found}` : `${check}: not judged`;
+  node.title = node.ariaLabel = worst ? `${check}: ${worst.status}: ${worst.found}` : `${check}: not checked`;
   if (worst?.isNew) node.dataset.new = "";
   return node;
 }

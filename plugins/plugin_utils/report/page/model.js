@@ -1,7 +1,7 @@
 "use strict";
-// The report's hosts and findings, and which of them a view shows.
+// Load the report's hosts and findings, and select those that match the current filters.
 const VERDICTS = ["unreachable", "blocked", "drifted", "conforms", "proven"];
-// Worst first.
+// The statuses are listed from worst to best.
 const MARKS = { blocked: "✕", drift: "≠", pending: "↻", unknown: "?", waived: "~", ok: "✓" };
 const STATUSES = Object.keys(MARKS);
 
@@ -11,10 +11,11 @@ const findings = data.findings.map(([id, status, expected, found, why, remedy, i
   return {
     id, expected, found, why, remedy, isCommand, waiver, since, isNew,
     status: shown,
-    // By status, and then the likeliest cause first. A doubt fails an audit, as a `blocked` does.
+    // Sort by status, and then put the most likely cause first. An `unknown` that fails the audit (isDoubt) sorts
+    // like `blocked`.
     rank: id === "host.reachable" ? -1 : 100 * STATUSES.indexOf(isDoubt && !waiver ? "blocked" : shown) + kind,
     text: [id, shown, expected, found, why, remedy, waiver].join("\n").replaceAll("`", "").toLowerCase(),
-    // Findings with one key share a card, and so a command.
+    // Findings that have the same key share one card and one repair command.
     key: JSON.stringify([id, status, expected, found, why, remedy, waiver]),
   };
 });
@@ -35,13 +36,14 @@ function gather(pairs) {
   return groups;
 }
 
-// What more than half of the hosts that have such a value have, if there is that.
+// Return the value of `key` that more than half of the hosts have, or undefined. Hosts without a value do not count.
 function usualValue(key) {
   const values = hosts.map((host) => host[key]).filter((value) => value && value !== "?");
   return [...gather(values.map((value) => [value, value])).values()].find((alike) => 2 * alike.length > values.length)?.[0];
 }
 
-// Each host that the view shows, with its findings and notes. One finding has to meet every filter at once.
+// Return each host that matches the filters, with its matching findings and notes. A single finding must match all
+// the filters.
 function select(view) {
   const { named, terms } = readSearch(view.search);
   const withPassing = view.passing || view.status === "ok";

@@ -1,4 +1,5 @@
-// The address holds the whole view, and the page is drawn from it alone: so Back works, and a link reopens it.
+// The URL fragment stores the filters and the open host, and the page is drawn only from the URL. So the browser's
+// Back button works, and a link opens the same view.
 const FILTERS = ["search", "verdict", "group", "check", "status", "changed", "passing"];
 const ROWS_AT_ONCE = 100, CARDS_AT_ONCE = 30, NOTES_AT_ONCE = 12;
 
@@ -29,7 +30,7 @@ function follow() {
 function drawControls() {
   for (const control of controls) {
     const value = view[control.id];
-    // A link may be older than the report, and name a group or a check that is gone.
+    // An old link may name a group or a check that is not in this report. Add that name as an option.
     if (control.options && ![...control.options].some((option) => option.value === value)) control.add(new Option(value, value));
     if (control.type === "checkbox") control.checked = Boolean(value);
     else if (control.value !== value) control.value = value;
@@ -42,14 +43,14 @@ function whyNoFindings() {
   if (!FILTERS.some((key) => view[key])) return element("p", "quiet", "None.");
   const passing = select({ ...view, passing: "yes" }).filter((row) => row.findings.length).length;
   const show = passing && button("", "Show passing checks", () => go({ passing: "yes" }));
-  const hint = `${view.check ? `${view.check} passes` : "Passing checks meet them"} on ${plural(passing)}. `;
-  return element("p", "quiet", "None that meets these filters. ", passing && hint, show);
+  const hint = `${view.check ? `${view.check} passes` : "Passing checks match the filters"} on ${plural(passing)}. `;
+  return element("p", "quiet", "No finding matches these filters. ", passing && hint, show);
 }
 
 function whyNoFinding(host) {
   const statuses = host.findings.filter(({ id }) => id === view.finding).map(({ status }) => status);
   if (!view.finding || statuses.some((status) => status !== "ok")) return "";
-  return element("p", "note gone", `This host has no finding of ${view.finding} in this report${statuses.length ? ": the check passes" : ""}.`);
+  return element("p", "note gone", `This host has no finding from the check ${view.finding} in this report${statuses.length ? ": the check passes" : ""}.`);
 }
 
 function drawLists() {
@@ -76,8 +77,8 @@ function drawHost() {
   if (!view.host) return dialog.close();
   byId("host-title").replaceChildren(`${view.host} `, host ? tag(host.verdict) : "",
     host?.reason ? element("small", "reason", host.reason) : "");
-  const facts = host && [...factsOf(host), host.lastKnown && `versions as last known, on ${host.lastKnown} UTC`,
-    `as of ${host.time} UTC`, host.before && `the run before: ${host.before} UTC`];
+  const facts = host && [...factsOf(host), host.lastKnown && `last known versions, from ${host.lastKnown} UTC`,
+    `as of ${host.time} UTC`, host.before && `previous run: ${host.before} UTC`];
   const cards = host?.findings.map((finding) => card([{ host, finding }], false)) ?? [];
   byId("host-body").replaceChildren(
     element("p", "quiet", host ? facts.filter(Boolean).join(" · ") : "This report has no such host."),
@@ -109,7 +110,7 @@ if (runsBefore.length) byId("before").textContent = `(${[...new Set([runsBefore[
 byId("legend").append(...STATUSES.map((status) => element("span", "", element("b", `tag ${status}`, MARKS[status]), ` ${status}`)));
 
 byId("filters").addEventListener("input", ({ target }) => {
-  // All the letters of one search are one step back.
+  // Typing one search adds only one entry to the browser's history.
   const isSearch = target.id === "search";
   go({ [target.id]: target.type === "checkbox" ? (target.checked ? "yes" : "") : target.value }, isSearch && isTyping);
   isTyping = isSearch;
