@@ -1,12 +1,14 @@
-# What debuglab's Windows modules share. Windows PowerShell 5.1; nothing here reads translated text.
+# Functions that debuglab's Windows modules share. They run on Windows PowerShell 5.1, and never parse text that
+# depends on the display language.
 
 $RecordKey = 'SOFTWARE\debuglab'
 $PendingKey = "$RecordKey\Pending"
 $OwnedKey = "$RecordKey\Installed"
 
 function Invoke-Program {
-    # Returns path, rc and output. rc is $null for a program that outlasted its time: it is then killed
-    # with its children but not waited for, because one that hangs in the driver never ends.
+    # Run a program, and return its path, rc and output. If the program exceeds the timeout, rc is $null and the
+    # program is killed with its children. This function does not wait for a killed program, because a program that
+    # hangs in the driver never exits.
     param([string]$Path, [string]$Arguments, [double]$Timeout, [string]$Folder, [hashtable]$Environment = @{}, [switch]$LocalCodePage)
     $info = New-Object Diagnostics.ProcessStartInfo $Path, $Arguments
     $info.UseShellExecute = $false
@@ -27,7 +29,8 @@ function Invoke-Program {
         $null = Invoke-Program "$env:SystemRoot\System32\taskkill.exe" "/F /T /PID $($process.Id)" 5
     }
     $encoding = [Text.Encoding]::GetEncoding($(if ($LocalCodePage) { (Get-Culture).TextInfo.OEMCodePage } else { 65001 }))
-    # A child that lives on, such as mspdbsrv.exe, keeps the pipes open. What has come by then is kept.
+    # A child process that keeps running, such as mspdbsrv.exe, keeps the pipes open. So wait at most 2 s for each
+    # pipe, and keep the output read so far.
     $output = foreach ($stream in $streams) {
         $null = $stream.copying.Wait(2000)
         $encoding.GetString($stream.bytes.ToArray()).TrimStart([char]0xFEFF)
@@ -36,7 +39,7 @@ function Invoke-Program {
 }
 
 function Read-RegistryValue {
-    # The values of one key as name = @{ kind; data }; all of them, unless some are named.
+    # Return the values of one registry key as name = @{ kind; data }. Without $Name, return all of its values.
     param($Hive, [string]$Path, [string[]]$Name)
     $values = @{}
     $key = $Hive.OpenSubKey($Path)
@@ -60,7 +63,7 @@ function Get-SubKeyName {
 }
 
 function Get-UserProfile {
-    # SID = @{ path; loaded } for each account that has a profile.
+    # Return SID = @{ path; loaded } for each account that has a Windows user profile.
     $list = 'SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList'
     $machine = [Microsoft.Win32.Registry]::LocalMachine
     $loaded = [Microsoft.Win32.Registry]::Users.GetSubKeyNames()
@@ -73,8 +76,8 @@ function Get-UserProfile {
 }
 
 function Use-UserHive {
-    # Calls $Read with the name of the user's key under HKEY_USERS. For a user who is logged off that
-    # is a copy: mounting the hive itself would write to it, and would get in the way of a log-on.
+    # Call $Read with the name of the user's key under HKEY_USERS. If the user is logged off, mount a copy of the
+    # user's hive. Mounting the real hive would write to it, and would block the user's logon.
     param([string]$Sid, [hashtable]$UserProfile, $Module, [scriptblock]$Read)
     if ($UserProfile.loaded) { return & $Read $Sid }
     $mount = "debuglab-$([guid]::NewGuid())"
@@ -109,7 +112,7 @@ function Read-Record {
 }
 
 function Write-Record {
-    # Under HKLM, where only administrators write. No text takes the record away.
+    # Store a record under HKLM, where only administrators can write. An empty $Text deletes the record.
     param([string]$Name, [string]$Text, [switch]$Installed)
     $key = [Microsoft.Win32.Registry]::LocalMachine.CreateSubKey($(if ($Installed) { $OwnedKey } else { $RecordKey }))
     try { if ($Text) { $key.SetValue($Name, $Text) } else { $key.DeleteValue($Name, $false) } }
@@ -117,7 +120,8 @@ function Write-Record {
 }
 
 function Request-Reboot {
-    # Windows drops a volatile key at the next boot. Its parent is made first, or would be volatile too.
+    # Record the need for a reboot in a volatile registry key, which Windows deletes at the next boot. Create the
+    # parent key first, or the parent would be volatile too.
     param([string]$Name, [string]$Reason)
     [Microsoft.Win32.Registry]::LocalMachine.CreateSubKey($RecordKey).Dispose()
     $key = [Microsoft.Win32.Registry]::LocalMachine.CreateSubKey($PendingKey, $true, [Microsoft.Win32.RegistryOptions]::Volatile)

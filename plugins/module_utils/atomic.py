@@ -1,4 +1,4 @@
-"""Write a file in one step. Hosts and the controller both use this, and the controller may run Windows."""
+"""Writes a file atomically. This code runs on hosts and on the controller, and the controller may run Windows."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def write_atomic(path: Path, data: bytes, mode: int = 0o644, apply_umask: bool = False) -> None:
-    """Replace the file, and wait until it is on the disk: the next thing may be a reboot."""
+    """Replace the file atomically, and wait until the data is on disk, because a reboot may follow."""
     if not path.parent.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.parent.chmod(0o755)
@@ -23,7 +23,7 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o644, apply_umask: bool =
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    # The new name is stored in the folder. Windows and some file systems can't sync a folder.
+    # Sync the folder too, because it stores the new file name. Windows and some file systems can't sync a folder.
     with contextlib.suppress(OSError):
         folder = os.open(path.parent, os.O_RDONLY)
         try:

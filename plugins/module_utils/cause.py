@@ -1,4 +1,4 @@
-"""The cause of a failure, as the error tables and the proofs describe it."""
+"""Defines the cause of a failure. The tables of known errors and the proofs (debugger tests) both use this type."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Checksums of files. Python 3.9, which hosts may have, lacks hashlib.file_digest."""
+"""Computes SHA-256 checksums. Hosts may have Python 3.9, which lacks hashlib.file_digest."""
 
 from __future__ import annotations
 
@@ -15,5 +15,8 @@ def sha256_of(path: Path) -> str:
 
 
 def digest(text: str) -> str:
-    """By this a file is compared with the text that it should have, and its own text stays on the host."""
+    """Return the SHA-256 of a text.
+
+    The controller compares a file with its expected content by this hash, so the content never leaves the host.
+    """
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()

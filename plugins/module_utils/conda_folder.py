@@ -1,4 +1,4 @@
-"""The layout of the one folder that the `conda` source fills."""
+"""Describes the layout of the folder into which debuglab installs the CUDA toolkit from conda packages."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .process import read_guarded
+from .process import read_untrusted_file
 from .state import read_record
 
 
@@ -15,18 +15,27 @@ class Folder(NamedTuple):
 
     @classmethod
     def at(cls, prefix: str | None) -> Folder:
-        """Root's default is outside its home, where ordinary users could not reach the tools."""
+        """Return the folder at `prefix`, or the default folder.
+
+        The default for root is under /opt, because ordinary users can't reach tools in root's home folder.
+        """
         default = "/opt/debuglab/cuda" if os.geteuid() == 0 else "~/.local/share/debuglab/cuda"
         return cls(Path(prefix or default).expanduser().absolute())
 
     @property
     def own(self) -> Path:
-        """Made before anything else, so it also marks the folder as ours."""
+        """Return debuglab's private subfolder.
+
+        An install creates this subfolder first, so it also shows that debuglab manages the conda folder.
+        """
         return self.path / ".debuglab"
 
     @property
     def record_file(self) -> Path:
-        """Written last, and removed first: it says that an install ran to its end."""
+        """Return the path of the file which shows that an install finished.
+
+        An install writes this file last, and a removal deletes it first.
+        """
         return self.own / "install.json"
 
     @property
@@ -35,7 +44,10 @@ class Folder(NamedTuple):
 
     @property
     def package_list(self) -> Path:
-        """The names of our packages, among those that users add. It is written before they are unpacked."""
+        """Return the path of the file that lists debuglab's conda packages, as users may add their own.
+
+        An install writes this file before it unpacks the packages.
+        """
         return self.own / "packages"
 
     @property
@@ -54,10 +66,10 @@ class Folder(NamedTuple):
         return "absent" if is_free else "foreign"
 
     def listed_files(self) -> list[str]:
-        return read_guarded(self.file_list).splitlines()
+        return read_untrusted_file(self.file_list).splitlines()
 
     def missing_files(self) -> list[str]:
-        # Plain strings: there are about 17,000, and this runs in every survey.
+        # Use strings because pathlib is slow: every survey of the host tests about 17,000 paths here.
         return [name for name in self.listed_files() if not os.path.lexists(f"{self.path}/{name}")]
 
     def host_compiler(self) -> Path | None:

@@ -1,4 +1,4 @@
-"""Fill the conda folder from archives that are on the host, and empty it again."""
+"""Installs conda packages into a folder from archives on the host, and removes the packages again."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ from .atomic import write_atomic
 from .checksums import sha256_of
 from .conda_folder import Folder
 from .ownership import control_of
-from .process import read_guarded
+from .process import read_untrusted_file
 from .state import write_record
 
-# The programs that env.sh puts on the PATH. The folder's own python, gdb and openssl stay off it.
+# env.sh puts only these programs on the PATH. It leaves out the conda folder's python, gdb and openssl.
 _EXPOSED = (
     *("nvcc", "ptxas", "cuobjdump", "nvdisasm"),
     *("cuda-gdb", "cuda-gdbserver", "compute-sanitizer", "ncu", "ncu-ui"),
 )
-# CUDA 12.9 unpacks from 666 MiB to 2.8 GB.
+# The unpacked size divided by the download size. CUDA 12.9 unpacks from 666 MiB to 2.8 GB.
 _UNPACKED_RATIO = 4.5
 _INSTALL_SECONDS = 3600
 
@@ -38,7 +38,7 @@ class InstallError(Exception):
 
 
 def platform() -> dict[str, str]:
-    """What a solve for this host needs to know."""
+    """Return the architecture, kernel and glibc versions, which conda's solver needs to choose packages."""
     kernel = os.uname()
     return {
         "machine": kernel.machine,
@@ -52,16 +52,16 @@ def require_space(folder: Folder, packages: Sequence[Package]) -> None:
     existing = next(path for path in (folder.path, *folder.path.parents) if path.exists())
     if not os.access(existing, os.W_OK):
         raise InstallError(
-            f"this user may not write to {existing}. Name another folder in cuda_toolkit_prefix."
+            f"this user may not write to {existing}. Set cuda_toolkit_prefix to another folder."
         )
     free = shutil.disk_usage(existing).free
-    for name in folder.listed_files():  # these are replaced
+    for name in folder.listed_files():  # the install replaces these files, so their space counts as free
         with contextlib.suppress(OSError):
             free += (folder.path / name).lstat().st_size
     if free < needed:
         raise InstallError(
             f"the disk is full: {folder.path} needs about {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB are "
-            "free. Free some space, or name a folder on another disk in cuda_toolkit_prefix."
+            "free. Free some space, or set cuda_toolkit_prefix to a folder on another disk."
         )
 
 
@@ -74,14 +74,15 @@ def is_current(folder: Folder, packages: Sequence[Package]) -> bool:
 def require_safe(paths: Iterable[Path]) -> None:
     if control := next(filter(None, map(control_of, paths)), None):
         raise InstallError(
-            f"{control}, and root does not change what an ordinary user controls. Run this as that user, "
-            "or name a folder that only root can change in cuda_toolkit_prefix."
+            f"{control}. As root, debuglab does not write to a path that an ordinary user controls. "
+            "Run as that user, or set cuda_toolkit_prefix to a folder that only root can change."
         )
 
 
 @contextlib.contextmanager
 def _locked(folder: Folder) -> Iterator[int]:
-    # One folder at a time: in /tmp a user may make the next one between our look and our mkdir.
+    # Create and check one folder level at a time. In /tmp, a user could create the next level between the ownership
+    # check and the mkdir.
     for step in (*reversed(folder.own.parents), folder.own):
         if not step.exists():
             step.mkdir(exist_ok=True)
@@ -93,13 +94,16 @@ def _locked(folder: Folder) -> Iterator[int]:
 
 
 def install(folder: Folder, record: Mapping[str, Any], archives: Mapping[str, str]) -> None:
-    """Replace all that we put there before. The files, folders and packages that a user added stay."""
+    """Install the packages, replacing everything that debuglab installed in the folder before.
+
+    Files, folders and packages that a user added are kept.
+    """
     os.umask(0o022)
     paths = [_verified(package, archives) for package in record["packages"]]
     installer = _verified(record["installer"], archives)
     with _locked(folder) as lock:
         names = {package["name"] for package in record["packages"]}
-        _remove_ours(folder, names)
+        _remove_managed_packages(folder, names)
         write_atomic(folder.package_list, "\n".join(sorted(names)).encode())
         work = folder.own / "work"
         work.mkdir()
@@ -119,7 +123,7 @@ def install(folder: Folder, record: Mapping[str, Any], archives: Mapping[str, st
 
 def remove(folder: Folder) -> None:
     with _locked(folder):
-        _remove_ours(folder, ())
+        _remove_managed_packages(folder, ())
         if not _records_of(folder, None):
             shutil.rmtree(folder.path / "conda-meta", ignore_errors=True)
         shutil.rmtree(folder.own)
@@ -131,13 +135,13 @@ def _verified(package: Package, archives: Mapping[str, str]) -> Path:
     path = Path(archives[package["file"]])
     if sha256_of(path) != package["sha256"]:
         raise InstallError(
-            f"{path} does not have the checksum that the channel gives. Delete it and run again."
+            f"{path} does not match the conda channel's checksum. Delete the file and run again."
         )
     return path
 
 
 def _records_of(folder: Folder, names: Collection[str] | None) -> list[Path]:
-    """conda's records of these packages, or of all. Each is called NAME-VERSION-BUILD.json."""
+    """Return conda's metadata files (NAME-VERSION-BUILD.json) for these packages, or for all if `names` is None."""
     records = folder.path.glob("conda-meta/*.json")
     return [record for record in records if names is None or record.stem.rsplit("-", 2)[0] in names]
 
@@ -145,16 +149,20 @@ def _records_of(folder: Folder, names: Collection[str] | None) -> list[Path]:
 def _packaged_files(records: Iterable[Path]) -> list[str]:
     names = []
     for record in records:
-        with contextlib.suppress(ValueError):  # cut short by a kill
+        with contextlib.suppress(ValueError):  # a killed install can leave a truncated JSON file
             names += json.loads(record.read_bytes())["files"]
-    # Python writes its own caches anew.
+    # Ignore .pyc files, because Python creates them again.
     return [name for name in names if not name.endswith(".pyc")]
 
 
-def _remove_ours(folder: Folder, coming: Collection[str]) -> None:
-    """A package that is coming goes too, whoever brought it, since a folder holds one version of each."""
-    names = {*coming, *(package["name"] for package in (folder.record() or {}).get("packages", []))}
-    names.update(read_guarded(folder.package_list).split())
+def _remove_managed_packages(folder: Folder, to_install: Collection[str]) -> None:
+    """Remove the packages that debuglab installed, and the packages that it is about to install.
+
+    A package that is about to be installed is removed even if a user added it, because a conda folder holds only one
+    version of each package.
+    """
+    names = {*to_install, *(package["name"] for package in (folder.record() or {}).get("packages", []))}
+    names.update(read_untrusted_file(folder.package_list).split())
     records = _records_of(folder, names)
     require_safe(records)
     files = [folder.path / name for name in {*folder.listed_files(), *_packaged_files(records)}]
@@ -188,18 +196,21 @@ def _link(folder: Folder, work: Path, installer: Path, archives: Sequence[Path],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        # It keeps the lock if we are killed, so that the next run waits for it.
+        # micromamba inherits the file lock. If this module is killed, the next run still waits for micromamba.
         pass_fds=(lock,),
         timeout=_INSTALL_SECONDS,
         check=False,
     )
     if done.returncode:
-        said = done.stdout.decode(errors="replace").strip()[-600:]
-        raise InstallError(f"unpacking into {folder.path} failed: {said}")
+        output = done.stdout.decode(errors="replace").strip()[-600:]
+        raise InstallError(f"unpacking into {folder.path} failed: {output}")
 
 
 def _link_home(folder: Folder) -> list[str]:
-    """Builds expect bin, include and lib64 in CUDA_HOME. The folder's own include and lib are not CUDA's."""
+    """Create the `include` and `lib64` links that builds expect in CUDA_HOME, and return their paths.
+
+    The top-level include and lib folders of a conda environment do not contain CUDA's files.
+    """
     links = {}
     for include in folder.path.glob("targets/*-linux/include"):
         links = {"include": include, "lib64": include.with_name("lib")}
@@ -222,7 +233,7 @@ def _write_shell_files(folder: Folder) -> list[str]:
     for name in _EXPOSED:
         program = folder.path / "bin" / name
         if program.exists():
-            # Prepended, so that a -ccbin on the command line wins.
+            # Prepend the flag, so that a -ccbin on the user's command line overrides it.
             flags = f'export NVCC_PREPEND_FLAGS="-ccbin={compiler} $NVCC_PREPEND_FLAGS"\n'
             setup = flags if name == "nvcc" and compiler else ""
             scripts[launchers / name] = f'#!/bin/sh\n{setup}exec {shlex.quote(str(program))} "$@"\n'

@@ -1,15 +1,16 @@
-"""The format number of each kind of file that debuglab stores.
+"""Defines the format number of each kind of file that debuglab stores.
 
-Adding a key does not raise a number. Changing or removing one does: add the migration to plugin_utils/stored/.
+Do not increase a number when you add a key. Increase it when you change or remove a key, and add a migration to
+plugin_utils/stored/.
 """
 
-# On hosts. gpu_modes.py, which can import nothing of ours, has this number too.
+# The format of the records on hosts. gpu_modes.py repeats this number, because it can't import from debuglab.
 RECORD = 1
 
-# On the controller.
+# The formats of the files on the controller.
 REPORT = 1
 HISTORY = 1
 SURVEY = 2
-RUN_FILE = 1  # a host's entry during a run, and a kept failure
-LOCK = 1  # a bundle's manifest too
+RUN_FILE = 1  # a host's result during a run, and the saved record of a failure
+LOCK = 1  # the lock file, and the manifest of an offline bundle
 MONITOR_PROFILE = 1

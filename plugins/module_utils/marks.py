@@ -1,4 +1,4 @@
-"""How debuglab marks its own part of something that it shares with other people."""
+"""Marks debuglab's entries in files and firewall rules that other people also edit."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# On an nftables table, an nftables rule, a ufw rule and a block of lines.
+# This text marks debuglab's nftables table, nftables rules, ufw rules and blocks of lines in files.
 MARK = "debuglab"
 
 
 class Block(NamedTuple):
-    """Our lines in a text file, between `# BEGIN name` and `# END name`, as Ansible's blockinfile writes them."""
+    """Represents debuglab's lines in a text file, between `# BEGIN name` and `# END name`.
+
+    Ansible's blockinfile module writes the same markers.
+    """
 
     name: str = MARK
 
@@ -30,7 +33,7 @@ class Block(NamedTuple):
         return re.sub(self._pattern, "", text)
 
     def text(self, lines: Sequence[str]) -> str:
-        """No lines give no block."""
+        """Return the lines between BEGIN and END markers, or an empty string if there are no lines."""
         return "\n".join([f"# BEGIN {self.name}", *lines, f"# END {self.name}\n"]) if lines else ""
 
     def is_up_to_date(self, text: str, lines: Sequence[str]) -> bool:

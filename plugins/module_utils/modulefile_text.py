@@ -1,4 +1,4 @@
-"""What the checks read of a modulefile. Its text stays on the host."""
+"""Reduces an environment modulefile to its header and hash, so that the file's content never leaves the host."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import re
 
 from .checksums import digest
 
-_OUR_HEADER = re.compile(r"#%Module1.0\n# Managed by debuglab.*\n")
+_DEBUGLAB_HEADER = re.compile(r"#%Module1.0\n# Managed by debuglab.*\n")
 
 
 def modulefile_evidence(text: str) -> dict[str, str]:
-    header = _OUR_HEADER.match(text)
+    header = _DEBUGLAB_HEADER.match(text)
     return {"header": header[0] if header else "", "sha256": digest(text)}

@@ -1,4 +1,4 @@
-"""Fingerprints of OpenPGP keys (RFC 9580), because a bare Debian has no gpg."""
+"""Computes the fingerprints of OpenPGP keys (RFC 9580), because a minimal Debian has no gpg."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ _PUBLIC_KEY = 6
 
 
 def dearmor(data: bytes) -> bytes:
-    """The binary form of a key file, which may be that already."""
+    """Convert an ASCII-armored key file to binary. Return a binary key file unchanged."""
     if data[:1] >= b"\x80":
         return data
     binary = b""
     for block in _ARMOR.findall(data):
-        # Leave out the headers and the checksum.
+        # Skip the armor's header lines and its checksum line.
         lines = (
             line for line in map(bytes.strip, block.splitlines()) if b":" not in line and line[:1] != b"="
         )
@@ -62,7 +62,7 @@ def _packets(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def fingerprints(data: bytes) -> list[str]:
-    """Those of all the primary keys in a key file. Raises ValueError for anything else."""
+    """Return the fingerprint of each primary key in a key file. Raise ValueError if the data is not a valid key."""
     found = []
     for tag, body in _packets(dearmor(data)):
         if tag == _PUBLIC_KEY:
@@ -76,7 +76,7 @@ def fingerprints(data: bytes) -> list[str]:
 
 
 def fingerprints_in(path: Path) -> list[str]:
-    """None for a file that is missing or holds no key."""
+    """Return the key fingerprints in a file, or an empty list if the file is missing or contains no key."""
     try:
         return fingerprints(path.read_bytes())
     except (OSError, ValueError):

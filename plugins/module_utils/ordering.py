@@ -1,4 +1,4 @@
-"""Order kernel releases and package versions by the numbers in them."""
+"""Sorts kernel releases and package versions by the numbers in them."""
 
 from __future__ import annotations
 

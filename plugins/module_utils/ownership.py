@@ -1,4 +1,4 @@
-"""Which paths an ordinary user can change. Root must not follow, run or delete those."""
+"""Finds the paths that an ordinary user can change. Root must not follow, run or delete such paths."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 _NOBODY = 65534
-_MOST_LINKS = 40
+_MAX_LINKS = 40
 
 
 class Control(NamedTuple):
-    """The first place on the way to a path that someone other than root can change."""
+    """Describes the first component of a path that a user other than root can change."""
 
     path: str
-    uid: int | None  # None where a group, or everyone, can
+    uid: int | None  # the owner, or None if a group or everyone has write access
 
     @property
     def user(self) -> pwd.struct_passwd:
-        """Whom to be, so that whoever has the control gains nothing by it."""
+        """Return the user to run as, so that whoever can change the path gains no privileges."""
         with contextlib.suppress(KeyError):
             if self.uid is not None:
                 return pwd.getpwuid(self.uid)
@@ -36,12 +36,15 @@ class Control(NamedTuple):
 
 
 def nobody(gid: int = _NOBODY) -> pwd.struct_passwd:
-    """With a gid, a member of that group who is no real person."""
+    """Return the account `nobody`. Pass `gid` to simulate a member of that group."""
     return pwd.struct_passwd(("nobody", "x", _NOBODY, gid, "", "/nonexistent", "/bin/sh"))
 
 
 def ordinary_user(name: str | None) -> pwd.struct_passwd | None:
-    """The user that root becomes to see the host as its users do. Anyone else is such a user already."""
+    """Return the unprivileged user that root switches to, to test what ordinary users can do.
+
+    Return None if this process is not root, because no switch is needed then.
+    """
     if not is_root():
         return None
     with contextlib.suppress(KeyError):
@@ -56,7 +59,10 @@ def is_in_group(user: pwd.struct_passwd, gid: int) -> bool:
 
 @cache
 def is_root() -> bool:
-    """The root of a user namespace with one id is an ordinary user under another name."""
+    """Return True if this process is the real root.
+
+    Root in a user namespace that maps only one uid has no extra privileges, so it does not count.
+    """
     with contextlib.suppress(FileNotFoundError):
         if Path("/proc/self/uid_map").read_text().split()[2:] == ["1"]:
             return False
@@ -64,11 +70,14 @@ def is_root() -> bool:
 
 
 def control_of(path: str | Path) -> Control | None:
-    """None if only root can change what the path leads to, and for a caller who is not root."""
+    """Return the first component of the path that a user other than root can change.
+
+    Return None if only root can change the path and its target, or if this process is not root.
+    """
     if not is_root():
         return None
     place, ahead, links = Path("/"), list(Path(path).absolute().parts[1:]), 0
-    while ahead and links < _MOST_LINKS:
+    while ahead and links < _MAX_LINKS:
         name = ahead.pop(0)
         entry = place.parent if name == ".." else place / name
         try:
@@ -78,18 +87,18 @@ def control_of(path: str | Path) -> Control | None:
         if status.st_uid != 0:
             return Control(str(entry), status.st_uid)
         if stat.S_ISLNK(status.st_mode):
-            # Joined to the place, an absolute target starts again at the top.
+            # An absolute link target begins with "/", so the walk restarts at the root folder.
             ahead[:0], links = entry.readlink().parts, links + 1
-        elif _is_shared(entry, status, is_passed=bool(ahead)):
+        elif _is_shared(entry, status, is_parent=bool(ahead)):
             return Control(str(entry), None)
         else:
             place = entry
     return None
 
 
-def _is_shared(entry: Path, status: os.stat_result, is_passed: bool) -> bool:
-    # In a sticky folder, such as /tmp, users can add entries, but not replace root's.
-    if is_passed and status.st_mode & stat.S_ISVTX:
+def _is_shared(entry: Path, status: os.stat_result, is_parent: bool) -> bool:
+    # In a folder with the sticky bit, such as /tmp, users can add entries but can't replace root's entries.
+    if is_parent and status.st_mode & stat.S_ISVTX:
         return False
     if status.st_mode & stat.S_IWGRP and (status.st_gid != 0 or _has_access_list(entry)):
         return True

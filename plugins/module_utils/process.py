@@ -1,4 +1,4 @@
-"""Commands with a time limit that holds even when the command can't be killed."""
+"""Runs commands with a time limit that works even when the command can't be killed."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from typing import NamedTuple
 
 from .ownership import control_of
 
-# A process in uninterruptible sleep outlives SIGKILL, so we wait for a killed one only this long.
+# The longest wait for a killed process. A process in uninterruptible sleep survives SIGKILL.
 _REAP_SECONDS = 0.5
-# Where programs live when they are not on the PATH: containers, WSL, Ansible's bare PATH, and sudo's on EL.
+# These folders are often missing from the PATH: in containers, in WSL, under Ansible, and under sudo on RHEL.
 _EXTRA_PATH = "/usr/local/nvidia/bin:/usr/lib/wsl/lib:/usr/bin:/usr/sbin:/sbin:/usr/local/bin:/usr/local/sbin"
-_LONGEST_TEXT = 1 << 23
+_MAX_TEXT_BYTES = 1 << 23
 _READ_SECONDS = 10
 
 
 class Outcome(NamedTuple):
-    """`rc` is None when the time limit ended the command; `output` holds stdout and stderr."""
+    """Holds the result of a command. `rc` is None after a timeout. `output` contains both stdout and stderr."""
 
     rc: int | None
     output: str
@@ -34,7 +34,11 @@ def search_path() -> str:
 
 
 def environment(user: pwd.struct_passwd | None = None) -> dict[str, str]:
-    """Ours may hold a password, so another user gets only what finds programs and libraries."""
+    """Return the environment for a child process.
+
+    If the child runs as another user, it inherits only PATH and LD_LIBRARY_PATH, because other variables may contain
+    a password.
+    """
     kept = {name: value for name, value in os.environ.items() if not user or name == "LD_LIBRARY_PATH"}
     return {**kept, "PATH": search_path(), "LC_ALL": "C"}
 
@@ -48,9 +52,9 @@ def start(
     stdin: int = subprocess.DEVNULL,
     stdout: int = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
-    """Start a command in a session of its own, so that `end` finds all that it spawns.
+    """Start a command in a new session, so that the function `end` can kill all of its child processes.
 
-    Root runs a program that an ordinary user can change as that user.
+    If root starts a program that an ordinary user can modify, the program runs as that user instead of as root.
     """
     program = shutil.which(argv[0], path=(env or {}).get("PATH") or search_path()) or argv[0]
     if user is None and (control := control_of(program)):
@@ -71,7 +75,10 @@ def start(
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
-    """Kill the process's whole session: a debugger puts its inferior in another process group."""
+    """Kill every process in the command's session.
+
+    Killing the process group is not enough, because a debugger puts the debugged program in another group.
+    """
     for entry in Path("/proc").iterdir():
         if entry.name.isdigit():
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -101,7 +108,7 @@ def run(
     user: pwd.struct_passwd | None = None,
     cwd: Path | None = None,
 ) -> Outcome:
-    """Run a command to its end or its time limit. One that can't start gets the shell's 127."""
+    """Run a command until it exits or times out. If the command can't be started, `rc` is 127, as in a shell."""
     try:
         process = start(argv, env=env, cwd=cwd, user=user)
     except OSError as error:
@@ -110,16 +117,21 @@ def run(
 
 
 def read_as(user: pwd.struct_passwd | None, path: Path) -> str | None:
-    """A file as that user sees it: nothing if it isn't there, None if it is no plain file that they can read."""
+    """Read a file as `user`. Return "" if it is missing, and None if it is unreadable or not a regular file."""
     script = (
         'if [ -f "$1" ]; then exec head -c "$2" -- "$1"; fi; [ -e "$1" ] || [ -h "$1" ] && exit 1; exit 0'
     )
-    rc, output = run(["/bin/sh", "-c", script, "sh", str(path), str(_LONGEST_TEXT)], _READ_SECONDS, user=user)
+    rc, output = run(
+        ["/bin/sh", "-c", script, "sh", str(path), str(_MAX_TEXT_BYTES)], _READ_SECONDS, user=user
+    )
     return output if rc == 0 else None
 
 
-def read_guarded(path: Path) -> str:
-    """A file that an ordinary user may have made a link or a FIFO. Nothing if it can't be read."""
+def read_untrusted_file(path: Path) -> str:
+    """Read a file safely, even if an ordinary user has replaced it with a link or a FIFO.
+
+    Return "" if the file can't be read.
+    """
     if control := control_of(path):
         return read_as(control.user, path) or ""
     with contextlib.suppress(OSError):
@@ -128,7 +140,7 @@ def read_guarded(path: Path) -> str:
 
 
 def processes_of(*programs: str) -> Iterator[Path]:
-    # The kernel keeps 15 bytes of the name.
+    # The Linux kernel keeps only the first 15 bytes of a process name.
     wanted = {program.encode()[:15] for program in programs}
     for name in Path("/proc").glob("[0-9]*/comm"):
         with contextlib.suppress(OSError):

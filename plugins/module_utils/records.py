@@ -1,7 +1,8 @@
-"""The undo records: what debuglab found on a host and what it changed there, so that it can put things back.
+"""Defines the undo records, which store a host's original settings and what debuglab changed.
 
-An undo record can't be made again, so a damaged one is an error and is never read as empty. This file does no
-I/O. Hosts read and write the records through state.py, and the controller reads them from a survey.
+An undo record can't be recreated, so a damaged record is an error and is never treated as empty. This file does no
+I/O. Hosts read and write the records through state.py. The controller reads them from the survey data that a host
+returns.
 """
 
 from __future__ import annotations
@@ -24,7 +25,10 @@ class DamagedRecord(OSError):
 
 
 def record_text(content: Mapping[str, Any], sort_keys: bool = True) -> str:
-    """The text of any record of ours, with its format number. Sorted keys let a role compare it with the host's."""
+    """Return a record as JSON text, with its format number.
+
+    The keys are sorted by default, so that a role can compare the text with the file on the host.
+    """
     return json.dumps({"format": formats.RECORD, **content}, indent=1, sort_keys=sort_keys) + "\n"
 
 
@@ -49,22 +53,25 @@ class UndoRecord(Generic[T]):
 
 
 class WrittenFile(TypedDict):
-    texts: list[str]  # the SHA-256 of each text that we wrote
-    replaced: bool  # whether it replaced somebody else's file
+    texts: list[str]  # the SHA-256 of each version of the file that debuglab wrote
+    replaced: bool  # True if debuglab replaced an existing file
 
 
 class _AddedPackages(TypedDict):
-    packages: dict[str, list[str]]  # by role
+    packages: dict[str, list[str]]  # the packages that each role added
 
 
 class PackageLedger(_AddedPackages, total=False):
     files: list[str]
-    written: dict[str, WrittenFile]  # those of the files that we wrote ourselves
-    unfinished: list[str]  # the packages of a transaction that began and did not end
+    written: dict[str, WrittenFile]  # by path, the files that debuglab itself wrote
+    unfinished: list[str]  # the packages of an interrupted transaction
 
 
 class ClaimHeader(TypedDict):
-    """rollout/claim.py declares the whole claim."""
+    """Declares the main fields of the claim, the file that reserves a host for one run.
+
+    rollout/claim.py declares all of the fields.
+    """
 
     run: str
     baseline: dict[str, Any]
@@ -75,7 +82,7 @@ class EnabledServices(TypedDict):
 
 
 class GpuModes(TypedDict):
-    gpus: dict[str, dict[str, Any]]  # by UUID, each mode as it was. gpu_modes.py adds to this at boot.
+    gpus: dict[str, dict[str, Any]]  # each GPU's original modes, by UUID. gpu_modes.py adds entries at boot
 
 
 class _EngineFile(TypedDict):
@@ -99,7 +106,7 @@ AccessSettings = TypedDict(
 
 
 def path_of(role: str) -> str:
-    """Where a role keeps what it found on a Linux host."""
+    """Return the path of the file in which a role records the original settings of a Linux host."""
     return f"{FOLDER}/found-{role}.json"
 
 
@@ -109,5 +116,5 @@ DRIVER = UndoRecord(path_of("nvidia_driver"), EnabledServices)
 GPU_MODE = UndoRecord(path_of("gpu_mode"), GpuModes)
 CONTAINERS = UndoRecord(path_of("gpu_containers"), dict[str, EngineChange])
 ACCESS = UndoRecord(path_of("debug_access"), AccessSettings)
-# Every survey returns these.
+# Every survey (the read-only inspection of a host) returns these records to the controller.
 SURVEYED: tuple[UndoRecord[Any], ...] = (LEDGER, CLAIM, DRIVER, GPU_MODE, CONTAINERS, ACCESS)

@@ -1,10 +1,10 @@
-"""Load JSON data as a declared Python type, and say where the data does not fit it.
+"""Loads JSON data as a declared Python type, and reports where the data does not match the type.
 
-A shape is a TypedDict, a dataclass, an Enum, or what the typing module builds from those: lists, tuples,
-mappings, unions and literals. `Annotated[str, Text(...)]` is text of a certain form. A TypedDict keeps the
-keys that it does not declare, and a dataclass drops them.
+The declared type is called a shape. A shape is a TypedDict, a dataclass, an Enum, or a list, tuple, mapping, union or
+literal built from those. `Annotated[str, Text(...)]` is a string that must pass a test. A TypedDict keeps undeclared
+keys, and a dataclass drops them.
 
-Hosts may have Python 3.9, which can't evaluate `X | None`. A shape in module_utils uses Optional.
+Shapes in module_utils must use Optional, because hosts may have Python 3.9, which can't evaluate `X | None`.
 """
 
 from __future__ import annotations
@@ -35,14 +35,14 @@ _ACCEPTED: dict[Any, Any] = {float: (int, float), list: (list, tuple), dict: Map
 
 
 class Text(NamedTuple):
-    """Text for which `accepts` returns something true, and raises no ValueError."""
+    """Describes a kind of string. A string is valid if `accepts` returns a true value and raises no ValueError."""
 
     name: str
     accepts: Callable[[str], Any]
 
 
 class ShapeError(ValueError):
-    """Its text is such as "hosts > gpu1 > verdict is missing"."""
+    """Raised when data does not match its type, with a message such as "hosts > gpu1 > verdict is missing"."""
 
     def __init__(self, fault: str, path: Sequence[str] = ()) -> None:
         super().__init__(f"{' > '.join(path) or 'it'} {fault}")
@@ -50,12 +50,12 @@ class ShapeError(ValueError):
 
 
 def load(shape: type[T], data: Any) -> T:
-    """Raises ShapeError for the first part that does not fit."""
+    """Return the data as the type `shape`. Raise ShapeError for the first part that does not match the type."""
     return cast(T, _loader(cast(Any, shape))(data))
 
 
 def validation_error(shape: Any, data: Any) -> str | None:
-    """None if the data fits the shape."""
+    """Return a message that says where the data does not match the type `shape`, or None if it matches."""
     try:
         load(shape, data)
     except ShapeError as error:
@@ -64,7 +64,7 @@ def validation_error(shape: Any, data: Any) -> str | None:
 
 
 def declared_keys(shape: Any) -> tuple[dict[str, Any], list[str]]:
-    """The shape of each key of a TypedDict or dataclass, and the keys that are required."""
+    """Return the type of each key of a TypedDict or dataclass, and the list of required keys."""
     hints = typing.get_type_hints(shape, include_extras=True)
     if not is_dataclass(shape):
         return hints, [key for key in hints if key in shape.__required_keys__]
@@ -74,7 +74,10 @@ def declared_keys(shape: Any) -> tuple[dict[str, Any], list[str]]:
 
 @cache
 def _loader(shape: Any) -> _Loader:
-    """Each shape is inspected once, because a fleet's report has a million values."""
+    """Return a function that loads data as the type `shape`.
+
+    The function is cached, because the report of a large fleet has a million values.
+    """
     origin, arguments = get_origin(shape), get_args(shape)
     if shape is Any:
         return lambda data: data
@@ -124,7 +127,7 @@ def _text_loader(text: Text) -> _Loader:
 
 
 def _choice_loader(choices: Mapping[Any, Any]) -> _Loader:
-    """`choices` maps each stored value to what it is loaded as."""
+    """Return a function that accepts only the keys of `choices`, and converts each key to its value."""
 
     def load_choice(data: Any) -> Any:
         if not isinstance(data, (str, int)) or data not in choices:

@@ -1,4 +1,4 @@
-"""Read and write debuglab's records on the host itself, and let one change run at a time."""
+"""Reads and writes debuglab's record files on the host, and lets only one change run at a time."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from . import formats, records
 from .atomic import write_atomic
-from .process import read_guarded
+from .process import read_untrusted_file
 
 SYSTEM_FOLDER = Path(records.FOLDER)
 CLAIM = Path(records.CLAIM.path)
@@ -26,30 +26,33 @@ def own_folder() -> Path:
 
 
 def read_record(path: Path) -> dict[str, Any] | None:
-    """For a record that can be made again, or that is only looked at. None if it is missing or damaged."""
+    """Return the content of a record file, or None if the file is missing or damaged.
+
+    Use this function only if the record can be recreated, or if the caller does not write the record.
+    """
     try:
-        record = json.loads(read_guarded(path))
+        record = json.loads(read_untrusted_file(path))
     except ValueError:
         return None
     return record if isinstance(record, dict) and record.get("format") == formats.RECORD else None
 
 
 def read_undo_record(record: records.UndoRecord[T]) -> T | None:
-    """None only if the host has no such record."""
+    """Return the content of an undo record, or None if the file is missing. Raise DamagedRecord if it is damaged."""
     path = Path(record.path)
     try:
-        return record.parse(read_guarded(path)) if path.exists() else None
+        return record.parse(read_untrusted_file(path)) if path.exists() else None
     except records.DamagedRecord as error:
         raise records.DamagedRecord(f"{error}. Repair it, or delete it to forget what it recorded.") from None
 
 
 def write_record(path: Path, content: Mapping[str, Any], mode: int = 0o644) -> None:
-    """By default, an audit that has no root can read it."""
+    """Write a record file. By default all users can read the file, so that an audit works without root."""
     write_atomic(path, records.record_text(content, sort_keys=False).encode(), mode)
 
 
 def write_undo_record(record: records.UndoRecord[Any], content: Mapping[str, Any]) -> None:
-    """With no content there is nothing to undo, and the record is deleted."""
+    """Write an undo record. If `content` is empty, there is nothing to undo, so delete the record file."""
     if content:
         write_record(Path(record.path), content)
     else:
@@ -58,7 +61,10 @@ def write_undo_record(record: records.UndoRecord[Any], content: Mapping[str, Any
 
 @contextlib.contextmanager
 def exclusive(wait: bool = True) -> Iterator[None]:
-    """One change at a time on this host. Only root can open the lock, so no user can keep us waiting."""
+    """Hold a file lock, so that only one change runs on this host at a time.
+
+    Only root can open the lock file, so an ordinary user can't block debuglab.
+    """
     lock = os.open(_LOCK, os.O_RDONLY | os.O_CREAT, 0o600)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))

@@ -1,4 +1,4 @@
-"""The releases of the toolkit that NVIDIA's packages have installed: their packages, and who still needs them."""
+"""Lists the CUDA toolkit releases installed from NVIDIA's packages, and the packages and processes that use them."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from pathlib import Path
 
 from . import process
 
-# Not `cuda-12-8` and `cuda-runtime-12-8`, which may be all that keeps the driver from an autoremove, nor
-# `cuda-compat-12-8`, which is a driver's library, nor cuDNN.
+# This matches the packages of one toolkit release. It leaves out `cuda-12-8` and `cuda-runtime-12-8`, because without
+# them autoremove might remove the driver. It also leaves out cuDNN, and `cuda-compat-12-8`, which is a driver
+# library.
 _PART = re.compile(
     r"(?!cuda-(?:runtime|compat)-|libcudnn)(?:cuda-[a-z]|libcu|libnpp|libnv|gds-tools).*?"
     r"-(\d\d)-(\d\d?)(?:-config-common)?"
@@ -49,10 +50,10 @@ class Installed:
         return found
 
     def needing(self, names: Collection[str]) -> list[str]:
-        """The other packages that depend on one of these."""
+        """Return the other installed packages that depend on any of the named packages."""
         if self.uses_rpm:
-            said = process.run(["rpm", "--erase", "--test", *names], _SECONDS).output
-            return sorted(set(re.findall(r"is needed by \(installed\) (\S+)", said)))
+            rpm_output = process.run(["rpm", "--erase", "--test", *names], _SECONDS).output
+            return sorted(set(re.findall(r"is needed by \(installed\) (\S+)", rpm_output)))
         return sorted(
             other
             for other, depends in self._depends.items()
@@ -61,7 +62,10 @@ class Installed:
 
 
 def users_of(release: str) -> list[str]:
-    """The processes that run, map, stand in or have open something of a release, or whose environment names it."""
+    """Return the processes that use a CUDA toolkit release.
+
+    A process counts if the release's folder appears in its memory maps, open files, working directory or environment.
+    """
     folders = {str(folder_of(release)), str(folder_of(release).resolve())}
     named = re.compile(rf"(?:{'|'.join(map(re.escape, folders))})(?![\w.])")
     found = []

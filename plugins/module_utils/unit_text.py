@@ -1,4 +1,4 @@
-"""The text of a systemd unit, which the host and the controller have to read alike."""
+"""Parses and edits the text of systemd units. The host and the controller share this code, so that they agree."""
 
 from __future__ import annotations
 
@@ -7,16 +7,19 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 _DISABLING = re.compile(r"(?m)^\s*(ExecStart\s*=\s*$|(Condition|Assert)\w+\s*=|ExecCondition\s*=)")
-# Those of nvidia-persistenced and dockerd that a check asks about, and the sign of a variable.
+# This matches the options of nvidia-persistenced and dockerd that the checks need, and the `$` of any variable.
 _OPTIONS = re.compile(
     r"--no-pers|\$|--config-file(?!=/etc/docker/daemon\.json)|--add-runtime(?:[ =]\W?nvidia=)?"
 )
 
 
 def unit_evidence(text: str, drop_ins: Mapping[str, str]) -> dict[str, Any]:
-    """What the checks read of a unit. Its text stays on the host, since drop-ins often hold passwords."""
+    """Return the facts about a systemd unit that the checks need.
+
+    The unit's text stays on the host, because drop-ins often contain passwords.
+    """
     whole = "\n".join([text, *drop_ins.values()]).replace("\\\n", " ")
-    # The last one is the only one, unless the unit is of the type oneshot.
+    # Use the last ExecStart. Only a unit of the type oneshot can have more than one.
     command = "".join(re.findall(r"(?m)^[ \t]*ExecStart[ \t]*=(.*)", whole)[-1:]).strip()
     return {
         "exists": bool(text),
@@ -27,7 +30,7 @@ def unit_evidence(text: str, drop_ins: Mapping[str, str]) -> dict[str, Any]:
 
 
 def without_orderings(text: str, names: Collection[str]) -> str:
-    """A unit's text, with these units taken out of its After= and Before=."""
+    """Return the unit's text with the named units removed from its After= and Before= lines."""
 
     def shorten(line: re.Match[str]) -> str:
         kept = [name for name in line[2].split() if name not in names]

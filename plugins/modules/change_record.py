@@ -3,37 +3,42 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: change_record
-short_description: Read, write or delete a run's claim on a Linux host, and add to the journal of its change
+short_description: Reserve a Linux host for one run, and record how to undo the run's change
 description:
-  - Internal to the rollout. The claim is C(/var/lib/debuglab/change.json), and the journal is in
+  - This module is internal to debuglab. It reads, writes or deletes the claim, which is the file that reserves the
+    host for one run, C(/var/lib/debuglab/change.json). It also adds to the journal, which is the rollback data in
     C(/var/lib/debuglab/undo).
-  - It first waits for a package step that is still running, such as that of a run that was killed.
+  - Before it writes, the module waits for any package step that is still running, such as that of a killed run.
 author: The debuglab authors (!UNKNOWN)
 options:
   content:
-    description: The new claim. An empty text deletes it, with the journal. Unset, the claim is only read.
+    description:
+      - The new text of the claim file, which reserves the host. An empty string deletes the claim and the rollback
+        data. If this option is not set, the module only reads the claim.
     type: str
   replaces:
-    description: The claim is written only if the host still has this one. An empty text stands for none.
+    description:
+      - The module writes the claim file only if the file currently has this text. An empty string means that the host
+        must have no claim.
     type: str
     default: ""
   is_new:
-    description: The claim is that of a new change, so a journal that is there is deleted first.
+    description: Whether a new change starts. If so, the module first deletes the rollback data of any earlier change.
     type: bool
     default: false
   journal:
     description:
-      - Opens the journal, and adds to it. C(files) and C(folders) are saved as they are now, and C(commands) are
-        run when the change is undone.
-      - C(is_required) refuses a package step whose old packages can't be saved.
-      - After C(patience) seconds with no word from the controller, the host undoes a change of driver by itself.
+      - Entries to add to the journal (the rollback data), which is created if needed. The module saves C(files) and
+        C(folders) in their current state. The C(commands) run when the change is undone.
+      - If C(is_required) is true, debuglab refuses to change packages when it can't save the old packages.
+      - If the controller is silent for C(patience) seconds, the host undoes a driver change by itself.
     type: dict
 attributes:
   check_mode:
     description: Not supported.
     support: none
   diff_mode:
-    description: Has no diff.
+    description: The module returns no diff.
     support: none
 """
 
@@ -45,11 +50,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 found:
-  description: The claim that the host had.
+  description: The text of the host's claim file before this call.
   returned: success
   type: str
 refused:
-  description: Whether that was another than O(replaces), so that nothing was written.
+  description: Whether the module wrote nothing because the host's claim file differed from O(replaces).
   returned: success
   type: bool
 """
@@ -63,7 +68,7 @@ from ..module_utils import state
 from ..module_utils.atomic import write_atomic
 from ..module_utils.change import journal
 from ..module_utils.packages import prepared
-from ..module_utils.process import read_guarded
+from ..module_utils.process import read_untrusted_file
 
 
 def _write(content: str, is_new: bool, undo: dict[str, Any] | None) -> None:
@@ -93,21 +98,21 @@ def main() -> None:
             "is_new": {"type": "bool", "default": False},
             "journal": {"type": "dict"},
         },
-        # Ansible would otherwise write the call to the host's syslog.
+        # Without no_log, Ansible would write this module call to the host's syslog.
         no_log=True,
     )
     content = module.params["content"]
     try:
         with contextlib.nullcontext() if content is None else state.exclusive():
-            found = read_guarded(state.CLAIM).rstrip("\n")
-            is_due = content is not None and found == module.params["replaces"]
-            if is_due and content:
+            found = read_untrusted_file(state.CLAIM).rstrip("\n")
+            is_needed = content is not None and found == module.params["replaces"]
+            if is_needed and content:
                 _write(content, module.params["is_new"], module.params["journal"])
-            elif is_due:
+            elif is_needed:
                 _delete()
     except OSError as error:
         module.fail_json(msg=str(error))
-    module.exit_json(changed=is_due, found=found, refused=content is not None and not is_due)
+    module.exit_json(changed=is_needed, found=found, refused=content is not None and not is_needed)
 
 
 if __name__ == "__main__":

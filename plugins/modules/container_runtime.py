@@ -3,29 +3,30 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: container_runtime
-short_description: Add NVIDIA's runtime to Docker or containerd, and end no container
+short_description: Add NVIDIA's runtime to Docker or containerd, without stopping any container
 description:
-  - Internal to the role C(gpu_containers). The engine's other settings stay, and so does its default runtime.
-  - Docker is reloaded, or restarted if that ends and starts no container.
-  - containerd is restarted if its unit spares containers.
-  - There is no diff, because these files can hold passwords.
+  - This module is internal to the role C(gpu_containers). It does not change the container engine's default runtime
+    or its other settings.
+  - The module restarts Docker if a restart would neither stop nor start a container. Otherwise it reloads Docker.
+  - The module restarts containerd only if its systemd unit keeps containers running (C(KillMode=process)).
+  - The module returns no diff, because the configuration files can contain passwords.
 author: The debuglab authors (!UNKNOWN)
 options:
   engine:
-    description: Whose configuration to change.
+    description: The container engine to configure.
     type: str
     choices: [docker, containerd]
     required: true
   state:
-    description: V(absent) takes away only a runtime that this module added.
+    description: Whether NVIDIA's runtime is configured. V(absent) removes the runtime only if this module added it.
     type: str
     choices: [present, absent]
     default: present
 attributes:
   check_mode:
-    description: Says whether the file would change.
+    description: The module reports whether the configuration file would change.
     support: partial
-    details: It does not try the change on containerd.
+    details: In check mode, the module does not test whether containerd accepts the new configuration.
 """
 
 EXAMPLES = r"""
@@ -53,7 +54,7 @@ _RELOAD_SECONDS = 10
 
 
 def _write(module: AnsibleModule, file: Path, text: str) -> None:
-    """A file that is there keeps its owner, its mode and its SELinux context."""
+    """Write the file. An existing file keeps its owner, its mode and its SELinux context."""
     if not file.exists():
         write_atomic(file, text.encode())
         module.set_default_selinux_context(str(file), False)
@@ -65,20 +66,20 @@ def _write(module: AnsibleModule, file: Path, text: str) -> None:
 
 
 def _restart(service: str) -> None:
-    rc, said = process.run(["systemctl", "try-restart", service], _SECONDS)
+    rc, error_text = process.run(["systemctl", "try-restart", service], _SECONDS)
     if rc != 0:
-        raise Unusable(f"it did not restart: {said.strip()}")
+        raise Unusable(f"{service} did not restart: {error_text.strip()}")
 
 
-def _docker_says(field: str) -> str:
+def _docker_info(field: str) -> str:
     return process.run(docker.command("info", "--format", "{{." + field + "}}"), _SECONDS).output
 
 
 def _docker_has_runtime() -> bool:
-    return "nvidia-container-runtime" in _docker_says("Runtimes.nvidia.Path")
+    return "nvidia-container-runtime" in _docker_info("Runtimes.nvidia.Path")
 
 
-def _renew_docker(module: AnsibleModule, pid: int, is_wanted: bool) -> None:
+def _restart_or_reload_docker(module: AnsibleModule, pid: int, is_wanted: bool) -> None:
     if Path("/run/systemd/system").is_dir() and docker.restart_is_harmless():
         _restart("docker.service")
         return
@@ -86,12 +87,12 @@ def _renew_docker(module: AnsibleModule, pid: int, is_wanted: bool) -> None:
     deadline = time.monotonic() + _RELOAD_SECONDS
     while _docker_has_runtime() != is_wanted:
         if time.monotonic() > deadline:
-            module.warn("Docker did not take the change at a reload. Its log says why.")
+            module.warn("Docker was reloaded, but did not apply the new runtime settings. See Docker's log.")
             return
         time.sleep(0.1)
     if is_wanted:
         module.warn(
-            "Docker was reloaded, so --runtime=nvidia works. --gpus may not until Docker is restarted."
+            "Docker was reloaded, so --runtime=nvidia works. --gpus may not work until you restart Docker."
         )
 
 
@@ -106,38 +107,39 @@ def _change(module: AnsibleModule, engine: str, is_wanted: bool) -> bool:
         return not containerd.runtime(containerd.in_effect(), "nvidia")
     new = kind.with_runtime(text) if is_wanted else kind.without_runtime(text)
     dockerd = docker.daemon() if engine == "docker" else None
-    # A reload keeps the default too, after it has left the file.
-    if dockerd and not is_wanted and "nvidia" in _docker_says("DefaultRuntime").split():
+    # Ask the running daemon, because a reload keeps the default runtime even after it is removed from daemon.json.
+    if dockerd and not is_wanted and "nvidia" in _docker_info("DefaultRuntime").split():
         raise Unusable(
-            "the running daemon has nvidia as its default. Name another default-runtime, and reload it"
+            "the running daemon has nvidia as its default runtime. "
+            "Set another default-runtime in daemon.json, and reload Docker"
         )
     if module.check_mode:
         return bool(new != text)
     if new != text:
-        # First, so that a run that is killed here is finished by the next.
+        # Write the undo record before the file, so that the next run can finish the work if this run is killed.
         entry = record.setdefault(engine, {"had_file": file.exists()})
         if engine == "containerd":
             entry["daemon"] = containerd.daemon()
         state.write_undo_record(CONTAINERS, record)
-    on_disk, is_renewed = text, False
+    on_disk, is_reloaded = text, False
     if dockerd and _docker_has_runtime() != is_wanted:
         if (on_disk := docker.for_reload(new)) != text:
             _write(module, file, on_disk)
-        _renew_docker(module, dockerd, is_wanted)
-        is_renewed = True
+        _restart_or_reload_docker(module, dockerd, is_wanted)
+        is_reloaded = True
     if new != on_disk:
         if new or record[engine]["had_file"]:
             _write(module, file, new or ("{}\n" if engine == "docker" else ""))
         else:
             file.unlink()
     before = record[engine].get("daemon") if engine in record else None
-    if before and before == containerd.daemon() and containerd.restart_spares_containers():
+    if before and before == containerd.daemon() and containerd.restart_keeps_containers():
         _restart("containerd.service")
-        is_renewed = True
+        is_reloaded = True
     if not is_wanted:
         del record[engine]
         state.write_undo_record(CONTAINERS, record)
-    return new != text or is_renewed or not is_wanted
+    return new != text or is_reloaded or not is_wanted
 
 
 def main() -> None:

@@ -5,30 +5,33 @@ DOCUMENTATION = r"""
 module: package_prepare
 short_description: Simulate and download a change of packages, and save the packages that it will replace
 description:
-  - Reads the repositories into C(/var/cache/debuglab/prepared), simulates all transactions as one, and downloads
-    their files there. M(debuglab.cuda.package_change) then needs no network.
-  - It adds no repository, and changes no package. It does finish a transaction that was interrupted.
+  - The module reads the repositories' index into C(/var/cache/debuglab/prepared), simulates all transactions
+    together, and downloads the packages to that folder. M(debuglab.cuda.package_change) then needs no network.
+  - The module adds no repository and changes no package, except that it completes an earlier interrupted transaction.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.package_sources, debuglab.cuda.package_transactions]
 options:
   locked_files:
-    description: Install from these files alone, each given by its name and its path on the host.
+    description: Install only from these package files, given as a mapping from file name to path on the host.
     type: dict
   leaving:
-    description: Packages that a later step of the same change may remove.
+    description:
+      - Packages that a later step of the same change may remove. The module also saves these packages for a rollback.
     type: list
     elements: str
     default: []
   needs_way_back:
-    description: Fail if a package that is replaced or removed can't be saved first.
+    description: Fail if a package that will be replaced or removed can't be saved for a rollback.
     type: bool
     default: false
 attributes:
   check_mode:
-    description: Simulates and refuses the same, in a temporary folder. It downloads and saves no package.
+    description:
+      - The module simulates the change in a temporary folder, and refuses the same changes as a real run. It does not
+        download or save any package.
     support: full
   diff_mode:
-    description: Has no diff.
+    description: The module returns no diff.
     support: none
 """
 
@@ -43,7 +46,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 no_way_back:
-  description: Whether it failed because the old packages can't be saved.
+  description: Whether the module failed because the old packages can't be saved for a rollback.
   returned: failure
   type: bool
 """
@@ -51,7 +54,7 @@ no_way_back:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.packages.manager import PackageError
-from ..module_utils.packages.old_packages import NoWayBack
+from ..module_utils.packages.old_packages import RollbackImpossible
 from ..module_utils.packages.prepare import prepare
 from ..module_utils.packages.session import OPTIONS, TRANSACTIONS
 
@@ -67,7 +70,7 @@ def main() -> None:
     try:
         prepare(module.params, module.check_mode)
     except (PackageError, OSError) as error:
-        module.fail_json(msg=str(error), no_way_back=isinstance(error, NoWayBack))
+        module.fail_json(msg=str(error), no_way_back=isinstance(error, RollbackImpossible))
     module.exit_json(changed=False)
 
 

@@ -3,9 +3,10 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: packaged_files
-short_description: Find out which files a package installed and nobody has edited
+short_description: Find the files that a package installed and that nobody has edited
 description:
-  - A snapshot uses this to tell a site's own settings from those that come with a package.
+  - When debuglab takes a snapshot of a host's configuration, this module separates the site's own settings from the
+    packages' defaults.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
@@ -28,14 +29,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 paths:
-  description: Those of the given files that are exactly as their package installed them.
+  description: The given files that are unchanged since a package installed them.
   returned: success
   type: list
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.survey.boot import _is_as_packaged
+from ..module_utils.survey.boot import is_unchanged_package_file
 from ..module_utils.survey.context import Context
 
 
@@ -47,7 +48,8 @@ def main() -> None:
     module = AnsibleModule(argument_spec=options, supports_check_mode=True)
     context = Context(module.params)
     module.exit_json(
-        changed=False, paths=[path for path in module.params["paths"] if _is_as_packaged(context, path)]
+        changed=False,
+        paths=[path for path in module.params["paths"] if is_unchanged_package_file(context, path)],
     )
 
 

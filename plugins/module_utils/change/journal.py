@@ -1,4 +1,7 @@
-"""The journal of a change: all that is needed to undo it. Each entry is written before its thing is changed."""
+"""Keeps the journal, which stores everything that is needed to undo a change to the host.
+
+Each entry is written before the package, file or folder that it describes is changed.
+"""
 
 from __future__ import annotations
 
@@ -15,11 +18,11 @@ from ..ownership import control_of
 from ..records import UndoRecord
 from . import saved_files
 
-# For root alone, since a saved file may hold a password.
+# Only root can read this folder, because a saved file may contain a password.
 FOLDER = state.SYSTEM_FOLDER / "undo"
 RECORD = FOLDER / "journal.json"
 PACKAGES = FOLDER / "packages"
-# A full disk may be why a change has to be undone, and undoing it needs some room too.
+# This file reserves disk space for the undo, because a full disk may be the reason why the change failed.
 RESERVE = FOLDER / "reserve"
 _RESERVE_BYTES = 64 << 20
 Seconds = Optional[int]
@@ -27,19 +30,23 @@ Seconds = Optional[int]
 
 @dataclass
 class Journal:
-    # Whether a change is refused if its old packages can't be saved.
+    # If True, debuglab refuses to change packages when it can't save the old packages for a rollback.
     is_required: bool = True
-    # After so many seconds with no word from the controller, the host undoes a change of driver by itself.
+    # If the controller is silent for this many seconds, the host undoes a driver change by itself.
     patience: Seconds = None
-    packages: dict[str, list[str]] = field(default_factory=dict)  # the builds that each name had
-    marks: dict[str, list[str]] = field(default_factory=dict)  # such as auto and hold
+    # By package name, the builds that were installed before the change.
+    packages: dict[str, list[str]] = field(default_factory=dict)
+    marks: dict[str, list[str]] = field(default_factory=dict)  # package marks, such as auto and hold
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
-    folders: dict[str, bool] = field(default_factory=dict)  # whether each was there
+    folders: dict[str, bool] = field(default_factory=dict)  # True if the folder existed before the change
     commands: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def current(cls) -> Journal | None:
-        """None outside a change, as for a role that is used alone. Deleting the claim ends a change."""
+        """Return the journal of the change in progress, or None if there is none, as when a role is used alone.
+
+        A change ends when its claim is deleted. The claim is the file that reserves the host for one run.
+        """
         if os.geteuid() != 0 or not (state.CLAIM.exists() and RECORD.exists()):
             return None
         return state.read_undo_record(UndoRecord(str(RECORD), cls))
@@ -49,14 +56,17 @@ class Journal:
         state.write_record(RECORD, asdict(self), 0o600)
 
     def add_files(self, paths: Iterable[Path]) -> None:
-        """The first entry for a path counts. Folders that do not exist yet are noted too."""
+        """Save the current state of each path, unless the journal already has that path.
+
+        Also record the parent folders that do not exist yet.
+        """
         for path in paths:
             for place in (*(folder for folder in reversed(path.parents) if not folder.exists()), path):
                 if str(place) not in self.files:
                     self.files[str(place)] = saved_files.describe(place)
 
     def add(self, undo: Mapping[str, Any]) -> None:
-        """See the change_record module."""
+        """Add the files, folders and commands from the `journal` option of the change_record module."""
         self.add_files(map(Path, undo["files"]))
         self.commands += [command for command in undo["commands"] if command not in self.commands]
         for folder in (Path(name).resolve() for name in undo["folders"]):
@@ -67,7 +77,7 @@ class Journal:
 
 
 def save_files(*paths: Path) -> None:
-    """To be called before any of them is written or removed."""
+    """Save these files in the undo journal. Call this function before you write or remove any of them."""
     if (journal := Journal.current()) and not journal.files.keys() >= set(map(str, paths)):
         journal.add_files(paths)
         journal.save()

@@ -1,4 +1,4 @@
-"""A file, a link or a folder as it was before a change, and how it is put back."""
+"""Saves the state of a file, link or folder before a change, and restores that state later."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _WRITE_SECONDS = 10
 def describe(path: Path) -> dict[str, Any]:
     if not os.path.lexists(path):
         return {"kind": "missing"}
-    # In a user's folder root would follow the user's links.
+    # In a folder that a user controls, read as that user. Otherwise root would follow the user's symbolic links.
     if control := control_of(path.parent):
         text = process.read_as(control.user, path)
         return {"kind": "other"} if text is None else {"kind": "of_a_user", "text": text}
@@ -39,20 +39,20 @@ def describe(path: Path) -> dict[str, Any]:
 
 
 def put_back(path: Path, saved: dict[str, Any]) -> bool:
-    """Whether the path had changed."""
+    """Restore the path to its saved state. Return True if the path differed from that state."""
     if saved["kind"] == "other" or describe(path) == saved:
         return False
     if control := control_of(path.parent):
         script = 'printf %s "$2" >"$1"' if saved["kind"] == "of_a_user" else 'rm -f -- "$1"'
         command = ["/bin/sh", "-c", script, "sh", str(path), saved.get("text", "")]
-        rc, said = process.run(command, _WRITE_SECONDS, user=control.user)
+        rc, output = process.run(command, _WRITE_SECONDS, user=control.user)
         if rc != 0:
-            raise OSError(f"{path} can't be put back: {said.strip()}")
+            raise OSError(f"{path} can't be put back: {output.strip()}")
     elif saved["kind"] == "file":
         write_atomic(path, base64.b64decode(saved["data"]), saved["mode"])
         os.chown(path, *saved["owner"])
     elif path.is_dir() and not path.is_symlink():
-        # It stays if somebody has put a file of their own into it.
+        # Keep the folder if someone else has added a file to it.
         with contextlib.suppress(OSError):
             path.rmdir()
     else:
@@ -63,28 +63,36 @@ def put_back(path: Path, saved: dict[str, Any]) -> bool:
 
 
 def copy_of(folder: Path) -> Path:
-    """Beside the folder, so that the copy can be made of hard links and takes no space."""
+    """Return the path of the folder's backup copy.
+
+    The copy is next to the folder, so that it can consist of hard links and use no disk space.
+    """
     return folder.with_name(f".{folder.name}.before-change")
 
 
 def copy_folder(folder: Path) -> None:
-    for options in (["--archive", "--link"], ["--archive"]):  # a mount point can't be linked
+    for options in (["--archive", "--link"], ["--archive"]):  # hard links fail if the folder is a mount point
         shutil.rmtree(copy_of(folder), ignore_errors=True)
-        rc, said = process.run(["cp", *options, f"{folder}/.", str(copy_of(folder))], _COPY_SECONDS)
+        rc, output = process.run(["cp", *options, f"{folder}/.", str(copy_of(folder))], _COPY_SECONDS)
         if rc == 0:
             return
     shutil.rmtree(copy_of(folder), ignore_errors=True)
-    raise OSError(f"{folder} can't be copied: {said.strip()[-300:]}")
+    raise OSError(f"{folder} can't be copied: {output.strip()[-300:]}")
 
 
 def put_folder_back(folder: Path, existed: bool) -> None:
-    """The copy stays, so that this can be repeated after an interruption."""
+    """Restore a folder from its backup copy, or delete the folder if it did not exist before.
+
+    The backup copy is kept, so that an interrupted restore can be repeated.
+    """
     if existed and not copy_of(folder).is_dir():
         raise OSError(f"{folder} can't be put back: its copy, {copy_of(folder)}, is gone")
-    # A mount point itself can't be removed, and is only emptied.
+    # If the folder is a mount point, rmtree can't remove it and only empties it.
     shutil.rmtree(folder, ignore_errors=True)
     if existed:
         link = [] if folder.is_dir() else ["--link"]
-        rc, said = process.run(["cp", "--archive", *link, f"{copy_of(folder)}/.", str(folder)], _COPY_SECONDS)
+        rc, output = process.run(
+            ["cp", "--archive", *link, f"{copy_of(folder)}/.", str(folder)], _COPY_SECONDS
+        )
         if rc != 0:
-            raise OSError(f"{folder} can't be put back: {said.strip()[-300:]}")
+            raise OSError(f"{folder} can't be put back: {output.strip()[-300:]}")

@@ -1,4 +1,7 @@
-"""Undo a change from its journal. This needs no network and no controller, and can be repeated."""
+"""Undoes a change to the host, using the saved journal.
+
+The undo needs no network and no controller, and it is safe to repeat.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +18,15 @@ from . import journal, saved_files
 from .journal import Journal
 
 _COMMAND_SECONDS = 1800
-# The long steps that a role runs between the packages and the reboot.
-_STEPS_OF_A_ROLE = ("dkms", "update-initramfs", "dracut")
+# Slow programs that a role runs after it installs the packages and before the reboot.
+_SLOW_ROLE_PROGRAMS = ("dkms", "update-initramfs", "dracut")
 
 
 def undo(record: Journal) -> list[str]:
-    """What could not be put back. One failure does not keep the rest from being tried."""
+    """Undo the recorded change, and return an error message for each part that could not be restored.
+
+    After a failure, the remaining parts are still tried.
+    """
     failures: list[str] = []
     changed: list[str] = []
 
@@ -32,15 +38,15 @@ def undo(record: Journal) -> list[str]:
             failures.append(str(error))
 
     def run_commands(first: bool) -> None:
-        # Newest first, so that the oldest value is the one that stays.
+        # Run the newest undo command first, so that each setting ends with its oldest value.
         for command in reversed(record.commands):
-            is_due = not command["if_changed"] or any(p.startswith(command["if_changed"]) for p in changed)
-            if command["first"] == first and is_due:
-                rc, said = process.run(command["argv"], _COMMAND_SECONDS)
+            is_needed = not command["if_changed"] or any(p.startswith(command["if_changed"]) for p in changed)
+            if command["first"] == first and is_needed:
+                rc, output = process.run(command["argv"], _COMMAND_SECONDS)
                 if rc != 0 and not command["may_fail"]:
-                    failures.append(f"{command['argv'][0]} failed: {said.strip()[-300:]}")
+                    failures.append(f"{command['argv'][0]} failed: {output.strip()[-300:]}")
 
-    def put_files_back(only_added: bool) -> None:
+    def restore_files(only_added: bool) -> None:
         for path, saved in reversed(list(record.files.items())):
             with attempt():
                 if saved["kind"] == "missing" or not only_added:
@@ -49,11 +55,11 @@ def undo(record: Journal) -> list[str]:
     journal.RESERVE.unlink(missing_ok=True)
     prepared.discard()
     run_commands(first=True)
-    # A file of ours would keep a package's folder from being removed.
-    put_files_back(only_added=True)
+    # Delete the files that debuglab added first. Otherwise the package manager could not remove their folders.
+    restore_files(only_added=True)
     with attempt(), local_manager() as manager:
         old_packages.restore(manager, record)
-    put_files_back(only_added=False)
+    restore_files(only_added=False)
     for folder, existed in record.folders.items():
         with attempt():
             saved_files.put_folder_back(Path(folder), existed)
@@ -62,19 +68,20 @@ def undo(record: Journal) -> list[str]:
 
 
 def undo_if_abandoned() -> None:
-    """Stay until the reboot, and undo the change if the controller stops talking to us before it.
+    """Wait until the reboot, and undo the change if the controller stops contacting the host before then.
 
-    The old module is still loaded then, so the old packages make CUDA work again and disturb nobody.
+    Before the reboot, the old kernel module is still loaded. So restoring the old packages makes CUDA work again and
+    disturbs no user.
     """
-    boot, last_sign, since = state.boot_id(), None, time.monotonic()
+    boot, last_activity, since = state.boot_id(), None, time.monotonic()
     while state.boot_id() == boot and (state.read_record(state.CLAIM) or {}).get("until"):
         try:
             with state.exclusive(wait=False):
                 if not (record := Journal.current()) or record.patience is None:
                     return
-                sign = [path.stat().st_mtime_ns for path in (state.CLAIM, journal.RECORD)]
-                if sign != last_sign or any(process.processes_of(*_STEPS_OF_A_ROLE)):
-                    last_sign, since = sign, time.monotonic()
+                modified_times = [path.stat().st_mtime_ns for path in (state.CLAIM, journal.RECORD)]
+                if modified_times != last_activity or any(process.processes_of(*_SLOW_ROLE_PROGRAMS)):
+                    last_activity, since = modified_times, time.monotonic()
                 elif time.monotonic() - since > record.patience:
                     undo(record)
                     return

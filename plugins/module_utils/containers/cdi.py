@@ -1,4 +1,7 @@
-"""NVIDIA's CDI specs. Hosts need have no YAML library, so the controller parses them."""
+"""Reads NVIDIA's Container Device Interface (CDI) specs.
+
+The controller parses the specs, because hosts may have no YAML library.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ import stat
 from pathlib import Path
 from typing import Any
 
-# A device in a later folder wins over one of the same name in an earlier.
+# If two folders define a CDI device with the same name, the later folder in this list wins.
 _FOLDERS = ("/etc/cdi", "/var/run/cdi")
 _MAX_CHARACTERS = 1 << 20
 _SETTING = (
@@ -20,13 +23,16 @@ _KEPT_OR_WORD = re.compile(rf"({_SETTING}|{_KEY}|\b(?:true|false|null)\b|\\u[0-9
 
 
 def without_values(text: str) -> str:
-    """The same syntax, with only the words that the checks read. A spec can set any environment variable."""
+    """Return the CDI spec with a placeholder for every word that debuglab's checks do not read.
+
+    The syntax stays the same. A spec can set any environment variable, so it may contain secrets.
+    """
     text = re.sub(r"(?m)(^|\s)#[^\"'\n]*$", r"\1", text)
     return _KEPT_OR_WORD.sub(lambda match: match[1] or ("0" if match[2] else "x"), text)
 
 
 def _major_numbers(text: str) -> dict[str, int | None]:
-    """For each path in the text that is there. None for one that is no device."""
+    """Return the major device number of each existing path in the spec. The number is None for a non-device."""
     found: dict[str, int | None] = {}
     for path in {"/dev/nvidiactl", *re.findall(r"""[pP]ath["']?[ \t]*:[ \t]*["']?(/[^\s"',}\]]+)""", text)}:
         with contextlib.suppress(OSError):
@@ -41,7 +47,7 @@ def specs() -> list[dict[str, Any]]:
         if file.suffix not in (".yaml", ".json") or not file.is_file():
             continue
         text = file.read_text(errors="replace")[:_MAX_CHARACTERS]
-        # One that is cut short may have lost its kind.
+        # Also match by file name, because a truncated spec may have lost its `kind` line.
         if re.search(r"nvidia\.com/gpu(?![\w=.-])", text) or file.stem == "nvidia":
             is_public = bool(file.stat().st_mode & stat.S_IROTH and file.parent.stat().st_mode & stat.S_IXOTH)
             text = without_values(text)

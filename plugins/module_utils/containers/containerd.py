@@ -1,7 +1,7 @@
-"""NVIDIA's runtime in containerd's config.toml.
+"""Adds NVIDIA's runtime to containerd's config.toml, and removes it.
 
-`nvidia-ctk runtime configure` drops the file's comments, and an imported file replaces a plugin's whole
-section. So a block is added to the file itself, and containerd is asked what it makes of that.
+`nvidia-ctk runtime configure` deletes the file's comments, and an imported file replaces a plugin's whole section. So
+debuglab adds a block to config.toml itself, and verifies the result with `containerd config dump`.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ def in_effect(path: Path | None = None) -> set[Setting]:
 
 
 def runtime(settings: set[Setting], name: str) -> dict[Setting, str]:
-    """A runtime's settings, each with the rest of its table's name, such as `.options`."""
+    """Return the settings of the named runtime, each mapped to the suffix of its TOML table, such as `.options`."""
     matches = ((setting, _RUNTIME_TABLE.fullmatch(setting[0])) for setting in settings)
     return {setting: match[2] for setting, match in matches if match and match[1] == name}
 
@@ -84,9 +84,10 @@ def _tables(plugin: str, name: str, like: dict[Setting, str], program: str = "")
     ]
 
 
-def _outcome(text: str) -> set[Setting]:
+def _settings_of_draft(text: str) -> set[Setting]:
     FILE.parent.mkdir(exist_ok=True)
-    # Beside the real file, for its relative imports. A file that was saved from a dump imports itself.
+    # Write the draft next to config.toml, so that relative imports work. A config.toml that was saved from
+    # `containerd config dump` imports itself, so that path is replaced with the draft's path.
     with tempfile.NamedTemporaryFile("w", dir=FILE.parent, prefix=".debuglab-") as draft:
         draft.write(text.replace(str(FILE), draft.name))
         draft.flush()
@@ -97,19 +98,22 @@ def _outcome(text: str) -> set[Setting]:
 
 
 def with_runtime(text: str) -> str:
-    """A copy of the default runtime under the name nvidia, if that changes no other setting."""
+    """Return the config text with a runtime named nvidia added, which is a copy of the default runtime.
+
+    Raise an error if adding the runtime would change any other setting.
+    """
     before = in_effect()
     if runtime(before, "nvidia"):
         return text
-    default, plugin, theirs = _default_runtime(before), _plugin(text), _BLOCK.removed_from(text)
+    default, plugin, unmanaged_text = _default_runtime(before), _plugin(text), _BLOCK.removed_from(text)
     model = runtime(before, default)
-    head = [] if theirs.strip() else ["version = 2"]
-    theirs += "" if theirs.endswith("\n") or not theirs else "\n"
+    head = [] if unmanaged_text.strip() else ["version = 2"]
+    unmanaged_text += "" if unmanaged_text.endswith("\n") or not unmanaged_text else "\n"
     nvidia = _tables(plugin, "nvidia", model, RUNTIME)
-    # In containerd 1, naming one runtime in the file takes the built-in one away.
+    # In containerd 1, defining any runtime removes the built-in runtime. So the second attempt defines both.
     for lines in (nvidia, _tables(plugin, default, model) + nvidia):
-        draft = theirs + _BLOCK.text([*head, *lines])
-        after = _outcome(draft)
+        draft = unmanaged_text + _BLOCK.text([*head, *lines])
+        after = _settings_of_draft(draft)
         if (added := runtime(after, "nvidia")) and after - added.keys() == before:
             return draft
     raise Unusable(
@@ -121,21 +125,21 @@ def without_runtime(text: str) -> str:
     if _BLOCK.is_in(text) and re.search(r"(?m)^[ \t]*default_runtime_name[ \t]*=[ \t]*.nvidia.", text):
         raise Unusable(f"{FILE} has nvidia as its default runtime, so containerd would not work without it")
     rest = _BLOCK.removed_from(text)
-    # What was added since to a file that we made still needs our first line.
+    # If debuglab created the file and someone added settings later, those settings still need `version = 2`.
     return f"version = 2\n{rest}" if rest.strip() and _BLOCK.lines_in(text)[:1] == ["version = 2"] else rest
 
 
 def _property(name: str) -> str:
-    rc, said = process.run(
+    rc, output = process.run(
         ["systemctl", "show", "--value", f"--property={name}", "containerd.service"], _SECONDS
     )
-    return said.strip() if rc == 0 else ""
+    return output.strip() if rc == 0 else ""
 
 
 def daemon() -> str:
-    """What names the present start of the service, or nothing while it does not run."""
+    """Return systemd's invocation ID of containerd, which changes at each start, or "" if it is not running."""
     return _property("InvocationID") if _property("ActiveState") == "active" else ""
 
 
-def restart_spares_containers() -> bool:
+def restart_keeps_containers() -> bool:
     return _property("KillMode") == "process"

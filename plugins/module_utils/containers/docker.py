@@ -1,4 +1,4 @@
-"""NVIDIA's runtime in Docker's daemon.json."""
+"""Adds NVIDIA's runtime to Docker's daemon.json, and removes it."""
 
 from __future__ import annotations
 
@@ -46,13 +46,20 @@ def without_runtime(text: str) -> str:
 
 
 def for_reload(text: str) -> str:
-    """At a reload Docker keeps the runtimes that it has unless the file has the key (moby's reload_unix.go)."""
+    """Return the daemon.json text with a `runtimes` key, adding an empty one if needed.
+
+    If the key is missing, Docker keeps its current runtimes at a reload (see moby's reload_unix.go).
+    """
     settings = settings_in(text)
     return text if "runtimes" in settings else json.dumps({**settings, "runtimes": {}}, indent=4) + "\n"
 
 
 def daemon() -> int | None:
-    """The system's own, not a rootless one or one in a container. Asking its socket would start it."""
+    """Return the pid of the system's dockerd, or None if it is not running.
+
+    A rootless dockerd and a dockerd in a container are ignored. This function reads the pid file, because connecting
+    to Docker's socket would start the daemon.
+    """
     with contextlib.suppress(OSError, ValueError):
         pid = int(Path("/var/run/docker.pid").read_text())
         if Path(f"/proc/{pid}/comm").read_bytes() == b"dockerd\n":
@@ -61,15 +68,18 @@ def daemon() -> int | None:
 
 
 def command(*arguments: str) -> list[str]:
-    """Root's own context may lead to another machine."""
+    """Return a docker command that uses the local socket, as root's Docker context may point to another host."""
     return ["docker", "--host", "unix:///var/run/docker.sock", *arguments]
 
 
 def restart_is_harmless() -> bool:
-    """A restart ends the running containers, and starts the stopped ones whose restart policy is `always`."""
+    """Return True if restarting Docker would neither stop nor start a container.
+
+    A restart stops all running containers, and starts the stopped containers whose restart policy is `always`.
+    """
     rc, listed = process.run(command("ps", "--all", "--quiet"), _SECONDS)
     if rc != 0 or not listed.split():
         return rc == 0
     fields = "{{.State.Running}} {{.HostConfig.RestartPolicy.Name}}"
-    rc, said = process.run(command("inspect", "--format", fields, *listed.split()), _SECONDS)
-    return rc == 0 and not {"true", "always"} & set(said.split())
+    rc, output = process.run(command("inspect", "--format", fields, *listed.split()), _SECONDS)
+    return rc == 0 and not {"true", "always"} & set(output.split())

@@ -1,4 +1,4 @@
-"""The acceptance test: an ordinary user runs a kernel on each device, and gets the right result."""
+"""Runs the acceptance test, in which an ordinary user runs a CUDA kernel on each device and checks the result."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def accept(
     devices: Sequence[str], user: pwd.struct_passwd | None, timeout: float
 ) -> dict[str, dict[str, str]]:
     script = inspect.getsource(kernel)
-    # Two tests of one device would take it from each other in exclusive mode.
+    # Test each device once. In exclusive compute mode, two parallel tests of one device would block each other.
     unique = list(dict.fromkeys(devices))
     with ThreadPoolExecutor(len(unique) or 1) as pool:
         runs = pool.map(lambda device: run_client(script, user, timeout, device), unique)
@@ -25,11 +25,11 @@ def accept(
 
 
 def read_result(run: Outcome, timeout: float) -> dict[str, str]:
-    said = re.search(r"(?m)^(passed|failed|busy): (.*)", run.output)
-    if said and run.rc == 0:
-        return {"outcome": said[1], "detail": said[2]}
+    verdict = re.search(r"(?m)^(passed|failed|busy): (.*)", run.output)
+    if verdict and run.rc == 0:
+        return {"outcome": verdict[1], "detail": verdict[2]}
     calls = re.findall(r"(?m)^calling: (\w+)", run.output)
-    step = calls[-1] if calls and not said else "the test's process"
+    step = calls[-1] if calls and not verdict else "the test's process"
     if run.rc is None:
         detail = f"{step} gave no answer in {timeout:g} s"
     elif run.rc < 0:

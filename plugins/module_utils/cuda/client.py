@@ -1,4 +1,4 @@
-"""Call the driver's library from a process of its own, since a sick driver can crash or hang its caller."""
+"""Calls libcuda in a separate process, because a faulty driver can crash or hang the process that calls it."""
 
 from __future__ import annotations
 
@@ -9,18 +9,18 @@ from pathlib import Path
 
 from .. import process
 
-# Ansible's own may lie where only root can reach it.
+# Also try the system's Python, because Ansible's Python may be in a folder that only root can read.
 PYTHONS = tuple(dict.fromkeys([os.path.realpath(sys.executable), "/usr/bin/python3"]))
 
 
 def run_client(
     script: str, user: pwd.struct_passwd | None, timeout: float, device: str | None = None
 ) -> process.Outcome:
-    """Run Python source as that user. It sees that one device, or all."""
+    """Run a Python script as `user`. CUDA sees only `device`, or all devices if `device` is None."""
     env = {
         **process.environment(user),
         "CUDA_CACHE_DISABLE": "1",
-        # As a client of MPS we would wait for the other users' jobs to end, and hold up the next.
+        # Do not connect to MPS. An MPS client waits for other users' jobs to end, and delays the jobs after it.
         "CUDA_MPS_PIPE_DIRECTORY": "/nonexistent",
     }
     env.pop("CUDA_VISIBLE_DEVICES", None)

@@ -1,7 +1,8 @@
-"""Run a small kernel on the one visible device, and check its result.
+"""Runs a small CUDA kernel on the only visible device, and checks the result.
 
-This file's source is run by a Python of its own, so it imports nothing of ours. It prints each call
-before making it, so that the call that crashed or hung can be named, and then the outcome.
+A separate Python process runs this file's source, so the file must not import from debuglab. The script prints the
+name of each CUDA call before it makes the call, so that debuglab can report which call crashed or hung. Its last line
+is the outcome of the test.
 """
 
 from __future__ import annotations
@@ -13,7 +14,8 @@ from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
 _BLOCKS, _THREADS = 256, 128
 _FACTOR = 1664525
-# values[i] = values[i] * _FACTOR + i. The target is Kepler: a driver compiles PTX for any later GPU too.
+# This CUDA kernel computes values[i] = values[i] * _FACTOR + i. It targets Kepler, because the driver can compile
+# such PTX for every later GPU too.
 _PTX = f"""
 .version 6.0
 .target sm_30
@@ -36,12 +38,12 @@ _PTX = f"""
     ret;
 }}
 """
-# From cuda.h.
+# These constants come from cuda.h.
 _COMPUTE_MODE = 20
 _STUB_LIBRARY = 34
 _PROHIBITED, _EXCLUSIVE_PROCESS = 2, 3
-# CUDA_ERROR_DEVICE_UNAVAILABLE, and CUDA_ERROR_INVALID_DEVICE from drivers that are older than that code.
-_TAKEN = (46, 101)
+# The errors for a GPU that is in use: CUDA_ERROR_DEVICE_UNAVAILABLE, or CUDA_ERROR_INVALID_DEVICE in older drivers.
+_GPU_IN_USE_ERRORS = (46, 101)
 
 
 class Failed(Exception):
@@ -54,13 +56,13 @@ class Busy(Exception):
     pass
 
 
-def _say(kind: str, text: str) -> None:
+def _report(kind: str, text: str) -> None:
     os.write(1, f"\n{kind}: {text}\n".encode())
 
 
 class Driver:
     def __init__(self) -> None:
-        _say("calling", "dlopen")
+        _report("calling", "dlopen")
         try:
             self._library = ctypes.CDLL("libcuda.so.1")
         except OSError as error:
@@ -68,11 +70,11 @@ class Driver:
 
     def call(self, symbol: str, *arguments: object) -> None:
         call = symbol.removesuffix("_v2")
-        _say("calling", call)
+        _report("calling", call)
         if not hasattr(self._library, symbol):
             raise Failed(f"libcuda.so.1 has no {symbol}")
         if code := getattr(self._library, symbol)(*arguments):
-            # The toolkit's stub can't name even its own error.
+            # cuGetErrorName does not work in the toolkit's stub libcuda, so supply the name of the stub's error here.
             name = c_char_p(b"CUDA_ERROR_STUB_LIBRARY" if code == _STUB_LIBRARY else None)
             self._library.cuGetErrorName(code, byref(name))
             text = (name.value or b"").decode()
@@ -87,7 +89,7 @@ def _find_device(cuda: Driver, asked: str) -> c_int:
     if count.value != 1:
         raise Failed(f"cuDeviceGetCount found {count.value} devices instead of one")
     cuda.call("cuDeviceGet", byref(device), 0)
-    # The first version of this call gives a MIG instance the UUID of its GPU.
+    # Use _v2, because for a MIG instance the original cuDeviceGetUuid returns the UUID of the parent GPU.
     cuda.call("cuDeviceGetUuid_v2", uuid, device)
     if uuid.raw.hex() != asked.partition("-")[2].replace("-", "").lower():
         raise Failed(f"cuDeviceGetUuid found another device, {uuid.raw.hex()}")
@@ -100,7 +102,7 @@ def _create_context(cuda: Driver, device: c_int) -> c_void_p:
     try:
         cuda.call("cuCtxCreate_v2", byref(context), 0, device)
     except Failed as error:
-        if mode.value == _EXCLUSIVE_PROCESS and error.code in _TAKEN:
+        if mode.value == _EXCLUSIVE_PROCESS and error.code in _GPU_IN_USE_ERRORS:
             raise Busy(f"{error}: another process has the GPU in exclusive mode") from error
         if mode.value == _PROHIBITED:
             raise Failed(f"{error}: the compute mode is prohibited") from error
@@ -138,11 +140,11 @@ def main() -> None:
     try:
         _test(os.environ["CUDA_VISIBLE_DEVICES"])
     except Busy as reason:
-        _say("busy", str(reason))
+        _report("busy", str(reason))
     except Failed as reason:
-        _say("failed", str(reason))
+        _report("failed", str(reason))
     else:
-        _say("passed", "a kernel ran and gave the right result")
+        _report("passed", "a kernel ran and gave the right result")
 
 
 if __name__ == "__main__":

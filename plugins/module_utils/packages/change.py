@@ -1,4 +1,7 @@
-"""Makes a prepared change of repositories and packages, or removes a role's. Each returns Ansible's diff."""
+"""Applies a prepared change of repositories and packages, or removes a role's packages.
+
+Both operations return a diff in Ansible's format.
+"""
 
 from __future__ import annotations
 
@@ -22,11 +25,11 @@ def make(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> list
     stale = _stale(files, options["signing"])
     discarded = [Path(path) for path in options["discard"] if path in ledger.files]
     diff = [_file_diff(path, files[path]) for path in stale] + [_file_diff(path, b"") for path in discarded]
-    due = [change for change in transactions if change["install"] or change["reinstall"]]
-    diff += map(_package_diff, due)
+    to_install = [change for change in transactions if change["install"] or change["reinstall"]]
+    diff += map(_package_diff, to_install)
     if check_mode or not diff:
         return diff
-    if due and manager.is_locked():
+    if to_install and manager.is_locked():
         raise Locked
     new_owners = {change["owner"] for change in transactions} - set(ledger.packages)
     for change in transactions:
@@ -39,14 +42,14 @@ def make(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> list
     before = manager.builds()
     try:
         manager.publish_index()
-        for change in due:
-            while not _is_made(manager, change, ledger):
+        for change in to_install:
+            while not _try_transaction(manager, change, ledger):
                 if manager.builds() == before:
                     raise Locked
-                # It is too late to give way.
+                # Some packages have already changed, so wait for the package manager's lock instead of stopping.
                 manager.wait_for_lock()
     except PackageError:
-        # A repository that gave nothing would only trouble everyone's later updates.
+        # If no package changed, remove the new repository files. They could make later updates on this host fail.
         if manager.builds() == before:
             for path in new_files:
                 ledger.put_back(path)
@@ -54,13 +57,13 @@ def make(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> list
                 del ledger.packages[owner]
             ledger.save()
         raise
-    # The keyring package brings NVIDIA's key, which is not that of a mirror with its own.
+    # Write the files again, because cuda-keyring installs NVIDIA's key, which is wrong for a mirror with its own key.
     for path in _stale(files, options["signing"]):
         ledger.write(path, files[path])
     return diff
 
 
-def _is_made(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> bool:
+def _try_transaction(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> bool:
     try:
         _transact(manager, change, ledger)
     except Locked:
@@ -69,27 +72,28 @@ def _is_made(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> boo
 
 
 def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> None:
-    """What is about to happen goes on record first, for a host that loses power halfway."""
+    """Run one package transaction. Record the planned changes first, in case the host loses power halfway."""
     before, interrupted = manager.installed(), ledger.unfinished
-    not_there = [path for path in manager.TRACES if not path.exists()]
+    absent_files = [path for path in manager.TRACES if not path.exists()]
     save_files(*manager.TRACES)
 
     def record(names: set[str]) -> None:
-        # The keyring belongs to the repository, which the roles share.
+        # Do not record cuda-keyring for one role, because it belongs to the repository that all roles share.
         if KEYRING in names:
             ledger.add_packages(LEFT_OVER, [KEYRING])
         ledger.add_packages(change["owner"], names - {KEYRING} if change["record"] else [])
 
     steps = simulate(manager, change)
-    # Their files or their scripts may be missing, although the database lists them.
-    again = before.intersection(interrupted, change["install"]) if interrupted else set()
+    # Reinstall the packages of an interrupted transaction. The package database lists them, but their files may be
+    # missing or their scripts may not have run.
+    to_reinstall = before.intersection(interrupted, change["install"]) if interrupted else set()
     versions = manager.installed_versions()
     with old_packages.journaled(manager, steps.added | steps.replaced | steps.removed):
         if not manager.KEEPS_JOURNAL:
             ledger.unfinished = sorted({*interrupted, *change["install"], *change["reinstall"]})
         record(bare_names(steps.added) - before)
         try:
-            manager.apply({**change, "reinstall": sorted({*change["reinstall"], *again})})
+            manager.apply({**change, "reinstall": sorted({*change["reinstall"], *to_reinstall})})
         except PackageError:
             if manager.installed_versions() == versions:
                 ledger.unfinished = interrupted
@@ -101,7 +105,7 @@ def _transact(manager: Manager, change: Mapping[str, Any], ledger: Ledger) -> No
             ledger.unfinished = sorted(set(interrupted) - done)
         finally:
             record(manager.installed() - before)
-            for path in filter(Path.exists, not_there):
+            for path in filter(Path.exists, absent_files):
                 ledger.add_file(path)
 
 
@@ -111,17 +115,17 @@ def remove(manager: Manager, owner: str, check_mode: bool) -> list[dict[str, str
         return []
     last = set(ledger.packages) <= {owner, LEFT_OVER}
     recorded = {*ledger.packages[owner], *ledger.packages.get(LEFT_OVER, [])} & manager.installed()
-    going = recorded if last else recorded - {KEYRING}
+    to_remove = recorded if last else recorded - {KEYRING}
     files = [Path(path) for path in ledger.files] if last else []
-    diff = [_diff("packages", "".join(f"{name}\n" for name in sorted(going)), "")]
+    diff = [_diff("packages", "".join(f"{name}\n" for name in sorted(to_remove)), "")]
     diff += [_file_diff(path, b"") for path in files]
     if check_mode:
         return diff
-    if going:
+    if to_remove:
         if manager.is_locked():
             raise Locked
-        with old_packages.journaled(manager, going):
-            manager.withdraw(going)
+        with old_packages.journaled(manager, to_remove):
+            manager.withdraw(to_remove)
     for path in files:
         ledger.put_back(path)
     del ledger.packages[owner]

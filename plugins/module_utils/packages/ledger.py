@@ -1,4 +1,4 @@
-"""Which packages and source files each role added, so that exactly those can be taken away."""
+"""Records which packages and repository files each role added, so that debuglab can remove exactly those later."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from ..atomic import write_atomic
 from ..change.journal import save_files
 from ..records import LEDGER, PackageLedger
 
-# Root's alone, since a source file may hold a password.
+# Only root can read these backups, because a repository file may contain a password.
 _ORIGINALS = state.SYSTEM_FOLDER / "replaced"
-# Holds what a role brought and could not take away, because another role's packages still needed it.
+# The owner name for packages that a role installed but could not remove, because another role's packages need them.
 LEFT_OVER = "left over"
 KEYRING = "cuda-keyring"
 
@@ -40,14 +40,14 @@ class Ledger:
 
     def write(self, path: Path, data: bytes) -> None:
         save_files(path, _original(path))
-        is_theirs = path.exists() and not self._is_ours(path)
-        # A copy that outlived a lost record is the older one, and so the administrator's.
-        if is_theirs and not (_original(path).exists() and str(path) not in self.files):
+        is_foreign = path.exists() and not self._is_managed(path)
+        # If a backup exists but its record was lost, keep the backup. It is the administrator's original file.
+        if is_foreign and not (_original(path).exists() and str(path) not in self.files):
             _ORIGINALS.mkdir(0o700, parents=True, exist_ok=True)
             shutil.copy(path, _original(path))
         entry = self.written.setdefault(str(path), {"texts": [], "replaced": _original(path).exists()})
         entry["texts"] = sorted({*entry["texts"], sha256(data).hexdigest()})
-        entry["replaced"] |= is_theirs
+        entry["replaced"] |= is_foreign
         self.add_file(path)
         self.save()
         write_atomic(path, data)
@@ -57,21 +57,27 @@ class Ledger:
             self.files.append(str(path))
             self.save()
 
-    def _is_ours(self, path: Path) -> bool:
-        """One that somebody has rewritten since is theirs, unless its name says that it is ours."""
+    def _is_managed(self, path: Path) -> bool:
+        """Return True if the file is debuglab's.
+
+        A file that someone else has edited is not debuglab's any more, unless its name contains "debuglab".
+        """
         entry = self.written.get(str(path))
         if entry is None or "debuglab" in path.name:
             return str(path) in self.files
         return sha256(path.read_bytes()).hexdigest() in entry["texts"]
 
     def put_back(self, path: Path) -> None:
-        """Where the copy of what we replaced is lost, ours stays in its place: it does the same work."""
+        """Restore the file that debuglab replaced, or delete the file if debuglab created it.
+
+        If the backup of the replaced file is lost, keep debuglab's version, which has the same purpose.
+        """
         save_files(path, _original(path))
         has_replaced = str(path) in self.written and self.written[str(path)]["replaced"]
-        if path.is_file() and not self._is_ours(path):
+        if path.is_file() and not self._is_managed(path):
             pass
         elif _original(path).exists():
-            # Its mode comes back before its bytes, which may be for root alone.
+            # Restore the file mode before the content, because the content may be secret.
             path.touch()
             shutil.copymode(_original(path), path)
             shutil.copyfile(_original(path), path)

@@ -1,4 +1,4 @@
-"""The way back: a file of each package that a change replaces or removes, saved on the host before it does."""
+"""Saves a package file of each package that a change replaces or removes, so that the change can be undone."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from urllib.parse import quote
 from ..change.journal import PACKAGES, Journal, reserve_space
 from .manager import Builds, Manager, PackageError
 
-_WAY_OUT = "To change this host without a way back, set debuglab_rollback: false."
+_HOW_TO_OVERRIDE = "To change this host without the option of a rollback, set debuglab_rollback: false."
 
 
-class NoWayBack(PackageError):
+class RollbackImpossible(PackageError):
     def __init__(self, why: str) -> None:
-        super().__init__(f"No package was changed, since the change could not be undone: {why}. {_WAY_OUT}")
+        super().__init__(
+            f"No package was changed, because a rollback would not be possible: {why}. {_HOW_TO_OVERRIDE}"
+        )
 
 
 def _file_of(manager: Manager, build: str) -> Path:
@@ -28,16 +30,19 @@ def _unsaved(manager: Manager, installed: Builds, names: Collection[str]) -> dic
 
 
 def require_available(manager: Manager, names: Collection[str]) -> None:
-    """Writes nothing, so that check mode refuses what a real run would."""
+    """Raise an error if the installed versions of these packages can't be saved for a rollback.
+
+    This function writes nothing, so check mode can call it and refuse the same changes as a real run.
+    """
     journal = Journal.current()
     unsaved = _unsaved(manager, manager.builds(), set(names) - set(journal.packages if journal else ()))
     if unsaved and (why := manager.why_not_to_be_had(list(unsaved), PACKAGES)):
-        raise NoWayBack(why)
+        raise RollbackImpossible(why)
 
 
 def save(manager: Manager, names: Collection[str]) -> None:
     journal = Journal.current()
-    # A package that is in the journal already is one that this change brought.
+    # Skip packages that the undo journal already lists, because the current change installed their present version.
     if journal and (unsaved := _unsaved(manager, manager.builds(), set(names) - set(journal.packages))):
         try:
             if why := manager.why_not_to_be_had(list(unsaved), PACKAGES):
@@ -46,10 +51,10 @@ def save(manager: Manager, names: Collection[str]) -> None:
             manager.save_builds(unsaved)
         except (PackageError, OSError) as error:
             if journal.is_required:
-                raise NoWayBack(str(error)) from None
+                raise RollbackImpossible(str(error)) from None
 
 
-def _note(manager: Manager, before: Builds, names: Collection[str]) -> None:
+def _add_to_journal(manager: Manager, before: Builds, names: Collection[str]) -> None:
     if (journal := Journal.current()) and (new := set(names) - set(journal.packages)):
         journal.packages.update({name: before.get(name, []) for name in new})
         journal.marks.update(manager.marks(new & before.keys()))
@@ -58,19 +63,21 @@ def _note(manager: Manager, before: Builds, names: Collection[str]) -> None:
 
 @contextlib.contextmanager
 def journaled(manager: Manager, names: Collection[str]) -> Iterator[None]:
-    """Around a step that is expected to add, replace or remove these packages."""
+    """Record these packages in the undo journal while the `with` block adds, replaces or removes them."""
     if not Journal.current():
         yield
         return
     save(manager, names)
     reserve_space()
     before = manager.builds()
-    _note(manager, before, names)
+    _add_to_journal(manager, before, names)
     try:
         yield
     finally:
         after = manager.builds()
-        _note(manager, before, [name for name in {*before, *after} if before.get(name) != after.get(name)])
+        _add_to_journal(
+            manager, before, [name for name in {*before, *after} if before.get(name) != after.get(name)]
+        )
 
 
 def _lacking(now: Builds, journal: Journal) -> list[str]:
@@ -78,7 +85,10 @@ def _lacking(now: Builds, journal: Journal) -> list[str]:
 
 
 def restore(manager: Manager, journal: Journal) -> None:
-    """Only the packages that the change touched, so that an administrator's own updates stay."""
+    """Restore the old versions of the packages that the change touched.
+
+    Other packages are left alone, so an administrator's own updates are kept.
+    """
     if not journal.packages:
         return
     manager.wait_for_lock()
@@ -90,7 +100,7 @@ def restore(manager: Manager, journal: Journal) -> None:
     try:
         manager.restore(files, journal.packages, journal.marks)
     except PackageError:
-        # apt also fails over somebody else's package that it can't configure.
+        # Ignore the error if the restore worked. apt also fails when it can't configure an unrelated package.
         now = manager.builds()
         if _lacking(now, journal) or any(name in now for name, old in journal.packages.items() if not old):
             raise

@@ -1,4 +1,7 @@
-"""All that can be done for a change of packages while the host is in service. It changes no package or setting."""
+"""Simulates and downloads a package change while the host is still in service.
+
+This step changes no package and no setting.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ def simulate(manager: Manager, change: Mapping[str, Any]) -> Simulation:
 
 
 def _merged(transactions: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """The roles' transactions as one, since a later one may need what an earlier one brings."""
+    """Merge the roles' transactions into one, because a later role may need a package from an earlier role."""
 
     def joined(key: str) -> list[str]:
         return [name for change in transactions for name in change[key] or ()]
@@ -43,7 +46,7 @@ def _merged(transactions: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 
 def _keep_locked_files(files: Mapping[str, str], folder: Path) -> dict[str, str]:
-    """Ansible deletes the files that it brought when its task ends."""
+    """Copy the uploaded package files into `folder`, because Ansible deletes its uploads when the task ends."""
     folder.mkdir()
     for name, path in files.items():
         shutil.copyfile(path, folder / name)
@@ -52,14 +55,15 @@ def _keep_locked_files(files: Mapping[str, str], folder: Path) -> dict[str, str]
 
 def _refuse_broken(manager: Manager, change: Mapping[str, Any], steps: Simulation, ledger: Ledger) -> None:
     journal = Journal.current()
-    ours = {*change["install"], *change["reinstall"], *steps.replaced, *steps.removed}
-    ours.update(*ledger.packages.values(), journal.packages if journal else ())
-    # A kernel's package fails when the driver does not build for it, which another driver may cure.
+    managed = {*change["install"], *change["reinstall"], *steps.replaced, *steps.removed}
+    managed.update(*ledger.packages.values(), journal.packages if journal else ())
+    # A kernel package stays half configured if the driver fails to build for it. Installing another driver may fix
+    # that.
     curable = ("linux-",) if change["moves_driver"] or change["reinstall"] else ()
-    if broken := sorted(name for name in manager.half_configured() - ours if not name.startswith(curable)):
+    if broken := sorted(name for name in manager.half_configured() - managed if not name.startswith(curable)):
         raise PackageError(
             f"{', '.join(broken)} is half configured, which makes every run of apt fail. "
-            "Run dpkg --configure -a, and repair or remove what fails."
+            "Run dpkg --configure -a, and repair or remove each package that fails."
         )
 
 
@@ -99,16 +103,18 @@ def prepare(options: Mapping[str, Any], check_mode: bool) -> None:
                 _prepare(manager, options, check_mode)
         except (PackageError, OSError) as error:
             discard()
-            if os.strerror(errno.ENOSPC) in str(error) and not isinstance(error, old_packages.NoWayBack):
+            if os.strerror(errno.ENOSPC) in str(error) and not isinstance(
+                error, old_packages.RollbackImpossible
+            ):
                 raise PackageError(f"{FOLDER} has no room for the downloads: {error}") from None
             raise
 
 
 @contextlib.contextmanager
 def prepared_manager(options: Mapping[str, Any]) -> Iterator[Manager]:
-    """One that sees the repositories as `prepare` did, and has its files."""
+    """Yield a package manager that uses the repository index and the downloads that `prepare` saved."""
     if (record := state.read_record(_RECORD)) is None:
-        raise PackageError(f"The downloaded packages in {FOLDER} are gone. Run again.")
+        raise PackageError(f"The downloaded packages in {FOLDER} no longer exist. Run the playbook again.")
     with open_manager(options, FOLDER) as manager:
         manager.confinement = record["confinement"]
         yield manager

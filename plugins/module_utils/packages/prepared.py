@@ -1,4 +1,4 @@
-"""The folder that has the repositories' index and the downloaded files, from the preparation to the change."""
+"""Defines the folder that keeps the repository index and the downloaded packages until they are installed."""
 
 import contextlib
 import shutil

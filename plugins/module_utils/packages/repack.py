@@ -1,6 +1,7 @@
-"""Make a .deb of an installed package from its files on disk, as dpkg-repack does. See deb(5) for the format.
+"""Builds a .deb of an installed package from its files on disk, as dpkg-repack does.
 
-An archive may have dropped the version that is installed, and a host may have no network. The files are always there.
+The repository may no longer have the installed version, and the host may have no network, but the installed files are
+always available. See deb(5) for the format.
 """
 
 from __future__ import annotations
@@ -13,15 +14,15 @@ import tarfile
 from pathlib import Path
 from typing import BinaryIO, Callable
 
-# dpkg adds these to a package's own fields.
-_FIELDS_OF_THE_DATABASE = re.compile(r"(?m)^(?:Status|Conffiles|Config-Version|Triggers-\w+):.*\n(?: .*\n)*")
+# dpkg adds these fields to its status database. They do not belong in a package's control file.
+_DATABASE_ONLY_FIELDS = re.compile(r"(?m)^(?:Status|Conffiles|Config-Version|Triggers-\w+):.*\n(?: .*\n)*")
 _CONFFILE = re.compile(r"(?m)^ (/.*) ([0-9a-f]{32})$")
 _DIVERTED = re.compile(r"(?:locally diverted|diverted by \S+) to: (.*)")
 _HEADER_SIZE = 60
 
 
 def files_of(listing: str) -> dict[str, Path]:
-    """From `dpkg-query --listfiles`: where each of a package's paths is on disk."""
+    """Parse the output of `dpkg-query --listfiles`, and map each packaged path to its real location on disk."""
     places: dict[str, Path] = {}
     last = ""
     for line in listing.splitlines():
@@ -33,12 +34,15 @@ def files_of(listing: str) -> dict[str, Path]:
 
 
 def write_deb(target: Path, status: str, control_files: list[Path], files: dict[str, Path]) -> None:
-    """`status` is from `dpkg-query --status`, and `control_files` are from `--control-path`."""
+    """Write a .deb to `target`.
+
+    `status` is the output of `dpkg-query --status`, and `control_files` come from `dpkg-query --control-path`.
+    """
     status = status.strip() + "\n"
     conffiles = {name: digest for name, digest in _CONFFILE.findall(status) if name in files}
 
     def write_control(archive: tarfile.TarFile) -> None:
-        _add_text(archive, _plain_entry("./control"), _FIELDS_OF_THE_DATABASE.sub("", status).encode())
+        _add_text(archive, _plain_entry("./control"), _DATABASE_ONLY_FIELDS.sub("", status).encode())
         if conffiles:
             _add_text(archive, _plain_entry("./conffiles"), "".join(f"{n}\n" for n in conffiles).encode())
         for file in control_files:
@@ -48,14 +52,14 @@ def write_deb(target: Path, status: str, control_files: list[Path], files: dict[
         folders = {str(Path(name).parent) for name in files}
         entries = []
         for name, place in files.items():
-            # With a merged /usr, a package's folder /lib is a link on disk.
+            # With a merged /usr, a packaged folder such as /lib is a symbolic link on disk. Store it as a folder.
             entries.append(
                 (archive.gettarinfo(place.resolve() if name in folders else place, f".{Path(name)}"), name)
             )
-        # dpkg wants a link's target before the link.
+        # Add symbolic links last, because dpkg needs a link's target to come before the link.
         for entry, name in sorted(entries, key=lambda row: row[0].issym()):
             if name in conffiles and entry.isreg():
-                _add_text(archive, entry, _as_shipped(files[name].read_bytes(), conffiles[name]))
+                _add_text(archive, entry, _conffile_content(files[name].read_bytes(), conffiles[name]))
             elif entry.isreg():
                 with files[name].open("rb") as content:
                     archive.addfile(entry, content)
@@ -68,8 +72,11 @@ def write_deb(target: Path, status: str, control_files: list[Path], files: dict[
         _add_member(deb, "data.tar", write_data)
 
 
-def _as_shipped(text: bytes, shipped_digest: str) -> bytes:
-    """dpkg has to go on seeing an edited file as edited, or a later upgrade would overwrite it unasked."""
+def _conffile_content(text: bytes, shipped_digest: str) -> bytes:
+    """Return the content to pack for a configuration file, with a newline added if the file was edited.
+
+    dpkg then still sees the file on disk as edited. Otherwise a later upgrade would overwrite it without asking.
+    """
     is_edited = hashlib.md5(text, usedforsecurity=False).hexdigest() != shipped_digest
     return text + b"\n" if is_edited else text
 
@@ -90,7 +97,10 @@ def _header(name: str, size: int) -> bytes:
 
 
 def _add_member(deb: BinaryIO, name: str, write: Callable[[tarfile.TarFile], None]) -> None:
-    """The size goes into the header afterwards, so that a driver's gigabyte is written only once."""
+    """Append a tar archive to the .deb, and then fill in its size in the header.
+
+    This avoids a temporary copy, which for a driver would be about a gigabyte.
+    """
     start = deb.tell()
     deb.write(_header(name, 0))
     with tarfile.open(fileobj=deb, mode="w|", format=tarfile.GNU_FORMAT) as archive:

@@ -1,4 +1,4 @@
-"""What the package modules share: their options, the package manager, and the signing key."""
+"""Provides what the package modules share: their options, the package manager, and the repository's signing key."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .manager import Manager, PackageError
 from .system import uses_rpm
 
 _SYSTEM_BUNDLES = (Path("/etc/ssl/certs/ca-certificates.crt"), Path("/etc/pki/tls/certs/ca-bundle.crt"))
-_LARGEST_KEY = 1 << 20
+_MAX_KEY_BYTES = 1 << 20
 _FINGERPRINT_DIGITS = 40
 
 OPTIONS: dict[str, Any] = {
@@ -55,12 +55,13 @@ TRANSACTIONS = {
 
 
 @contextlib.contextmanager
-def open_manager(options: Mapping[str, Any], lasting: Path | None = None) -> Iterator[Manager]:
-    """It works in a temporary folder, unless it is given a lasting one."""
-    # apt downloads as a user of its own, and what packages create must be readable under any sudo.
+def open_manager(options: Mapping[str, Any], work_folder: Path | None = None) -> Iterator[Manager]:
+    """Yield the host's package manager. It works in the given folder, or by default in a temporary folder."""
+    # sudo may set a strict umask. But apt downloads as its own user, and all users must be able to read the files
+    # that packages create.
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="debuglab-") as folder:
-        work = lasting or Path(folder)
+        work = work_folder or Path(folder)
         work.mkdir(parents=True, exist_ok=True)
         work.chmod(0o755)
         bundle = None
@@ -72,12 +73,12 @@ def open_manager(options: Mapping[str, Any], lasting: Path | None = None) -> Ite
 
 
 def local_manager() -> contextlib.AbstractContextManager[Manager]:
-    """For a step that adds no repository."""
+    """Open the host's package manager for a step that adds no repository."""
     return open_manager({"manager": "dnf" if uses_rpm() else "apt", "proxy": None, "authorities": None})
 
 
 def source_files(options: Mapping[str, Any], manager: Manager) -> dict[str, bytes]:
-    """The files that add the repositories, with the signing key once it has proved to be the right one."""
+    """Return the content of each repository file by path, including the signing key after it is verified."""
     files = {path: text.encode() for path, text in options["files"].items()}
     if manager.ca_bundle and any(
         options["authorities"]["path"] in text for text in options["files"].values()
@@ -90,10 +91,12 @@ def source_files(options: Mapping[str, Any], manager: Manager) -> dict[str, byte
             or len(signing["fingerprint"]) == _FINGERPRINT_DIGITS
             or signing["url"].startswith("https:")
         ):
-            # Anybody can make a key that ends in eight given digits.
+            # A short key id is not safe without HTTPS, because anyone can create a key that ends in eight given
+            # digits.
             raise PackageError(
-                f"Only the last digits of the signing key are known ({signing['fingerprint']}), so it is not taken "
-                f"from {signing['url']}. Use an https mirror, or set debuglab_nvidia_key_fingerprint."
+                f"Only the last digits of the signing key are known ({signing['fingerprint']}), "
+                f"so debuglab does not download the key without HTTPS from {signing['url']}. "
+                "Use an https mirror, or set debuglab_nvidia_key_fingerprint."
             )
         key = _verified(locked or _download(signing["url"], options["proxy"], manager.ca_bundle), signing)
         files[signing["path"]] = key if signing["path"].endswith(".gpg") else openpgp.armor(key)
@@ -101,12 +104,12 @@ def source_files(options: Mapping[str, Any], manager: Manager) -> dict[str, byte
 
 
 def armored_key(options: Mapping[str, Any], files: Mapping[str, bytes]) -> str:
-    """The signing key among the source files, as `signing.text` takes it. Empty if there is none."""
+    """Return the signing key from `files` in ASCII armor, for the `signing.text` option, or "" if there is no key."""
     signing = options["signing"]
     return openpgp.armor(openpgp.dearmor(files[signing["path"]])).decode() if signing else ""
 
 
-class _StayingOnHttps(urllib.request.HTTPRedirectHandler):
+class _HttpsOnlyRedirects(urllib.request.HTTPRedirectHandler):
     def redirect_request(self, request: urllib.request.Request, *arguments: Any) -> Any:
         if request.type == "https" and not arguments[-1].startswith("https:"):
             raise OSError("it is redirected from HTTPS to plain HTTP")
@@ -115,13 +118,13 @@ class _StayingOnHttps(urllib.request.HTTPRedirectHandler):
 
 def _download(url: str, proxy: str | None, ca_bundle: Path | None) -> bytes:
     opener = urllib.request.build_opener(
-        _StayingOnHttps(),
+        _HttpsOnlyRedirects(),
         urllib.request.ProxyHandler({"http": proxy, "https": proxy} if proxy else None),
         urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca_bundle)),
     )
     try:
         with opener.open(url, timeout=30) as response:
-            return bytes(response.read(_LARGEST_KEY))
+            return bytes(response.read(_MAX_KEY_BYTES))
     except OSError as error:
         raise PackageError(f"can't download the signing key {url}: {error}") from None
 
@@ -134,6 +137,6 @@ def _verified(data: bytes, signing: Mapping[str, str]) -> bytes:
     if not all(fingerprint.endswith(signing["fingerprint"]) for fingerprint in found):
         raise PackageError(
             f"{signing['url']} holds the key {', '.join(found)}, not {signing['fingerprint']}. "
-            "If you trust it, name it in debuglab_nvidia_key_fingerprint."
+            "If you trust that key, set debuglab_nvidia_key_fingerprint to its fingerprint."
         )
     return openpgp.dearmor(data)

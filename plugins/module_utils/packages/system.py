@@ -1,4 +1,4 @@
-"""Which kind of packages a host has."""
+"""Detects whether the host uses rpm or deb packages."""
 
 from pathlib import Path
 

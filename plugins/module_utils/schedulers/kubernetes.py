@@ -1,4 +1,7 @@
-"""Kubernetes. `kubectl drain` would end running Jobs, so the pods are sorted here and evicted one by one."""
+"""Drains and resumes a Kubernetes node.
+
+`kubectl drain` would kill running Jobs, so this code decides which pods can move, and evicts them one by one.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +11,11 @@ from typing import Any
 
 from .scheduler import Conflict, Node, Scheduler, SchedulerError, attempt, output
 
-# A cordon has neither an owner nor a reason. This annotation is both.
+# Kubernetes stores no owner or reason for a cordon. This annotation marks debuglab's cordon and holds the reason.
 _ANNOTATION = "debuglab/drained"
-_STARTED_ELSEWHERE_BY = ("ReplicaSet", "ReplicationController", "StatefulSet")
-# A disruption budget, a pod that is gone, and a namespace that is being deleted with its pods.
+_RESCHEDULING_OWNERS = ("ReplicaSet", "ReplicationController", "StatefulSet")
+# These eviction errors are ignored: a disruption budget forbids it, the pod is gone, or its namespace is being
+# deleted.
 _HARMLESS = ("TooManyRequests", "NotFound", "because it is being terminated")
 
 
@@ -44,22 +48,22 @@ class Kubernetes(Scheduler):
                 return name
         raise SchedulerError(f"Kubernetes has no node {' or '.join(names)}. Set debuglab_scheduler_node.")
 
-    def _why_it_stays(self, pod: dict[str, Any]) -> str | None:
-        """Why evicting this pod would lose work."""
-        if _owner(pod) not in _STARTED_ELSEWHERE_BY:
+    def _why_not_evictable(self, pod: dict[str, Any]) -> str | None:
+        """Return the reason why evicting this pod would lose work, or None if the pod can be evicted safely."""
+        if _owner(pod) not in _RESCHEDULING_OWNERS:
             return f"of a {_owner(pod)}" if _owner(pod) else "with no controller"
         has_local_data = any("emptyDir" in row for row in pod["spec"].get("volumes", ()))
         return "with an emptyDir" if has_local_data and not self._evict_local_data else None
 
     def _refusal(self, pods: list[dict[str, Any]]) -> str | None:
-        lasting = [pod for pod in pods if self._why_it_stays(pod) and _never_ends(pod)]
-        if not lasting:
+        blocking = [pod for pod in pods if self._why_not_evictable(pod) and _never_ends(pod)]
+        if not blocking:
             return None
-        named = ", ".join(f"pod {_full_name(pod)} ({self._why_it_stays(pod)})" for pod in lasting)
-        ways_out = "Move each such pod, or name it in debuglab_not_work"
-        if any(_owner(pod) in _STARTED_ELSEWHERE_BY for pod in lasting):
-            ways_out += ", or set debuglab_evict_local_data: true, which deletes the data in an emptyDir"
-        return f"A drain can't empty {self.name}: {named} will not end and will not be evicted. {ways_out}."
+        named = ", ".join(f"pod {_full_name(pod)} ({self._why_it_stays(pod)})" for pod in blocking)
+        remedies = "Move each such pod, or name it in debuglab_not_work"
+        if any(_owner(pod) in _RESCHEDULING_OWNERS for pod in blocking):
+            remedies += ", or set debuglab_evict_local_data: true, which deletes the data in an emptyDir"
+        return f"A drain can't empty {self.name}: {named} will not end and will not be evicted. {remedies}."
 
     def _is_work(self, pod: dict[str, Any]) -> bool:
         names = (pod["metadata"]["name"], _full_name(pod))
@@ -95,7 +99,10 @@ class Kubernetes(Scheduler):
         )
 
     def _patch(self, unschedulable: bool | None, reason: str | None) -> None:
-        """One patch for both, refused if somebody else changed the node since `node` read it."""
+        """Set the cordon and its annotation in one patch.
+
+        Raise Conflict if someone else changed the node after the method `node` read it.
+        """
         metadata = {"resourceVersion": self._version, "annotations": {_ANNOTATION: reason}}
         patch = json.dumps({"metadata": metadata, "spec": {"unschedulable": unschedulable}})
         done = attempt("kubectl", "patch", "node", self.name, "--type=merge", "--patch", patch)
@@ -111,8 +118,8 @@ class Kubernetes(Scheduler):
 
     def evict(self) -> None:
         pods = self._pods()
-        # Services keep running for as long as a job keeps the node anyway.
-        if any(map(self._why_it_stays, pods)):
+        # Evict nothing while any pod must stay. The node can't be emptied yet, so the services may keep running.
+        if any(map(self._why_not_evictable, pods)):
             return
         for metadata in (pod["metadata"] for pod in pods if "deletionTimestamp" not in pod["metadata"]):
             names = {"name": metadata["name"], "namespace": metadata["namespace"]}

@@ -1,4 +1,4 @@
-"""What we need of a scheduler: to take a node out of service, to see it empty, and to hand it back."""
+"""Defines the interface to a job scheduler: drain a node, list its jobs, and return the node to service."""
 
 from __future__ import annotations
 
@@ -13,28 +13,29 @@ _COMMAND_SECONDS = 60
 
 
 class SchedulerError(Exception):
-    """A failure whose message names its cause."""
+    """Raised when a scheduler command fails. The message gives the cause."""
 
 
 class Conflict(SchedulerError):
-    """The node changed between our look at it and our change, which was not made."""
+    """Raised when an update of a node is rejected because someone else changed the node after debuglab read it."""
 
 
 @dataclass(frozen=True)
 class Node:
     name: str
-    drained_by: str | None  # "us" or "others"; None while it is in service
+    drained_by: str | None  # "us" (debuglab) or "others"; None while the node is in service
     reason: str
-    jobs: list[str]  # what has to end or move before the node is empty
-    problem: str | None  # why it could not run a job, were it in service
-    agent_started: str = ""  # changes when the scheduler hears from the node after a reboot
-    refusal: str | None = None  # why it must not be drained, or why a drain could not empty it
-    failure: str | None = None  # what the scheduler recorded against it during our drain
+    jobs: list[str]  # the jobs and pods that must end or move before the node is empty
+    problem: str | None  # why the node could not run a job even if it were in service
+    # The start time of the scheduler's agent on the node, which changes after a reboot.
+    agent_started: str = ""
+    refusal: str | None = None  # why the node must not be drained, or why a drain could not empty it
+    failure: str | None = None  # a node failure that the scheduler recorded during debuglab's drain
 
 
 class Scheduler(ABC):
     def __init__(self, names: list[str]) -> None:
-        """The node is the first of these names that the scheduler knows."""
+        """Select the node by the first of these names that the scheduler knows."""
         self.name = self.find(names)
 
     @abstractmethod
@@ -45,24 +46,24 @@ class Scheduler(ABC):
 
     @abstractmethod
     def drain(self, node: Node, reason: str) -> None:
-        """Of a node that is in service, or that we drained."""
+        """Stop new jobs on the node. The node must be in service, or already drained by debuglab."""
 
     def has_drain(self, node: Node, reason: str) -> bool:
-        """Whether `drain` would change nothing."""
+        """Return True if debuglab has already drained the node with this reason."""
         return node.drained_by == "us" and node.reason.endswith(reason)
 
     @abstractmethod
     def resume(self) -> None: ...
 
     def hides_failure(self, node: Node) -> bool:
-        """Whether the node has a failure that its reason does not name."""
+        """Return True if the node has a failure that the drain reason in the scheduler does not mention."""
         return node.failure is not None and node.failure not in node.reason
 
     def publish_failure(self, node: Node) -> None:  # noqa: B027
-        """Replace our reason with the node's failure."""
+        """Replace debuglab's drain reason with a description of the node's failure."""
 
     def evict(self) -> None:  # noqa: B027
-        """Move what can be moved without loss."""
+        """Move workloads to other nodes, if they can move without losing work."""
 
 
 def attempt(*argv: str, stdin: str = "") -> subprocess.CompletedProcess[str]:

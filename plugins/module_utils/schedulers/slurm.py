@@ -1,8 +1,11 @@
-"""Slurm, through scontrol's text, which unlike its JSON is the same from 22.05 on.
+"""Drains and resumes a Slurm node.
 
-Slurm records no failure for a node that is in the state DRAIN already. So while a node has jobs we use the
-state FAIL, which also lets them finish and starts no new one. If Slurm or a health check then drains the node,
-the state shows it. An empty node is set to DRAIN, since our own change and reboot would look like failures.
+This code parses scontrol's text output, which is stable since Slurm 22.05. The JSON output is not.
+
+Slurm records no failure for a node that is already in the state DRAIN. So while a node has jobs, debuglab uses the
+state FAIL, which also lets running jobs finish and starts no new job. If Slurm or a health check then drains the
+node, the node's state shows that. debuglab sets an empty node to DRAIN, because its own change and reboot would
+otherwise look like failures.
 """
 
 from __future__ import annotations
@@ -13,13 +16,13 @@ from dataclasses import replace
 from . import slurm_power
 from .scheduler import Node, Scheduler, SchedulerError, attempt, output
 
-# A drain has no owner, so ours are known by their reason.
-_OURS = "debuglab: "
-_WAITING = f"{_OURS}waiting for jobs"
-# Our reason names the newest jobs, whose Prolog may still be running.
+# Slurm stores no owner for a drain, so debuglab recognises its own drains by this prefix of the reason.
+_REASON_PREFIX = "debuglab: "
+_WAITING = f"{_REASON_PREFIX}waiting for jobs"
+# The drain reason lists at most this many of the newest jobs, because their Prolog may still be running.
 _MAX_NAMED_JOBS = 8
 _FAILED = "Failed while debuglab waited for jobs: "
-# Slurm keeps our reason, so only its log has the exact cause.
+# Slurm does not overwrite debuglab's drain reason, so only Slurm's log has the exact cause of a failure.
 _FAILURES = {
     "DRAIN": "Slurm drained the node, as it does when an Epilog or a health check fails. See slurmctld's log.",
     "DOWN": "Slurm set the node down, as it does when a node stops responding or reboots. See slurmctld's log.",
@@ -46,19 +49,22 @@ def _job_ids(node: Node) -> list[str]:
 
 
 def _failed_launch(node: Node) -> str | None:
-    """Slurm ignores a failed Prolog on a node that is out of service, but it holds the job."""
+    """Return a message if a job failed to launch on the drained node, or None.
+
+    Slurm does not record a failed Prolog for a node that is out of service, but it does put the job on hold.
+    """
     named = re.match(rf"{_WAITING} \((\S+)\)", node.reason)
     gone = set(named[1].split(",")) - set(_job_ids(node)) if named else None
     if not gone:
         return None
-    # squeue fails for a job that Slurm has forgotten.
+    # Ignore the exit code, because squeue fails for a job that Slurm no longer knows.
     listing = attempt(*_SQUEUE, "--jobs", ",".join(sorted(gone)), "--format", "%i %r").stdout
     held = re.search(r"(?m)^(\S+) launch fail", listing)
     return f"Job {held[1]} could not be launched, as when a Prolog fails. See slurmd's log." if held else None
 
 
 def parse_node(name: str, shown: str, listing: str) -> Node:
-    """From the output of `scontrol show node` and of `squeue`."""
+    """Build a Node from the output of `scontrol show node` and `squeue`."""
     states = re.findall(r"(?m)^\s*State=(\S+)", shown)
     if len(states) != 1:
         raise SchedulerError(f"{name} is not the name of one Slurm node.")
@@ -70,7 +76,7 @@ def parse_node(name: str, shown: str, listing: str) -> Node:
     drained_by = failure = None
     if flags & _OUT_OF_SERVICE:
         failure = _failure(flags, reason)
-        drained_by = "us" if reason.startswith(_OURS) and not failure else "others"
+        drained_by = "us" if reason.startswith(_REASON_PREFIX) and not failure else "others"
     return Node(
         name,
         drained_by,
@@ -87,7 +93,7 @@ class Slurm(Scheduler):
         for name in names:
             if attempt("scontrol", "show", "node", name).returncode == 0:
                 return name
-        # Fails with the cause if it is the controller that does not answer.
+        # If slurmctld does not answer, this command raises an error with the real cause.
         output("scontrol", "show", "partition")
         for name in names:
             if len(aliases := output("scontrol", "show", "aliases", name).split()) == 1:
@@ -95,8 +101,8 @@ class Slurm(Scheduler):
         raise SchedulerError(f"Slurm has no node {' or '.join(names)}. Set debuglab_scheduler_node.")
 
     def node(self) -> Node:
-        # A node with a suspended job looks idle, so squeue is asked too. It is asked first, so that the state
-        # includes the Epilog of every job that it no longer lists.
+        # Also ask squeue, because a node with a suspended job looks idle. Ask squeue first, so that the node's state
+        # includes the Epilog result of every job that squeue no longer lists.
         listing = output(*_SQUEUE, "--nodelist", self.name, "--sort=-S", "--format", "%i (%u, %T)")
         shown = output("scontrol", "show", "node", self.name)
         node = parse_node(self.name, shown, listing)
@@ -112,7 +118,7 @@ class Slurm(Scheduler):
             newest = ",".join(_job_ids(node)[:_MAX_NAMED_JOBS])
             self._update("fail", f"{_WAITING} ({newest}): {reason}")
         else:
-            self._update("drain", _OURS + reason)
+            self._update("drain", _REASON_PREFIX + reason)
 
     def has_drain(self, node: Node, reason: str) -> bool:
         return super().has_drain(node, reason) and node.reason.startswith(_WAITING) == bool(node.jobs)

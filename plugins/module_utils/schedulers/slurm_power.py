@@ -1,4 +1,4 @@
-"""Whether Slurm's power saving could switch a drained node off in the middle of a change."""
+"""Detects whether Slurm's power saving could switch off a drained node while debuglab is changing it."""
 
 from __future__ import annotations
 
@@ -11,14 +11,17 @@ def _names(text: str) -> set[str]:
 
 
 def _suspends(partitions: set[str], shown_partitions: str, global_time: str) -> bool:
-    """The longest SuspendTime of a node's partitions counts. The global one counts if none of them has one."""
+    """Return True if a finite SuspendTime applies to a node in these partitions.
+
+    Slurm uses the longest SuspendTime of the node's partitions, or the global value if no partition sets one.
+    """
     rows = re.findall(r"(?m)^PartitionName=(\S+) .* SuspendTime=(\S+)", shown_partitions)
     times = [time for name, time in rows if name in partitions and time != "GLOBAL"]
     return all(time[:1].isdigit() for time in times or [global_time])
 
 
 def _is_listed(name: str, exempt: str, scontrol: Callable[..., str]) -> bool:
-    # `nodes:4` keeps any four usable nodes on, which a drained node is not.
+    # Ignore entries such as `nodes:4`. They keep any four usable nodes on, and a drained node is not usable.
     always = re.sub(r".*:\d+,?", "", exempt)
     return bool(_names(always)) and bool({name, "ALL"} & set(scontrol("show", "hostnames", always).split()))
 

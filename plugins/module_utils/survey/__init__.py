@@ -1,4 +1,7 @@
-"""The Linux survey: raw evidence from independent probes. It judges nothing and writes nothing."""
+"""Collects raw facts about a Linux host, using independent functions called probes.
+
+This collection of facts is called the survey. It evaluates nothing and writes nothing.
+"""
 
 from __future__ import annotations
 
@@ -60,9 +63,9 @@ PROBES: dict[str, Callable[[Context], Any]] = {
     "services": services.services,
     "dcgm": services.dcgm,
     "container_toolkit": containers.toolkit,
-    "docker": containers.of_docker,
-    "containerd": containers.of_containerd,
-    "podman": containers.of_podman,
+    "docker": containers.docker_state,
+    "containerd": containers.containerd_state,
+    "podman": containers.podman_state,
     "secure_boot": kernel.secure_boot,
     "sysctl": settings.sysctl,
     "units": settings.units,
@@ -74,7 +77,7 @@ PROBES: dict[str, Callable[[Context], Any]] = {
     "packet_filter": firewall.rules,
     "listeners": firewall.listeners,
 }
-# Lets a probe report its own command's timeout before the survey gives the probe up.
+# The survey waits this much longer than a command's time limit, so that a probe can report the timeout itself.
 _GRACE_SECONDS = 3
 
 

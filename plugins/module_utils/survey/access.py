@@ -1,4 +1,4 @@
-"""What lets an ordinary user debug: the debugger's folder and its start-up files."""
+"""Reads what an ordinary user needs to debug: cuda-gdb's temporary folder and its start-up files."""
 
 from __future__ import annotations
 
@@ -18,19 +18,21 @@ from ..marks import Block
 from ..ownership import is_root
 from ..process import read_as, run, search_path
 from .context import Context
-from .files import layered, text_of
+from .files import config_files, text_of
 
 _TEMP_FOLDER = Path("/tmp/cuda-dbg")
 _SETTING = r"(?m)^set cuda \w+ [\w.-]+"
 _DEFINITION = re.compile(r"(?ms)^[ \t]*(?:define|document)\s.*?(?:^end\b|\Z)")
 _SETTING_OR_SOURCE = re.compile(r"(?m)^[ \t]*(?:set[ \t]+cuda[ \t]+(\w+)[ \t]*([\w.-]*)|source[ \t]+(\S+))")
-_MOST_SOURCED, _MOST_SETTINGS, _TEST_SECONDS = 8, 200, 10
+_MAX_SOURCED_FILES, _MAX_SETTINGS, _TEST_SECONDS = 8, 200, 10
 
 
 def temp_folder(context: Context) -> dict[str, Any]:
     rules = [
         {"file": str(file), "type": kind, "mode": mode}
-        for file in layered(f"{root}/tmpfiles.d" for root in ("/etc", "/run", "/usr/local/lib", "/usr/lib"))
+        for file in config_files(
+            f"{root}/tmpfiles.d" for root in ("/etc", "/run", "/usr/local/lib", "/usr/lib")
+        )
         for kind, mode in re.findall(
             rf"(?m)^([dDvqQzZ])\S*\s+{_TEMP_FOLDER}/?(?:[ \t]+(\S+)|$)", text_of(file)
         )
@@ -48,7 +50,7 @@ def temp_folder(context: Context) -> dict[str, Any]:
 
 
 def debugger_users(context: Context) -> dict[str, Any]:
-    """The users who are named now, and those whose start-up file was written earlier."""
+    """Return the cuda-gdb settings and groups of the requested users, and of users that debuglab set up earlier."""
     record = state.read_record(Path(records.ACCESS.path)) or {}
     return {"users": {name: _user(name) for name in {*context.options["users"], *record.get("users", [])}}}
 
@@ -63,13 +65,13 @@ def _user(name: str) -> dict[str, Any] | None:
         groups = [grp.getgrgid(group).gr_name for group in os.getgrouplist(name, account.pw_gid)]
     except KeyError:
         groups = []
-    # As the user, whose file may be a link to anything. Only settings leave the host.
+    # Read the file as its user, because it may be a link to any file. Only the `set cuda` lines leave the host.
     is_seen = is_root() or os.access(account.pw_dir, os.X_OK)
     text = read_as(account if is_root() else None, file) if is_seen else None
     return {
         "file": str(file),
         "settings": None if text is None else re.findall(_SETTING, "\n".join(Block().lines_in(text))),
-        "all_settings": _all_settings(account, text or "", set())[-_MOST_SETTINGS:],
+        "all_settings": _all_settings(account, text or "", set())[-_MAX_SETTINGS:],
         "is_read_only": bool(text) and is_root() and not _may_write(account, file),
         "groups": groups,
         "is_odd": text is None and (is_root() or account.pw_uid == os.geteuid()),
@@ -77,20 +79,23 @@ def _user(name: str) -> dict[str, Any] | None:
 
 
 def _all_settings(account: pwd.struct_passwd, text: str, sourced: set[Path]) -> list[str]:
-    """Each as "name value", in their order. The debugger is not asked: it would run the file's other commands."""
+    """Return each `set cuda` setting in the text and in the files that it sources, in order, as "name value".
+
+    This function parses the files itself, because cuda-gdb would also run their other commands.
+    """
     found = []
     for name, value, source in _SETTING_OR_SOURCE.findall(_DEFINITION.sub("", text)):
         file = Path(account.pw_dir, source.removeprefix("~/").replace("\0", ""))
         if name:
             found.append(f"{name} {value}".lower()[:100])
-        elif file.suffix != ".py" and file not in sourced and len(sourced) < _MOST_SOURCED:
+        elif file.suffix != ".py" and file not in sourced and len(sourced) < _MAX_SOURCED_FILES:
             sourced.add(file)
             found += _all_settings(account, read_as(account if is_root() else None, file) or "", sourced)
     return found
 
 
 def _may_write(account: pwd.struct_passwd, file: Path) -> bool:
-    # Root can't look into a home folder on NFS.
+    # lstat can fail, because root may have no access to a home folder on NFS.
     with contextlib.suppress(OSError):
         if stat.S_ISREG((status := file.lstat()).st_mode) and status.st_uid == account.pw_uid:
             return True
@@ -98,7 +103,10 @@ def _may_write(account: pwd.struct_passwd, file: Path) -> bool:
 
 
 def debugger_settings(context: Context) -> dict[str, Any]:
-    """What each cuda-gdb says to each wanted setting. Its machine interface tells a refusal from a remark."""
+    """Try each requested setting in each installed cuda-gdb, and return the answers.
+
+    GDB's machine interface (MI) is used, because its output separates errors from other messages.
+    """
     settings, options = context.options["debugger_settings"], context.options
     if not settings:
         return {"answers": {}}

@@ -1,4 +1,4 @@
-"""What would lose work if the host were rebooted: long jobs, containers and locks."""
+"""Finds the work that a reboot would interrupt: long jobs, containers, and systemd's shutdown inhibitor locks."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from .context import Context
-from .origins import SLURM_STEP, Origins, own_gpu_dev
+from .origins import SLURM_STEP, Origins, container_dev_id
 from .processes import TICKS, Process, Processes, all_processes, read_process
 from .sessions import has_logind, ssh_sessions
 
-_FIRST_PERSON, _NOBODY = 1000, 65534
+_FIRST_HUMAN_UID, _NOBODY = 1000, 65534
 _MULTIPLEXER = re.compile(r"tmux.*|screen|zellij|mosh-server", re.IGNORECASE)
 _SCHEDULER_AGENTS = ("slurmd", "kubelet")
-# They run for as long as the host is up, however idle it is.
+# These programs run all the time, even on an idle host, so they do not count as work.
 _BACKGROUND = re.compile(
     r"(ssh|gpg)-agent|dirmngr|dbus-.*|systemd.*|\(sd-pam\)|pipewire.*|wireplumber|pulseaudio|Xorg|Xwayland"
     r"|gnome-.*|gsd-.*|gvfs.*|tracker-.*|kwin.*|plasmashell|nv-.*|nvidia-.*|kubelet|containerd|dockerd"
@@ -51,7 +51,7 @@ def _is_booting(context: Context) -> bool:
 
 
 def _is_person(uid: int) -> bool:
-    if uid < _FIRST_PERSON or uid == _NOBODY:
+    if uid < _FIRST_HUMAN_UID or uid == _NOBODY:
         return False
     try:
         return not pwd.getpwuid(uid).pw_shell.endswith(("nologin", "false"))
@@ -60,7 +60,11 @@ def _is_person(uid: int) -> bool:
 
 
 def _computing(processes: Processes, candidates: list[Process]) -> list[Process]:
-    """A person's program that uses the processor at all, and any other that has long kept one busy."""
+    """Return the processes that are doing work.
+
+    A human user's process counts if it uses the CPU at all. A system process counts only if its CPU use has been high
+    since it started.
+    """
 
     def is_heavy(seconds: float, process: Process, share: float) -> bool:
         return seconds >= max(2, share * process.age_seconds)
@@ -72,8 +76,8 @@ def _computing(processes: Processes, candidates: list[Process]) -> list[Process]
     for before in suspects:
         if now := read_process(before.pid, processes.uptime):
             is_running = now.cpu_seconds - before.cpu_seconds > 1.5 / TICKS
-            waits_for_its_turn = {before.state, now.state} <= {"R", "D"}
-            if is_running or waits_for_its_turn or is_heavy(now.cpu_seconds, now, 0.1):
+            is_runnable_or_in_io = {before.state, now.state} <= {"R", "D"}
+            if is_running or is_runnable_or_in_io or is_heavy(now.cpu_seconds, now, 0.1):
                 found.append(now)
     return found
 
@@ -81,16 +85,16 @@ def _computing(processes: Processes, candidates: list[Process]) -> list[Process]
 def _gpu_containers(
     processes: Processes, origins: Origins, candidates: list[Process]
 ) -> list[dict[str, Any]]:
-    """The first process of each container that was given a GPU, with the names of all that run in it."""
+    """Describe the oldest process of each container that has a GPU, with the names of all processes in it."""
     by_dev: dict[int, list[Process]] = {}
     for process in candidates if Path("/dev/nvidiactl").exists() else ():
-        if dev := own_gpu_dev(process):
+        if dev := container_dev_id(process):
             by_dev.setdefault(dev, []).append(process)
     return [
         {
             **origins.describe(min(members, key=lambda process: process.started)),
-            "parents": sorted({p.whole_name for p in members if p.pid in processes.children}),
-            "childless": sorted({p.whole_name for p in members if p.pid not in processes.children}),
+            "parents": sorted({p.full_name for p in members if p.pid in processes.children}),
+            "childless": sorted({p.full_name for p in members if p.pid not in processes.children}),
         }
         for members in by_dev.values()
     ]
@@ -99,11 +103,11 @@ def _gpu_containers(
 def activity(context: Context) -> dict[str, Any]:
     processes = all_processes()
     origins = Origins(processes)
-    passed = processes.ours()
+    ignored = processes.own_pids()
     for session in ssh_sessions(processes):
-        # What runs in a session is either its login's, or Ansible's.
-        passed |= {session.pid, *(process.pid for process in processes.below(session.pid))}
-    others = [process for process in processes.by_pid.values() if process.pid not in passed]
+        # Skip processes in SSH sessions. They are either Ansible's, or belong to a login that is reported separately.
+        ignored |= {session.pid, *(process.pid for process in processes.below(session.pid))}
+    others = [process for process in processes.by_pid.values() if process.pid not in ignored]
     kept_open = [p for p in others if _MULTIPLEXER.fullmatch(p.name) or SLURM_STEP.match(p.title)]
     rest = [p for p in others if p not in kept_open and not _BACKGROUND.fullmatch(p.name)]
     return {

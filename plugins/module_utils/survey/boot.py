@@ -1,4 +1,7 @@
-"""What a boot reads that bears on the GPUs, and whether it has changed since this boot. No text leaves the host."""
+"""Finds the boot configuration that affects the GPUs, and whether it has changed since the last boot.
+
+The files' content never leaves the host.
+"""
 
 from __future__ import annotations
 
@@ -8,15 +11,16 @@ from typing import Any
 
 from ..packages.system import uses_rpm
 from . import modprobe
-from .boot_scripts import bearing_files
+from .boot_scripts import gpu_boot_files
 from .context import Context
 from .files import text_of
 from .kernel import boot_time, changed_since
 
-_OF_THE_GPUS = re.compile(
+_GPU_OPTION = re.compile(
     r"nvidia|nouveau|nova|vfio|pci[-_]stub|iommu|^pcie?[=_]|sig_enforce|^lockdown=|^ibt="
 )
-# Each file, and what in it is a command line. Where there are two groups, the first is the kernel's image.
+# Each entry has a file glob and a regular expression that finds kernel command lines in the file. The first group is
+# the kernel image, if the file names it. The second group is the command line.
 _COMMAND_LINES = (
     ("etc/default/grub", r"(?m)^()GRUB_CMDLINE_LINUX\w*\+?=(.*)"),
     ("etc/default/grub.d/*.cfg", r"(?m)^()GRUB_CMDLINE_LINUX\w*\+?=(.*)"),
@@ -28,7 +32,7 @@ _COMMAND_LINES = (
 
 
 def _words(line: str) -> list[str]:
-    return [word for word in re.findall(r"[^\s\"']+", line.partition(" #")[0]) if _OF_THE_GPUS.search(word)]
+    return [word for word in re.findall(r"[^\s\"']+", line.partition(" #")[0]) if _GPU_OPTION.search(word)]
 
 
 def _command_lines(since: float) -> list[dict[str, Any]]:
@@ -52,9 +56,12 @@ def _command_lines(since: float) -> list[dict[str, Any]]:
     return found
 
 
-def _is_as_packaged(context: Context, file: str) -> bool:
-    """What a package has installed is what its maker has tried, so an ordinary update raises no doubt."""
-    # A package may know a file by either of its names.
+def is_unchanged_package_file(context: Context, file: str) -> bool:
+    """Return True if a package installed the file and nobody has edited it.
+
+    The package's maintainer has tested such a file, so a normal update is not reported as a risk for the next boot.
+    """
+    # The package database may list the file with or without /usr, or under its resolved path.
     names = sorted({file, file.replace("/usr/", "/", 1), str(Path(file).resolve())})
     if uses_rpm():
         owners = re.findall(
@@ -72,13 +79,13 @@ def _is_as_packaged(context: Context, file: str) -> bool:
 
 def changes(context: Context) -> dict[str, Any]:
     since = boot_time()
-    # Of a file that is part of several jobs, the row that has changed counts.
-    files = {row["file"]: row for row in sorted(bearing_files(since), key=lambda row: row["changed"])}
+    # If several units or scripts use the same file, keep the entry that is marked as changed.
+    files = {row["file"]: row for row in sorted(gpu_boot_files(since), key=lambda row: row["changed"])}
     for file in {line["file"] for line in modprobe.modprobe_lines()}:
         files[file] = {"file": file, "role": "modprobe", "changed": changed_since(since, Path(file))}
     for file, row in files.items():
-        is_ours = Path(file).name.startswith("debuglab-")
-        row["as_packaged"] = row["changed"] and not is_ours and _is_as_packaged(context, file)
+        is_managed = Path(file).name.startswith("debuglab-")
+        row["as_packaged"] = row["changed"] and not is_managed and is_unchanged_package_file(context, file)
     folders = [folder for folder in map(Path, modprobe.FOLDERS) if folder.exists()]
     return {
         "files": [files[file] for file in sorted(files)],

@@ -1,6 +1,6 @@
-"""Whether the lines of a unit, a script or a rule may change the GPUs.
+"""Decides whether a line of a systemd unit, script or udev rule may change the GPUs.
 
-They may if they name the driver in a command that is not known to be harmless.
+A line may change the GPUs if it mentions the driver in a command that is not known to be harmless.
 """
 
 from __future__ import annotations
@@ -28,15 +28,15 @@ _TOPICS = {
 }
 
 
-def with_variables_filled(lines: Sequence[str]) -> list[str]:
-    """Only those that stand for something of NVIDIA's, such as SMI=/usr/bin/nvidia-smi."""
+def expand_nvidia_variables(lines: Sequence[str]) -> list[str]:
+    """Expand the shell variables whose value mentions NVIDIA, such as SMI=/usr/bin/nvidia-smi."""
     values = dict(pair for line in lines if "nvidia" in line for pair in _ASSIGNMENT.findall(line))
     if not values:
         return list(lines)
     return [re.sub(r"\$\{?(\w+)\}?", lambda match: values.get(match[1], match[0]), line) for line in lines]
 
 
-def _only_asks_smi(command: str) -> bool:
+def _is_smi_query(command: str) -> bool:
     before, name, after = command.rpartition("nvidia-smi")
     options = re.findall(r"(?<![\w-])(?:-pm 1|--?[a-zA-Z][\w-]*)", after)
     has_hidden_options = after.lstrip("\"' ").startswith("$")
@@ -47,7 +47,7 @@ def _only_asks_smi(command: str) -> bool:
 def may_change_gpus(line: str) -> bool:
     commands = map(str.strip, re.split(r"[;|`]|&&|\$\(", line)) if _NAMES_THE_DRIVER.search(line) else ()
     return any(
-        _NAMES_THE_DRIVER.search(command) and not (_only_asks_smi(command) or _ONLY_READS.match(command))
+        _NAMES_THE_DRIVER.search(command) and not (_is_smi_query(command) or _ONLY_READS.match(command))
         for command in commands
     )
 

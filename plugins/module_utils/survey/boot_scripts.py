@@ -1,7 +1,7 @@
-"""The units, scripts and rules that run at boot and bear on the GPUs.
+"""Finds the systemd units, scripts and udev rules that run at boot and affect the GPUs.
 
-A job is one of these, with the programs and settings that it names. If the job is a service of NVIDIA's or ours, or if
-any line of it may change the GPUs, then all of its files bear on them.
+Here, a job is one unit, script or rule together with the programs and settings files that it refers to. All files of
+a job count if the job is a service of NVIDIA or debuglab, or if any of its lines may change the GPUs.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .boot_commands import may_change_gpus, topics_of, with_variables_filled
-from .files import layered
+from .boot_commands import expand_nvidia_variables, may_change_gpus, topics_of
+from .files import config_files
 from .kernel import changed_since
 
 _UNITS = Path("/etc/systemd/system")
@@ -30,19 +30,19 @@ _CRON_TABLES = ("etc/crontab", "etc/cron.d/*", "var/spool/cron/root", "var/spool
 _VOLATILE = ("/dev/", "/proc/", "/run/", "/sys/", "/tmp/", "/var/")
 _MAX_BYTES = 1 << 18
 _MAX_DEPTH = 3
-_OF_THE_GPUS = ("nvidia-", "debuglab-")
-# A drop-in with no other setting than these can't keep a service from doing its work.
+_GPU_UNIT_PREFIXES = ("nvidia-", "debuglab-")
+# A systemd drop-in that has only these settings can't stop a service from working.
 _HARMLESS_SETTING = re.compile(
     r"\[|(?:Description|Documentation|After|Before|Wants|OnFailure|Restart\w*|StartLimit\w+|Timeout\w*Sec|Nice"
     r"|Limit(?:NOFILE|MEMLOCK|CORE)|OOMScoreAdjust|CPUAffinity|Standard(?:Output|Error)|Syslog\w+|LogLevelMax)\s*="
     r"|Environment\s*=(?!.*\b(?:LD_|PATH|NV|CUDA|FM_|nvidia))"
 )
 
-Job = Mapping[Path, Sequence[str]]  # the lines of each of its files
+Job = Mapping[Path, Sequence[str]]  # the lines of each file that one unit, script or rule uses
 
 
 def _lines(file: Path) -> list[str] | None:
-    """Less the comments. None for a file that can't be read, or is no text."""
+    """Return the file's lines without comments, or None if the file is unreadable or binary."""
     try:
         with file.open("rb") as opened:
             start = opened.read(256)
@@ -64,21 +64,24 @@ def _is_script(file: Path) -> bool:
     return os.access(file, os.X_OK) or file.suffix in (".sh", ".py")
 
 
-def _with_what_they_run(files: Sequence[Path], depth: int = _MAX_DEPTH) -> Job:
-    """These files, and the scripts that their scripts call or source."""
+def _with_called_scripts(files: Sequence[Path], depth: int = _MAX_DEPTH) -> Job:
+    """Return the lines of these files, and of the scripts that the files call or source."""
     job = {file: _lines(file) or [] for file in files}
     lines = [line for file, own in job.items() if _is_script(file) for line in own] if depth > 1 else []
     sourced = _files_named_in(re.findall(r"(?m)(?:^|\s)(?:\.|source) +(\S+)", "\n".join(lines)))
     called = [file for file in _files_named_in(lines) if _is_script(file) and _lines(file)]
     more = [file for file in (*sourced, *called) if file not in job]
-    return {**(_with_what_they_run(more, depth - 1) if more else {}), **job}
+    return {**(_with_called_scripts(more, depth - 1) if more else {}), **job}
 
 
 def _rows(job: Job, since: float, new: Path | None = None, unit: str = "") -> Iterator[dict[str, Any]]:
-    """`new` is the file of a unit that has been enabled since the boot."""
-    lines = with_variables_filled([line for own in job.values() for line in own])
+    """Yield an entry for each file of the boot job, if the job affects the GPUs.
+
+    `new` is the file of a unit that was enabled after the last boot. That file counts as changed.
+    """
+    lines = expand_nvidia_variables([line for own in job.values() for line in own])
     names_driver = any(map(may_change_gpus, lines))
-    if names_driver or unit.startswith(_OF_THE_GPUS):
+    if names_driver or unit.startswith(_GPU_UNIT_PREFIXES):
         for file in job:
             changed = file == new or changed_since(since, file)
             yield {
@@ -92,22 +95,25 @@ def _rows(job: Job, since: float, new: Path | None = None, unit: str = "") -> It
 
 
 def _enabled_units() -> dict[str, Path | None]:
-    """Each service, with the link that enables it. Ubuntu has udev start the persistence daemon."""
+    """Return each enabled service with the symbolic link that enables it.
+
+    nvidia-persistenced is always included, because on Ubuntu udev starts it without such a link.
+    """
     links = [link for kind in ("wants", "requires") for link in _UNITS.glob(f"*.target.{kind}/*")]
     return {"nvidia-persistenced.service": None} | {f"{link.stem}.service": link for link in links}
 
 
-def _of_unit(name: str, link: Path | None, since: float) -> Iterator[dict[str, Any]]:
+def _unit_rows(name: str, link: Path | None, since: float) -> Iterator[dict[str, Any]]:
     names = dict.fromkeys([name, re.sub(r"@.*\.", "@.", name)])
     candidates = [Path(folder, each) for each in names for folder in _UNIT_FOLDERS]
     if link and link.name == name:
         candidates.append(link.resolve())
     unit = next(filter(os.path.exists, candidates), None)
-    if unit is None or not unit.is_file():  # gone, or masked
+    if unit is None or not unit.is_file():  # the unit is missing or masked
         return
     kinds = [*names, f"{name.partition('-')[0]}-.service", "service"]
-    drop_ins = layered(f"{folder}/{kind}.d" for kind in kinds for folder in _UNIT_FOLDERS[:3])
-    # The role's checks compare our own unit, and the programs that it names, with what they should be.
+    drop_ins = config_files(f"{folder}/{kind}.d" for kind in kinds for folder in _UNIT_FOLDERS[:3])
+    # For debuglab's own units, read only the drop-ins. Other checks verify those units and their programs.
     texts = {file: _lines(file) for file in (drop_ins if name.startswith("debuglab-") else (unit, *drop_ins))}
     job = {
         file: lines or []
@@ -119,11 +125,11 @@ def _of_unit(name: str, link: Path | None, since: float) -> Iterator[dict[str, A
     ]
     is_new = link and link.lstat().st_ctime >= since
     yield from _rows(
-        {**_with_what_they_run(_files_named_in(commands)), **job}, since, unit if is_new else None, name
+        {**_with_called_scripts(_files_named_in(commands)), **job}, since, unit if is_new else None, name
     )
-    # With a minus sign before it, systemd does not mind a missing program.
+    # Skip commands that begin with a minus sign, because systemd ignores it when such a program is missing.
     for program in re.findall(r"(?m)^ExecStart(?:Pre)?=(/\S+)", "\n".join(commands)):
-        if name.startswith(_OF_THE_GPUS) and not os.access(program, os.X_OK):
+        if name.startswith(_GPU_UNIT_PREFIXES) and not os.access(program, os.X_OK):
             yield {"file": program, "role": "missing program", "unit": name, "changed": True}
 
 
@@ -133,9 +139,9 @@ def _matching(patterns: tuple[str, ...]) -> Iterator[Path]:
             yield from (file for file in Path("/").glob(pattern) if file.is_file())
 
 
-def bearing_files(since: float) -> Iterator[dict[str, Any]]:
+def gpu_boot_files(since: float) -> Iterator[dict[str, Any]]:
     for name, link in _enabled_units().items():
-        yield from _of_unit(name, link, since)
+        yield from _unit_rows(name, link, since)
     for file in _matching(_MODULE_LISTS):
         yield from _rows({file: [line for line in _lines(file) or () if line.startswith("nouveau")]}, since)
     tables = {
@@ -144,4 +150,4 @@ def bearing_files(since: float) -> Iterator[dict[str, Any]]:
     }
     for file, lines in ({file: _lines(file) or [] for file in _matching(_SCRIPTS)} | tables).items():
         scripts = list(filter(_is_script, _files_named_in(lines)))
-        yield from _rows({**_with_what_they_run(scripts), file: lines}, since)
+        yield from _rows({**_with_called_scripts(scripts), file: lines}, since)

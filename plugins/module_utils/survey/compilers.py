@@ -1,4 +1,4 @@
-"""The host compiler that each packaged toolkit would run, and the newest that it accepts."""
+"""Finds the host compiler that each CUDA toolkit in /usr/local uses, and the newest GCC that the toolkit accepts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..ownership import is_root, nobody
-from ..process import read_guarded, search_path
+from ..process import read_untrusted_file, search_path
 from .context import Context
 from .login import run_at_login
 
@@ -21,7 +21,7 @@ def host_compilers(context: Context) -> dict[str, Any]:
 
     toolkits = {}
     for folder in Path("/usr/local").glob("cuda-*.*"):
-        limit = re.search(r"__GNUC__ > (\d+)", read_guarded(folder / "include/crt/host_config.h"))
+        limit = re.search(r"__GNUC__ > (\d+)", read_untrusted_file(folder / "include/crt/host_config.h"))
         link = folder / "nvvm/bin/g++"
         toolkits[str(folder)] = {
             "newest": int(limit[1]) if limit else None,
@@ -40,14 +40,17 @@ def host_compilers(context: Context) -> dict[str, Any]:
 
 
 def _nvcc_at_login(context: Context) -> dict[str, str] | None:
-    """What a plain `nvcc` is to a user with no start-up files of their own. None if the shell gave no answer."""
+    """Return the nvcc and CUDA_HOME that a login shell finds, for a user with no personal start-up files.
+
+    Return None if the shell gave no answer.
+    """
     ask = (
         r"""printf '\ndebuglab: %s\n' "$(command -v nvcc)" "$CUDA_HOME" """
         r""""$(nvcc --version | sed -n 's/.*release \([0-9.]*\),.*/\1/p')" """
     )
-    # Always as nobody: that nvcc may be anyone's, and the user in verify_user may be one who can use sudo.
-    said = run_at_login(ask, context.timeout, nobody() if is_root() else None).lines
-    if len(said) != 3:
+    # Root runs this as `nobody`. Any user may own that nvcc, and the configured test user may have sudo rights.
+    answers = run_at_login(ask, context.timeout, nobody() if is_root() else None).lines
+    if len(answers) != 3:
         return None
-    path, home, release = said
+    path, home, release = answers
     return {"path": path, "release": release, "home": home and os.path.realpath(home)}

@@ -1,4 +1,7 @@
-"""The container engines, NVIDIA's toolkit for them, and its CDI specs. No engine's settings leave the host."""
+"""Inspects the container engines, the NVIDIA Container Toolkit and its CDI specs.
+
+The engines' settings never leave the host.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ def toolkit(context: Context) -> dict[str, Any]:
     }
 
 
-def of_docker(context: Context) -> dict[str, Any]:
+def docker_state(context: Context) -> dict[str, Any]:
     if not _which("dockerd"):
         return {"installed": False}
     try:
@@ -47,7 +50,7 @@ def of_docker(context: Context) -> dict[str, Any]:
     return found
 
 
-def of_containerd(context: Context) -> dict[str, Any]:
+def containerd_state(context: Context) -> dict[str, Any]:
     if not _which("containerd"):
         return {"installed": False}
     try:
@@ -60,14 +63,15 @@ def of_containerd(context: Context) -> dict[str, Any]:
     except Unusable as reason:
         return {"installed": True, "fault": str(reason)}
     found = {"installed": True, "configured": bool(programs), "lacks_program": not all(map(_which, programs))}
-    # containerd does not say what it has loaded, so the start that preceded our change is on record.
+    # containerd can't report which configuration it has loaded. So debuglab recorded which containerd process ran
+    # before the change. If that process still runs, it has not loaded the change.
     before = (state.read_record(Path(records.CONTAINERS.path)) or {}).get("containerd", {}).get("daemon")
     if before and before == containerd.daemon():
-        found.update(loaded=False, may_restart=containerd.restart_spares_containers())
+        found.update(loaded=False, may_restart=containerd.restart_keeps_containers())
     return found
 
 
-def of_podman(context: Context) -> dict[str, Any]:
+def podman_state(context: Context) -> dict[str, Any]:
     if not _which("podman"):
         return {"installed": False}
     return {"installed": True, "version": context.output("podman", "--version")}

@@ -1,4 +1,4 @@
-"""What every probe is given, and how probes run side by side."""
+"""Provides the options and helpers for probes (functions that read facts from a host), and runs probes in parallel."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .. import ownership, process
 
 
 class Context(NamedTuple):
-    options: Mapping[str, Any]  # the survey module's
+    options: Mapping[str, Any]  # the options of the survey module
 
     @property
     def timeout(self) -> float:
@@ -30,13 +30,16 @@ class Context(NamedTuple):
 
     @property
     def ordinary_ids(self) -> tuple[int, list[int]]:
-        """That user's uid and groups."""
+        """Return the uid and group ids of the unprivileged user as whom the tools are tested."""
         if user := self.ordinary_user:
             return user.pw_uid, os.getgrouplist(user.pw_name, user.pw_gid)
         return os.geteuid(), [os.getegid(), *os.getgroups()]
 
     def run_tool(self, *argv: str) -> tuple[process.Outcome, bool]:
-        """Run a toolkit's program as an ordinary user. Says too whether root had to step in."""
+        """Run a CUDA toolkit program as an ordinary user, or as root if that user gets a permission error.
+
+        Return the result, and True if the program had to run as root.
+        """
         control = ownership.control_of(argv[0])
         try:
             return self._run_in_scratch(argv, control.user if control else self.ordinary_user), False
@@ -49,7 +52,8 @@ class Context(NamedTuple):
             return process.Outcome(127, str(error)), False
 
     def _run_in_scratch(self, argv: Sequence[str], user: pwd.struct_passwd | None) -> process.Outcome:
-        # Even for --version cuda-gdb leaves a folder in TMPDIR, and an audit must leave nothing.
+        # Use a temporary folder, because even `cuda-gdb --version` leaves a folder in TMPDIR. An audit must leave no
+        # files.
         with tempfile.TemporaryDirectory(prefix="debuglab-") as scratch:
             if user:
                 os.chown(scratch, user.pw_uid, user.pw_gid)
@@ -57,7 +61,7 @@ class Context(NamedTuple):
             return process.finish(process.start(argv, env=env, cwd=Path("/"), user=user), self.timeout)
 
     def output(self, *argv: str) -> str:
-        """The output of a command that must succeed; otherwise the probe fails, and says why."""
+        """Run a command and return its output. Raise an error with the reason if the command fails or times out."""
         rc, output = self.run(*argv)
         if rc is None:
             raise TimeoutError(f"{argv[0]} gave no answer in {self.timeout:g} s")
@@ -67,16 +71,19 @@ class Context(NamedTuple):
 
 
 def gather(jobs: Mapping[str, Callable[[], Any]], limit: float) -> dict[str, Any]:
-    """Run the jobs at once. One that fails or outlasts the limit gives {"error": why}."""
+    """Run the functions in parallel, and return their results by name.
+
+    The result of a function that fails or exceeds the time limit is {"error": reason}.
+    """
     results: dict[str, Any] = {name: {"error": f"no answer in {limit:g} s"} for name in jobs}
 
     def record(name: str) -> None:
         try:
             results[name] = jobs[name]()
-        except Exception as error:  # whatever one probe meets, the others still come back
+        except Exception as error:  # one failing function must not lose the results of the others
             results[name] = {"error": str(error) or type(error).__name__}
 
-    # Daemon threads, because a read from a stuck driver or NFS server never returns.
+    # Use daemon threads, because a read from a stuck driver or NFS server never returns.
     threads = [threading.Thread(target=record, args=(name,), daemon=True) for name in jobs]
     deadline = time.monotonic() + limit
     for thread in threads:

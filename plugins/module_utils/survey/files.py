@@ -1,4 +1,4 @@
-"""The files that our roles write."""
+"""Reads the files that debuglab's roles write."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .. import records
 from ..checksums import digest
 from .context import Context
 
-_OURS = (
+_MANAGED_FILES = (
     "etc/apt/*.d/*debuglab*",
     "etc/debuglab/*.json",
     "etc/debuglab/*.nft",
@@ -28,20 +28,23 @@ _OURS = (
     "usr/local/lib/debuglab/*.py",
     *(path.lstrip("/") for path in (records.CLAIM.path, records.path_of("*"), records.LEDGER.path)),
 )
-_PARSED = (".json", ".nft", "versionlock.list")  # the others are only compared
-_LONGEST = 1 << 18
+_PARSED = (".json", ".nft", "versionlock.list")  # of all other files, only a hash is returned
+_MAX_CHARACTERS = 1 << 18
 
 
 def text_of(path: Path) -> str:
-    """Nothing for a file that isn't there."""
+    """Return the file's text, or an empty string if the file does not exist."""
     try:
         return path.read_text(errors="replace")
     except (FileNotFoundError, NotADirectoryError):
         return ""
 
 
-def layered(folders: Iterable[str]) -> list[Path]:
-    """A .d configuration in the order in which it is read. A name in an earlier folder hides the same in a later."""
+def config_files(folders: Iterable[str]) -> list[Path]:
+    """Return the *.conf files of these folders, sorted by name, which is the order in which they take effect.
+
+    A file in an earlier folder hides a file with the same name in a later folder.
+    """
     files: dict[str, Path] = {}
     for folder in folders:
         for file in Path(folder).glob("*.conf"):
@@ -51,13 +54,13 @@ def layered(folders: Iterable[str]) -> list[Path]:
 
 def managed(context: Context) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
-    for pattern in _OURS:
+    for pattern in _MANAGED_FILES:
         for file in Path("/").glob(pattern):
             with contextlib.suppress(IsADirectoryError):
                 if file.is_symlink():
                     found[str(file)] = {"link": str(file.readlink())}
                 else:
-                    text = file.read_text(errors="replace")[:_LONGEST]
+                    text = file.read_text(errors="replace")[:_MAX_CHARACTERS]
                     content = {"text": text} if file.name.endswith(_PARSED) else {"sha256": digest(text)}
                     found[str(file)] = {**content, "written": file.stat().st_mtime}
     return found

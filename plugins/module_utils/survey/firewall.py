@@ -1,4 +1,4 @@
-"""Which firewall is in charge, and its rules as far as they bear on the debugger's ports."""
+"""Finds out which firewall manages the host, and reads the rules that can affect the debugger's ports."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..process import processes_of
 from . import rulesets, ssh
 from .context import Context
 from .files import text_of
-from .network import LISTENING, outward_sockets, shares_network
+from .network import LISTENING, non_loopback_sockets, shares_network
 
 
 def rules(context: Context) -> dict[str, Any]:
@@ -53,18 +53,18 @@ def rules(context: Context) -> dict[str, Any]:
 
 
 def listeners(context: Context) -> dict[str, Any]:
-    """The ports on which a cuda-gdbserver waits, and, if there are any, the rules in front of them."""
+    """Return the ports on which cuda-gdbserver listens. If there are any, also return the firewall rules."""
     ports: dict[str, str] = {}
     in_containers: dict[str, str] = {}
     for process in processes_of("cuda-gdbserver"):
         with contextlib.suppress(OSError):
             for port in re.findall(rb"\0[\w.:\[\]]*:(\d+)\0", (process / "cmdline").read_bytes())[:1]:
-                # A runtime may publish a port by listening on it, and then needs no rule.
-                is_ours = shares_network(process) or _listens_on(int(port))
-                (ports if is_ours else in_containers)[port.decode()] = user_name(process.stat().st_uid)
+                # A container runtime can publish a port by listening on it on the host, without any firewall rule.
+                is_on_host = shares_network(process) or _listens_on(int(port))
+                (ports if is_on_host else in_containers)[port.decode()] = user_name(process.stat().st_uid)
     can_read = (ports or in_containers) and os.geteuid() == 0
     return {"ports": ports, "in_containers": in_containers, "filter": rules(context) if can_read else None}
 
 
 def _listens_on(port: int) -> bool:
-    return any((socket.state, socket.port) == (LISTENING, port) for socket in outward_sockets())
+    return any((socket.state, socket.port) == (LISTENING, port) for socket in non_loopback_sockets())

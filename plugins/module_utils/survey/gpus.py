@@ -1,4 +1,4 @@
-"""The GPUs as the PCI bus and nvidia-smi show them."""
+"""Reads the state of the GPUs from the PCI bus, nvidia-smi and the kernel log."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ from .processes import Processes
 from .system import OPERATORS_DRIVER
 
 _NVIDIA = "0x10de"
-_MOST_XIDS = 2000
+_MAX_XIDS = 2000
 _GPU_ERROR = re.compile(
     r"(?m)^.*(?:NVRM: Xid \(.*?\): \d+|SXid \(.*?\): \d+, Fatal|NVRM: GPU \S+ GPU has fallen off the bus)"
 )
-# Every CUDA process has this open, and so has every monitor; the persistence daemon and the X server don't.
-# Only a process with a CUDA context has it mapped (measured with driver 580).
+# Every CUDA process and every GPU monitoring tool opens this device. nvidia-persistenced and the X server don't. Only
+# a process with a CUDA context also maps the device into memory (measured with driver 580).
 _COMPUTE_DEVICE = "/dev/nvidia-uvm"
 
 
@@ -51,7 +51,8 @@ def nvidia_smi(context: Context) -> dict[str, Any]:
         )
     if path is None:
         return {"path": None, "holders": _holders()}
-    # Before nvidia-smi, or a job that began in between would pass for a holder that has none.
+    # List the processes that have the GPU open before running nvidia-smi. In the other order, a job that started
+    # between the two steps would look like a process that has the GPU open but runs no job.
     holders = None if "activity" in context.options.get("skip", ()) else _holders()
     rc, output = context.run(*map(str, command), "-q", "-x")
     return {
@@ -65,9 +66,9 @@ def nvidia_smi(context: Context) -> dict[str, Any]:
 
 
 def kernel_log(context: Context) -> dict[str, Any]:
-    # Only up to the code: what follows names users' programs.
+    # Keep each line only up to the Xid code, because the rest of the line names users' programs.
     xids = _GPU_ERROR.findall(context.output("dmesg"))
-    return {"xids": xids[-_MOST_XIDS:], "now": time.monotonic()}
+    return {"xids": xids[-_MAX_XIDS:], "now": time.monotonic()}
 
 
 def _describe(pids: set[int]) -> list[dict[str, Any]]:
@@ -75,8 +76,8 @@ def _describe(pids: set[int]) -> list[dict[str, Any]]:
         return []
     processes = Processes()
     origins = Origins(processes)
-    # The survey's own call of cuInit has the device open for a moment.
-    others = (pids & processes.by_pid.keys()) - processes.ours()
+    # Leave out debuglab's own processes, because its cuInit test opens the device for a moment.
+    others = (pids & processes.by_pid.keys()) - processes.own_pids()
     return [
         {**origins.describe(process), "has_context": f" {_COMPUTE_DEVICE}\n" in process.text("maps")}
         for process in map(processes.by_pid.__getitem__, sorted(others))
@@ -84,7 +85,10 @@ def _describe(pids: set[int]) -> list[dict[str, Any]]:
 
 
 def _holders() -> list[dict[str, Any]] | None:
-    """Who has the GPUs open, found without the driver's help. Only root can see them all."""
+    """Return the processes that have /dev/nvidia-uvm open, using /proc instead of the driver.
+
+    Return None without root, because only root can see all processes' open files.
+    """
     if not Path(_COMPUTE_DEVICE).exists():
         return []
     if os.geteuid() != 0:
@@ -93,7 +97,7 @@ def _holders() -> list[dict[str, Any]] | None:
 
 
 def _holds(process: Path) -> bool:
-    # Without pathlib, which would take most of the time on a host with many open files.
+    # Avoid pathlib here, because it is slow on a host with many open files.
     with contextlib.suppress(OSError), os.scandir(process / "fd") as descriptors:
         for descriptor in descriptors:
             with contextlib.suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""What other people's settings of apt and dnf make of a hold on the driver."""
+"""Finds the apt and dnf settings that could override the hold, which keeps the driver at its current version."""
 
 from __future__ import annotations
 
@@ -16,11 +16,11 @@ _DRIVER_PACKAGE = re.compile(r"nvidia|^cuda-drivers|^libcuda|^libnv")
 
 
 def holds(context: Context) -> dict[str, Any]:
-    return _of_dnf() if uses_rpm() else _of_apt(context)
+    return _dnf_settings() if uses_rpm() else _apt_settings(context)
 
 
-def _of_apt(context: Context) -> dict[str, Any]:
-    # apt skips a file with any other ending.
+def _apt_settings(context: Context) -> dict[str, Any]:
+    # apt reads a preferences file only if it has no extension or ends in .pref.
     parts = [file for file in Path("/etc/apt/preferences.d").glob("*") if file.suffix in ("", ".pref")]
     patterns = {
         str(file): " ".join(re.findall(r"(?mi)^Package:(?!\s*\*\s*$)(.*)", text_of(file))).split()
@@ -31,16 +31,16 @@ def _of_apt(context: Context) -> dict[str, Any]:
         return {"pins": []}
     installed = sorted(file.stem for file in Path("/var/lib/dpkg/info").glob("*.list"))
     names = list(filter(_DRIVER_PACKAGE.search, installed))
-    # The kernel is held with Ubuntu's prebuilt modules, or if that is asked for.
+    # debuglab also holds the kernel's version if Ubuntu's prebuilt modules are used, or if the user asks for that.
     if context.options.get("kernel_pins") or any(name.startswith("linux-modules-nvidia-") for name in names):
         names += [name for name in installed if name.startswith("linux-") and name not in names]
     pins = [file for file, words in patterns.items() if any(_may_name(word, names) for word in words)]
-    # apt takes a second to answer, so it is asked only where a pin of somebody else's can matter.
+    # apt-cache takes a second, so run it only if someone else's pin may match a held package.
     if not pins:
         return {"pins": []}
     no_cache = ["-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]
     policy = context.output("apt-cache", *no_cache, "policy", *names)
-    # A source's address may hold a password, and only its priority is needed.
+    # Remove the repository URLs, which may contain a password. Only the priorities are needed.
     return {"pins": pins, "policy": re.sub(r"(?m)^( {7,}-?\d+) \S.*", r"\1", policy)}
 
 
@@ -49,7 +49,7 @@ def _may_name(pattern: str, names: list[str]) -> bool:
     return any(is_indirect or fnmatch(name.partition(":")[0], pattern.partition(":")[0]) for name in names)
 
 
-def _of_dnf() -> dict[str, Any]:
+def _dnf_settings() -> dict[str, Any]:
     settings, plugin = "/etc/dnf/dnf.conf", "/etc/dnf/plugins/versionlock.conf"
     main, locks = _main_section(settings), _main_section(plugin)
     switches = {settings: main.get("plugins", "1"), plugin: locks.get("enabled", "1")}
@@ -65,6 +65,6 @@ def _main_section(file: str) -> dict[str, str]:
     try:
         parser.read_string(text_of(Path(file)))
     except configparser.Error:
-        # Its message would quote the line, which may hold a password.
+        # Hide the parser's message, because it quotes the bad line, which may contain a password.
         raise ValueError(f"{file} is not a valid configuration file") from None
     return dict(parser["main"]) if parser.has_section("main") else {}

@@ -1,4 +1,4 @@
-"""The driver's kernel side: installed kernels, their modules, what is loaded, and Secure Boot."""
+"""Reads the installed Linux kernels, their NVIDIA modules, the loaded driver, and the Secure Boot state."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any
 from .. import process
 from ..ordering import natural_order
 from .context import Context
-from .files import layered, text_of
+from .files import config_files, text_of
 from .gpus import pci_devices
 from .modprobe import modprobe_lines
 
@@ -33,13 +33,16 @@ def boot_time() -> int:
 
 
 def changed_since(time: float, path: Path) -> bool:
-    """By the inode's time, which neither `mv` nor a package manager sets back."""
+    """Return True if the file changed at or after `time`.
+
+    This uses the inode's ctime, because `mv` and package managers keep an old mtime.
+    """
     return path.lstat().st_ctime >= time or (path.exists() and path.stat().st_ctime >= time)
 
 
 def kernels(context: Context) -> dict[str, Any]:
     running = Path("/proc/sys/kernel/osrelease").read_text().strip()
-    # A removed kernel leaves its folder of modules behind, so it takes an image to count.
+    # Count only kernels that have an image, because a removed kernel leaves its modules folder behind.
     bootable = [folder.name for folder in _MODULES.glob("*") if _has_image(folder.name)]
     default = _boot_default()
 
@@ -65,7 +68,7 @@ def _has_image(release: str) -> bool:
 
 
 def _module_version(context: Context, file: Path) -> str:
-    """Nothing for a file that is gone, or is no module."""
+    """Return the driver version in a kernel module file, or "" if the file is missing or is not a module."""
     if not file.exists() or not file.stat().st_size:
         return ""
     if file.suffix != ".ko":
@@ -82,7 +85,7 @@ def _kernel(context: Context, release: str, may_boot_next: bool) -> dict[str, An
     listing = "\n".join(line for line in index.splitlines() if "/nvidia" in line)
     listed = {folder / name: bool(is_uvm) for name, is_uvm in _MODULE_FILE.findall(listing)}
     modules = [file for file, is_uvm in listed.items() if not is_uvm]
-    # A module is large, so one that this boot has loaded is not read again.
+    # Module files are large, so do not read a module that is unchanged since this boot loaded it.
     untried = [
         file for file in listed if may_boot_next or not file.exists() or changed_since(boot_time(), file)
     ]
@@ -107,14 +110,14 @@ def _is_realtime(release: str) -> bool:
 def _missing_compiler(release: str) -> str | None:
     for config in (_MODULES / release / "build/.config", Path(f"/boot/config-{release}")):
         with contextlib.suppress(OSError), config.open(errors="replace") as file:
-            # It is the first setting of a long file.
+            # Read only the start of this long file, because the compiler version is its first setting.
             if named := re.search(r'(?m)^CONFIG_CC_VERSION_TEXT="([^\s"]+)', file.read(2000)):
                 return None if shutil.which(named[1], path=process.search_path()) else named[1]
     return None
 
 
 def _boot_default() -> str:
-    """GRUB's default entry, whose name holds a kernel's release if one was chosen."""
+    """Return GRUB's default entry. If an administrator chose a specific kernel, the entry contains its release."""
     chosen = re.findall(r"(?m)^GRUB_DEFAULT=([^#\n]*)", text_of(Path("/etc/default/grub")))
     if not chosen or "saved" not in chosen[-1]:
         return "".join(chosen[-1:])
@@ -143,10 +146,13 @@ def driver_files(context: Context) -> dict[str, Any]:
 
 
 def fabric(context: Context) -> dict[str, Any]:
-    """NVSwitches of the fifth NVLink generation are not on the PCI bus, but behind an adapter."""
+    """Return whether the host has fifth-generation NVSwitches, and whether Fabric Manager is running.
+
+    These NVSwitches are not visible on the PCI bus. They are reached through an InfiniBand adapter.
+    """
     managed_switch: bool | None = False
     try:
-        # Reading an adapter's product data is slow, so it is done only beside GPUs that are new enough.
+        # Reading an adapter's vital product data (VPD) is slow, so read it only if a GPU is Blackwell or newer.
         is_new = any(int(device["device"], 16) >= _FIRST_BLACKWELL for device in pci_devices(context))
         adapters = Path("/sys/class/infiniband").glob("*/device/vpd") if is_new else []
         managed_switch = any(b"SW_MNG" in file.read_bytes() for file in adapters)
@@ -161,16 +167,16 @@ def fabric(context: Context) -> dict[str, Any]:
 
 
 def runs(program: str) -> bool | None:
-    """None if other users' processes are hidden."""
+    """Return True if the program is running, or None if other users' processes are hidden."""
     return any(process.processes_of(program)) if os.access("/proc/1/comm", os.R_OK) else None
 
 
 def secure_boot(context: Context) -> dict[str, Any]:
-    # Four bytes of attributes come before the value.
+    # An EFI variable has four bytes of attributes before its value.
     if not _SECURE_BOOT.exists() or _SECURE_BOOT.read_bytes()[4:] != b"\x01":
         return {"enabled": False}
     settings = "".join(
-        map(text_of, [Path("/etc/dkms/framework.conf"), *layered(["/etc/dkms/framework.conf.d"])])
+        map(text_of, [Path("/etc/dkms/framework.conf"), *config_files(["/etc/dkms/framework.conf.d"])])
     )
     named = re.findall(r"(?m)^mok_certificate=[\"']?([^\"'\s]+)", settings)[-1:]
     certificate = next((Path(path) for path in named or _DKMS_CERTIFICATES if Path(path).exists()), None)

@@ -1,6 +1,6 @@
-"""Run a command in the environment that a login gets.
+"""Runs a command in the same environment that a user gets at login.
 
-`su` and `sshd` are not used: they would leave a session in the host's logs, and start that user's services.
+`su` and `sshd` are not used, because they would log a session on the host and start the user's services.
 """
 
 from __future__ import annotations
@@ -27,8 +27,8 @@ _MAX_OUTPUT = 1 << 20
 
 
 class Answer(NamedTuple):
-    rc: int | None  # None when the time limit ended it
-    # The lines that began with "debuglab: ", less that. Whatever else a login prints stays on the host.
+    rc: int | None  # None if the command timed out
+    # The output lines that began with "debuglab: ", without that prefix. All other output stays on the host.
     lines: list[str]
 
 
@@ -37,7 +37,10 @@ def answer_in(outcome: process.Outcome) -> Answer:
 
 
 def _set_by_sshd() -> dict[str, str]:
-    """SetEnv for everyone, which is before any Match. Of two values, the first counts."""
+    """Return the variables that sshd's SetEnv sets for all users, that is, before any Match block.
+
+    If a variable is set twice, the first value wins.
+    """
     files = [*sorted(Path("/etc/ssh/sshd_config.d").glob("*.conf")), Path("/etc/ssh/sshd_config")]
     texts = [re.split(r"(?mi)^\s*Match\s", text_of(file))[0] for file in files if os.access(file, os.R_OK)]
     lines = "".join(re.findall(r"(?mi)^\s*SetEnv\s(.*)", "\n".join(texts))[:1])
@@ -45,8 +48,8 @@ def _set_by_sshd() -> dict[str, str]:
 
 
 def _environment(home: str, is_interactive: bool) -> dict[str, str]:
-    """What pam_env and sshd give a session, before its shell starts."""
-    # In a container every process starts with the image's variables, and none with a login.
+    """Return the environment that pam_env and sshd give to a session before its shell starts."""
+    # Keep LD_LIBRARY_PATH, because in a container every process gets the image's variables without a login.
     env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
     env.update(PATH=_PATH, HOME=home)
     settings = text_of(Path("/etc/security/pam_env.conf"))
@@ -56,7 +59,7 @@ def _environment(home: str, is_interactive: bool) -> dict[str, str]:
         r"(?m)^[ \t]*(?:export )?(\w+)=([^#\n\0]*)", text_of(Path("/etc/environment"))
     ):
         env[name] = value.strip().strip("\"'")
-    # Root's survey stands in for users who come by SSH. Anyone else's came as they do.
+    # As root, simulate a user who logs in over SSH. As another user, add sshd's variables only in an SSH session.
     if is_root() or "SSH_CONNECTION" in os.environ:
         env.update(_set_by_sshd(), **(_OVER_SSH if is_interactive else {}))
     if environment_kind() == "container":
@@ -64,8 +67,11 @@ def _environment(home: str, is_interactive: bool) -> dict[str, str]:
     return env
 
 
-def _end_daemons(mark: bytes) -> None:
-    """A start-up file may start ssh-agent or the like, which leaves the shell's session."""
+def _kill_daemons(mark: bytes) -> None:
+    """Kill every process whose environment contains `mark`.
+
+    A shell start-up file may start a daemon, such as ssh-agent, that leaves the shell's session.
+    """
     for entry in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             if mark in (entry / "environ").read_bytes():
@@ -81,11 +87,15 @@ def run_at_login(
     is_interactive: bool = False,
     variables: Mapping[str, str] | None = None,
 ) -> Answer:
-    """With an `account`, in its shell and with its start-up files. Otherwise in bash, with the host's alone."""
+    """Run a command in a login shell.
+
+    With `account`, use that account's shell and start-up files. Otherwise use bash with only the system-wide start-up
+    files.
+    """
     shell = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
     if account and account.pw_shell.endswith("sh") and os.access(account.pw_shell, os.X_OK):
         shell = account.pw_shell
-    # csh takes no other option beside -l.
+    # csh accepts no other option together with -l.
     argv = [shell, "-l", *([] if shell.endswith("csh") else ["-i"] * is_interactive + ["-c", command])]
     with contextlib.ExitStack() as stack:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="debuglab-"))
@@ -95,7 +105,8 @@ def run_at_login(
         env.update(SHELL=shell, TERM="dumb", HISTFILE=os.devnull, DEBUGLAB_LOGIN=scratch)
         if named := account or user:
             env.update(USER=named.pw_name, LOGNAME=named.pw_name)
-        # Files, since a daemon would keep a pipe open. A start-up file may `exec` another shell, which reads stdin.
+        # Use files instead of pipes, because a daemon would keep a pipe open. Also pass the command on stdin, because
+        # a start-up file may `exec` another shell.
         given, output = (stack.enter_context(tempfile.TemporaryFile()) for __ in range(2))
         os.pwrite(given.fileno(), f"{command}\n".encode(), 0)
         started = process.start(
@@ -106,6 +117,6 @@ def run_at_login(
         rc = started.returncode
         process.end(started)
         if account:
-            _end_daemons(f"DEBUGLAB_LOGIN={scratch}\0".encode())
+            _kill_daemons(f"DEBUGLAB_LOGIN={scratch}\0".encode())
         output.seek(max(output.seek(0, os.SEEK_END) - _MAX_OUTPUT, 0))
         return answer_in(process.Outcome(rc, output.read().decode(errors="replace")))

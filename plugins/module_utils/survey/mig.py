@@ -1,4 +1,4 @@
-"""MIG instances, of which `nvidia-smi -q -x` lacks the profiles and UUIDs."""
+"""Reads the profiles and UUIDs of MIG instances, which `nvidia-smi -q -x` does not show."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from .kernel import runs
 
 
 def has_instances() -> bool:
-    """The driver has a folder for each, so a host with none is spared the calls of nvidia-smi."""
+    """Return True if the host has a MIG instance.
+
+    This reads /proc, so that a host without instances needs no extra calls of nvidia-smi.
+    """
     return any(Path("/proc/driver/nvidia/capabilities").glob("gpu*/mig/gi*"))
 
 

@@ -1,11 +1,11 @@
-"""The lines in modprobe's files that bear on the GPUs."""
+"""Reads the lines of modprobe's configuration that affect the GPUs."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from .files import layered, text_of
+from .files import config_files, text_of
 
 FOLDERS = ("/etc/modprobe.d", "/run/modprobe.d", "/usr/local/lib/modprobe.d", "/lib/modprobe.d")
 _LINE = re.compile(
@@ -15,8 +15,11 @@ _LINE = re.compile(
 
 
 def _words(line: str) -> list[str]:
-    """A command can hold anything. The checks read its program, and whether it loads a module."""
-    # Ubuntu's gpu-manager puts a whole option in quotes.
+    """Split a modprobe line into words, and drop the parts that could be secret.
+
+    Of an `install` command, keep only the program name and whether the command loads a module.
+    """
+    # Remove quotes, because Ubuntu's gpu-manager puts a whole option in quotes.
     words = [word.strip('"') if word.startswith('"') else word for word in line.split()]
     if words[0] == "install":
         loads = re.findall("modprobe|insmod", " ".join(words[3:]))[:1]
@@ -29,6 +32,6 @@ def _words(line: str) -> list[str]:
 def modprobe_lines() -> list[dict[str, Any]]:
     return [
         {"file": str(file), "written": file.stat().st_mtime, "words": _words(line)}
-        for file in layered(FOLDERS)
+        for file in config_files(FOLDERS)
         for line in _LINE.findall(text_of(file).replace("\\\n", ""))
     ]

@@ -1,4 +1,7 @@
-"""This host's network as /proc shows it. A container may have one of its own, and its processes show here too."""
+"""Reads the host's sockets from /proc.
+
+/proc also lists the processes of containers, which may be in another network namespace.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,18 @@ from typing import NamedTuple
 from .files import text_of
 
 LISTENING, ESTABLISHED = "0A", "01"
-# As /proc/net/tcp writes 127.0.0.0/8 and ::1.
+# This matches 127.0.0.0/8 and ::1 in the notation of /proc/net/tcp.
 _LOOPBACK = re.compile(r"(0{16}FFFF0000)?[0-9A-F]{6}7F|0{24}01000000")
 
 
 class Socket(NamedTuple):
     state: str
     port: int
-    name: str  # as a link in /proc/PID/fd gives it
+    name: str  # the socket's name as a link in /proc/PID/fd shows it
 
 
-def outward_sockets() -> list[Socket]:
-    """The TCP sockets that are not on loopback."""
+def non_loopback_sockets() -> list[Socket]:
+    """Return the TCP sockets whose local address is not a loopback address."""
     return [
         Socket(state, int(local.rpartition(":")[2], 16), f"socket:[{inode}]")
         for table in ("tcp", "tcp6")
@@ -32,8 +35,9 @@ def outward_sockets() -> list[Socket]:
 
 
 def shares_network(process: Path) -> bool:
-    # Each network namespace has its own file, which anyone can see. Only a process's owner can read ns/net.
+    # Compare the inode of net/dev, which differs between network namespaces and which every user can see. Only the
+    # owner of a process can read its ns/net link.
     try:
         return (process / "net/dev").stat().st_ino == Path("/proc/net/dev").stat().st_ino
-    except FileNotFoundError:  # it has ended
+    except FileNotFoundError:  # the process has exited
         return False

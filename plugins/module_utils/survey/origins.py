@@ -1,4 +1,4 @@
-"""Where a process comes from: its container or pod, and its Slurm job."""
+"""Finds the container, Kubernetes pod and Slurm job that a process belongs to."""
 
 from __future__ import annotations
 
@@ -16,14 +16,17 @@ from .processes import Process, Processes
 SLURM_STEP = re.compile(r"slurmstepd: \[\d")
 _SLURM_CGROUP = re.compile(r"slurm.*/step_")
 _CONTAINER_ID = re.compile(r"[0-9a-f]{64}")
-# The kubelet keeps a link there for each container, whatever the runtime: POD_NAMESPACE_CONTAINER-ID.log.
+# The kubelet keeps a link named POD_NAMESPACE_CONTAINER-ID.log here for each container, with every runtime.
 _POD_LOGS = Path("/var/log/containers")
-# Short, so that a Docker that hangs costs the names and not the whole probe.
+# The time limit is short, so that if Docker hangs, only the container names are missing from the result.
 _DOCKER_SECONDS = 3
 
 
-def own_gpu_dev(process: Process) -> int | None:
-    """A container that was given a GPU has a /dev of its own, with the driver in it. This tells which."""
+def container_dev_id(process: Process) -> int | None:
+    """Return the device id of the process's /dev if the process is in a container with a GPU, or None.
+
+    Such a container has its own /dev that contains nvidiactl, so the id identifies the container.
+    """
     dev = Path(f"/proc/{process.pid}/root/dev")
     with contextlib.suppress(OSError):
         if (found := dev.stat().st_dev) != Path("/dev").stat().st_dev and os.path.lexists(dev / "nvidiactl"):
@@ -36,10 +39,10 @@ class Origins:
         self._processes = processes
 
     def describe(self, process: Process) -> dict[str, Any]:
-        """All that the controller is told of a process."""
+        """Return the facts about a process that are sent to the controller. No other facts leave the host."""
         return {
             "pid": process.pid,
-            "name": process.whole_name,
+            "name": process.full_name,
             "user": user_name(process.uid),
             "started": process.started,
             "in_slurm_job": process.pid in self._in_slurm_jobs,
@@ -49,7 +52,7 @@ class Origins:
     def slurm_jobs(self) -> dict[str, Any]:
         members = [self._processes.by_pid[pid] for pid in self._in_slurm_jobs]
         return {
-            # Slurm's own part of each job runs as root.
+            # Leave out root, because Slurm's own processes in each job run as root.
             "users": sorted({user_name(process.uid) for process in members if process.uid}),
             "first_started": min((process.started for process in members), default=None),
         }
@@ -59,7 +62,8 @@ class Origins:
         everyone = self._processes.by_pid.values()
         if not (steps := [process for process in everyone if SLURM_STEP.match(process.title)]):
             return set()
-        # A daemon that a job started, and a login that it adopted, are not below its step.
+        # Also search by cgroup. A job's daemons, and SSH logins that Slurm added to the job, are not children of
+        # slurmstepd.
         adopted = [process for process in everyone if _SLURM_CGROUP.search(process.text("cgroup"))]
         below = [process for step in steps for process in self._processes.below(step.pid)]
         return {process.pid for process in (*steps, *below, *adopted)}
@@ -76,14 +80,14 @@ class Origins:
             names = self._docker_names.get(container_id, [])
         else:
             names = self._podman_names(process)
-        # A service can have mounts of its own too.
-        if not (container_id or names or own_gpu_dev(process)):
+        # A separate mount namespace does not prove a container, because a systemd service can have one too.
+        if not (container_id or names or container_dev_id(process)):
             return None
         return {"names": names, "is_pod": is_pod, "started": self._first_started.get(mounts, process.started)}
 
     @cached_property
     def _first_started(self) -> dict[str, int]:
-        """By mount namespace."""
+        """Return the start time of the oldest process in each mount namespace."""
         latest_first = sorted(self._processes.by_pid.values(), key=lambda process: -process.started)
         return {process.link("ns/mnt"): process.started for process in latest_first}
 
@@ -95,7 +99,10 @@ class Origins:
         return {id: names.split(",") for id, names in re.findall(r"(?m)^([0-9a-f]{64}) (\S+)", listing)}
 
     def _podman_names(self, process: Process) -> list[str]:
-        """Podman starts a conmon for each container and tells it the name. That holds for any user's."""
+        """Return the name of the process's Podman container, from the arguments of its conmon ancestor.
+
+        Podman starts one conmon for each container, so this works for the containers of every user.
+        """
         for parent in self._processes.above(process.parent):
             if parent.name == "conmon":
                 return [name for flag, name in zip(parent.arguments, parent.arguments[1:]) if flag == "-n"][
@@ -105,7 +112,7 @@ class Origins:
 
 
 def _pod_names(container_id: str) -> list[str]:
-    """The pod's name and the container's."""
+    """Return the name of the pod and the name of the container."""
     ending = f"-{container_id}.log"
     return [
         name for log in _POD_LOGS.glob(f"*_*_*{ending}") for name in log.name[: -len(ending)].split("_")[::2]

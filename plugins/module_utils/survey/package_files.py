@@ -1,4 +1,4 @@
-"""The programs, libraries and headers of NVIDIA's packages that are gone, or that an ordinary user can't use."""
+"""Finds programs, libraries and headers of NVIDIA's packages that are missing or that ordinary users can't use."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ _NAMES = re.compile(r"nvidia|^cuda-|^libcuda|^libnv|^lib\S+-\d+-\d+$")
 _NEEDED = re.compile(
     r"(?m)^/(?!etc/|usr/share/)(?:.*/bin/[^/\n]+|.*\.(?:so[.\d]*|a|h|hpp|cuh|bc|bin|service))$"
 )
-# Other links may lead into a package that need not be installed.
-_MUST_LEAD_SOMEWHERE = ("/libcuda.so.1", "/libnvidia-ml.so.1", "/libcudadebugger.so.1")
-# Those files that were installed (state 0), and are no configuration, documentation or ghost (flags 0).
+# Only these symbolic links must have an existing target. Other links may point into an optional package.
+_REQUIRED_LINKS = ("/libcuda.so.1", "/libnvidia-ml.so.1", "/libcudadebugger.so.1")
+# In this listing, "00" marks a file that is installed (state 0) and is not a config, doc or ghost file (flags 0).
 _RPM_FORMAT = "[%{=NAME} %{FILESTATES}%{FILEFLAGS} %{FILENAMES}\n]"
-_MOST_NAMED = 3
+_MAX_NAMED_FILES = 3
 
 
 def damaged(context: Context) -> dict[str, Any]:
@@ -47,8 +47,8 @@ def damaged(context: Context) -> dict[str, Any]:
                 faults["closed"] = [closed]
                 continue
             try:
-                # Plain strings: a toolkit has thousands, and this runs in every survey.
-                status = os.stat(path, follow_symlinks=path.endswith(_MUST_LEAD_SOMEWHERE))  # noqa: PTH116
+                # Use strings because pathlib is slow: every survey of the host tests thousands of toolkit files here.
+                status = os.stat(path, follow_symlinks=path.endswith(_REQUIRED_LINKS))  # noqa: PTH116
             except OSError:
                 faults.setdefault("missing", []).append(path)
                 continue
@@ -56,7 +56,7 @@ def damaged(context: Context) -> dict[str, Any]:
             if stat.S_ISREG(status.st_mode) and not allows(status, bits):
                 faults.setdefault("denied", []).append(path)
         if faults:
-            found[package] = {kind: names[:_MOST_NAMED] for kind, names in faults.items()}
+            found[package] = {kind: names[:_MAX_NAMED_FILES] for kind, names in faults.items()}
     return {"packages": found}
 
 

@@ -1,4 +1,4 @@
-"""Installed packages that concern us, and the repositories that they can come from."""
+"""Lists the installed packages that matter for CUDA debugging, and the configured package repositories."""
 
 from __future__ import annotations
 
@@ -42,10 +42,10 @@ _GLOBS = [
 ]
 _WANTED = "|".join(re.escape(glob).replace(r"\*", r"\S*") for glob in _GLOBS)
 _APT = Path("/etc/apt")
-_OF_NVIDIA = re.compile(
+_NVIDIA_URL = re.compile(
     r"/((ubuntu|debian|rhel)(\d+|\$releasever\w*)|wsl-ubuntu)/(x86_64|sbsa|arm64|\$basearch)$"
 )
-_SYSTEMS_KEY = re.compile(r"|/usr/share/keyrings/(debian|ubuntu)-archive[\w.-]*")
+_DISTRIBUTION_KEY = re.compile(r"|/usr/share/keyrings/(debian|ubuntu)-archive[\w.-]*")
 _DPKG_FORMAT = (
     "${Package}\t${Architecture}\t${Version}\t${db:Status-Want}\t${db:Status-Status}\t${Maintainer}"
     "\t${Section}\t${binary:Summary}\n"
@@ -64,13 +64,13 @@ def installed(context: Context) -> list[dict[str, Any]]:
             "rpm", "-qa", "--nodigest", "--nosignature", "--queryformat", _RPM_FORMAT, *_GLOBS
         )
         rows = re.findall(r"(?m)^(\S+)\t(\S+)\t(?:.*Key ID (\w+))?", listing)
-        # rpm has no journal, so our own record says which transaction was killed.
+        # rpm keeps no journal, so debuglab's own record says which packages belong to an interrupted transaction.
         unfinished = (state.read_record(Path(records.LEDGER.path)) or {}).get("unfinished", [])
         return [
             {"name": name, "version": version, "key": key.upper(), "unfinished": name in unfinished}
             for name, version, key in rows
         ]
-    # Not dpkg's status file: what a killed dpkg had done is only in its journal.
+    # Use dpkg-query instead of the status file, because the work of a killed dpkg is only in dpkg's journal.
     listing = context.output("dpkg-query", "--show", f"--showformat={_DPKG_FORMAT}")
     native = ["all", *re.findall(r"(?m)^dpkg\t(\S+)", listing)]
     found: list[dict[str, Any]] = [
@@ -96,7 +96,10 @@ def installed(context: Context) -> list[dict[str, Any]]:
 
 
 def _nvidia_index() -> bytes:
-    """The file names in what apt last read of NVIDIA's repository, which keeps every version it ever had."""
+    """Return the package file names in apt's cached index of NVIDIA's repository.
+
+    That repository keeps every version that it has ever published.
+    """
     indexes = []
     for release in Path("/var/lib/apt/lists").glob("*Release"):
         with release.open("rb") as file:
@@ -113,15 +116,17 @@ def repositories(context: Context) -> list[dict[str, Any]]:
     found = list(_dnf_repositories() if uses_rpm() else _apt_repositories())
     for repository in found:
         repository["url"] = re.sub(r"(?<=://)[^/]+@|\?.*", "", repository["url"]).rstrip("/")
-        is_the_systems = "main" in repository.get("components", ()) and _SYSTEMS_KEY.fullmatch(
-            repository["key"]
-        )
-        if not (is_the_systems or _OF_NVIDIA.search(repository["url"])):
-            # No check reads the rest, and some vendors put a customer's token there.
+        is_distribution_repository = "main" in repository.get(
+            "components", ()
+        ) and _DISTRIBUTION_KEY.fullmatch(repository["key"])
+        if not (is_distribution_repository or _NVIDIA_URL.search(repository["url"])):
+            # Keep only the URL's scheme and host. No check needs the path, and some vendors put a customer's token in
+            # it.
             repository["url"] = "/".join(repository["url"].split("/")[:3])
             repository["key"] = repository["key"] if repository["key"].startswith(("/", "file:")) else "other"
         key = repository["key"].removeprefix("file://")
-        # Only NVIDIA's are flat or say cuda, and a distribution's keyring is large.
+        # Read only keys that may be NVIDIA's, because a distribution's keyring is large. NVIDIA's repository has no
+        # components, or has "cuda" in its file name.
         if key.startswith("/") and ("cuda" in repository["file"] or not repository.get("components")):
             repository["fingerprints"] = openpgp.fingerprints_in(Path(key))
     return found
@@ -156,7 +161,7 @@ def _dnf_repositories() -> Iterator[dict[str, Any]]:
         try:
             parser.read_string(text_of(file))
         except configparser.Error:
-            # Its message would quote the line, which may hold a password.
+            # Hide the parser's message, because it quotes the bad line, which may contain a password.
             raise ValueError(f"{file} is not a valid repository file") from None
         for name in parser.sections():
             section = parser[name]

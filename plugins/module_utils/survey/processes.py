@@ -1,4 +1,4 @@
-"""The host's processes, as /proc shows them."""
+"""Reads the host's processes from /proc."""
 
 from __future__ import annotations
 
@@ -18,27 +18,30 @@ class Process(NamedTuple):
     parent: int
     uid: int
     name: str
-    arguments: tuple[str, ...]  # they never leave the host
+    arguments: tuple[str, ...]  # the arguments are never sent to the controller
     state: str
     own_cpu_seconds: float
-    cpu_seconds: float  # with its finished children
+    cpu_seconds: float  # includes the CPU time of its finished children
     age_seconds: float
-    started: int  # in ticks since the boot
+    started: int  # the start time, in clock ticks since boot
 
     @property
     def title(self) -> str:
         return " ".join(self.arguments)
 
     @property
-    def whole_name(self) -> str:
-        """The kernel cuts a name short. Unless it is a script's, the program's file has the rest."""
+    def full_name(self) -> str:
+        """Return the process name without the Linux kernel's limit of 15 bytes.
+
+        The full name comes from the executable file, so a script's name stays truncated.
+        """
         if len(self.name.encode()) == _NAME_BYTES:
             program = self.link("exe").removesuffix(" (deleted)").rpartition("/")[2]
             return program if program.startswith(self.name) else self.name
         return self.name
 
     def text(self, entry: str) -> str:
-        """Empty if the process has ended, or is closed to us."""
+        """Return the text of /proc/PID/`entry`, or "" if the process has exited or access is denied."""
         with contextlib.suppress(OSError):
             return Path(f"/proc/{self.pid}/{entry}").read_text(errors="replace")
         return ""
@@ -54,11 +57,11 @@ def read_process(pid: int, uptime: float) -> Process | None:
     try:
         head, __, tail = (folder / "stat").read_text(errors="replace").rpartition(")")
         command = (folder / "cmdline").read_text(errors="replace")
-        # Not the folder's owner, which is root for a process that can't be dumped.
+        # Read the uid from `status`, because root owns the /proc folder of a process that is not dumpable.
         uid = int(re.findall(r"(?m)^Uid:\s+(\d+)", (folder / "status").read_text(errors="replace"))[0])
     except (FileNotFoundError, ProcessLookupError, PermissionError):
         return None
-    # Kernel threads and ended processes have no command line.
+    # Skip kernel threads and zombie processes, which have no command line.
     if not command:
         return None
     fields = tail.split()
@@ -96,13 +99,13 @@ class Processes:
             yield process
             pid = process.parent
 
-    def ours(self) -> set[int]:
-        """This survey, what it starts, and the login that it came by."""
+    def own_pids(self) -> set[int]:
+        """Return the pids of this process, its descendants, and its ancestors, which include Ansible's login."""
         return {process.pid for process in (*self.above(os.getpid()), *self.below(os.getpid()))}
 
 
 def all_processes() -> Processes:
-    """For a probe whose answer would be wrong if it saw only some."""
+    """Return all processes. Raise PermissionError if other users' processes are hidden from this account."""
     if not os.access("/proc/1/stat", os.R_OK):
         raise PermissionError("other users' processes are hidden from this account")
     return Processes()

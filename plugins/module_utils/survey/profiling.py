@@ -1,4 +1,7 @@
-"""Who may read the GPUs' counters. The kernel is asked, as a member of the group and as somebody else."""
+"""Finds out who may read the GPUs' performance counters.
+
+Access is tested as a member of the profiling group, and as a user outside that group.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,10 @@ _ACL_USER, _ACL_GROUP = 0x02, 0x08
 
 
 def group_rights(context: Context) -> dict[str, Any]:
-    """With no group named, the one that was granted earlier, so that a snapshot finds it."""
+    """Test whether the requested group, and no one else, may read the GPUs' performance counters.
+
+    If no group is requested, test the group that debuglab set up earlier, so that a snapshot of the host includes it.
+    """
     name = context.options.get("group") or (read_record(rights.SETTINGS) or {}).get("group")
     has_helper = os.path.lexists(rights.HELPER)
     found: dict[str, Any] = {"group": name, "has_helper": has_helper}
@@ -47,9 +53,10 @@ def group_rights(context: Context) -> dict[str, Any]:
 
 
 def _listed_others(gid: int) -> Iterator[tuple[str, pwd.struct_passwd]]:
-    """Somebody for each entry in the access list, other than the group and its members."""
+    """Yield a test account for each entry in the ACL that grants profiling, except the group and its members."""
     try:
-        # After a version number: a tag, the rights and an id for each entry (linux/posix_acl_xattr.h).
+        # The attribute has a version number, then a tag, permissions and an id for each entry
+        # (linux/posix_acl_xattr.h).
         listed = os.getxattr(rights.device_node() or rights.HELPER, "system.posix_acl_access")[4:]
     except OSError:
         return
@@ -63,7 +70,7 @@ def _listed_others(gid: int) -> Iterator[tuple[str, pwd.struct_passwd]]:
 
 
 def _refusal(context: Context, user: pwd.struct_passwd) -> str:
-    """Why this user can't get the right. Nothing if they can."""
+    """Return the reason why this user can't read the GPUs' performance counters, or "" if the user can."""
     if node := rights.device_node():
         rc, output = run(["/bin/sh", "-c", ': <"$1"', "sh", str(node)], context.timeout, user=user)
         return "" if rc == 0 else f"{node}: {output.strip().rpartition(': ')[2]}"

@@ -1,4 +1,4 @@
-"""The toolkit's releases as users meet them: what `module load` gives, and who uses one that is not listed."""
+"""Finds which CUDA toolkit `module load` gives to users, and who uses releases that the inventory does not list."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ from .login import run_at_login
 
 _FOLDERS = ("/etc/modulefiles", "/etc/lmod/modules", "/etc/environment-modules/modules")
 _MAX_MODULES = 16
-# One line for each module: its name, and the releases of the nvcc on the PATH and of the one in CUDA_HOME.
-# The listing only suggests names: `module load cuda/13.0` also takes a module that is listed as cuda/13.0.2.
+# This script prints one line for each environment module: its name, the release of the nvcc on the PATH, and the
+# release of the nvcc in CUDA_HOME. It loads each name instead of trusting the list of modules, because `module load
+# cuda/13.0` also loads a module that is listed as cuda/13.0.2.
 _LOAD_EACH = rf"""
 echo
 type module >/dev/null 2>&1 || {{ echo "debuglab: no module command"; exit; }}
@@ -34,22 +35,27 @@ echo "debuglab: done"
 def modules(context: Context) -> dict[str, Any]:
     paths = [path for folder in _FOLDERS for path in Path(folder, "cuda").glob("*") if path.is_file()]
     files = {str(path): modulefile_evidence(text_of(path)) for path in paths}
-    # A snapshot asks for no modules, and must be able to judge those that we wrote.
+    # Also load the modules if debuglab wrote a modulefile. A snapshot of the host does not ask for modules, but it
+    # must be able to check these.
     is_asked = context.options.get("modules") or (is_root() and any(row["header"] for row in files.values()))
     return {"files": files, **(_load_each(context) if is_asked else {})}
 
 
 def _load_each(context: Context) -> dict[str, Any]:
-    rc, said = run_at_login(_LOAD_EACH, context.timeout, nobody() if is_root() else None)
-    if said[-1:] not in (["done"], ["no module command"]):
+    rc, lines = run_at_login(_LOAD_EACH, context.timeout, nobody() if is_root() else None)
+    if lines[-1:] not in (["done"], ["no module command"]):
         how = "it timed out" if rc is None else f"it exited with {rc}"
         raise OSError(f"a login shell did not get through `module load`: {how}")
-    loaded = {name: releases for name, *releases in (line.split(",") for line in said[:-1])}
-    return {"has_command": said[-1] == "done", "loaded": loaded}
+    loaded = {name: releases for name, *releases in (line.split(",") for line in lines[:-1])}
+    return {"has_command": lines[-1] == "done", "loaded": loaded}
 
 
 def unlisted(context: Context) -> dict[str, Any]:
-    """By release. The checks know which of these is the default one, if the inventory does not say."""
+    """Return the packages and users of each installed CUDA release that the inventory does not list.
+
+    If the inventory names no default release, the result can include the default. The checks on the controller know
+    which release that is.
+    """
     listed = context.options.get("listed_releases")
     if listed is None:
         return {}

@@ -1,4 +1,4 @@
-"""The kernel's packet rules as they are loaded, and as the next boot will load them."""
+"""Reads the nftables and iptables rules that are loaded now, and the rules that the next boot will load."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from .files import text_of
 
 _IPTABLES = {"ip": "iptables", "ip6": "ip6tables"}
 _IPTABLES_TABLES = ("raw", "mangle", "nat", "filter", "security")
-# What each distribution's service loads at boot: Debian's file first, then Red Hat's.
+# The nftables service loads one of these files at boot. The first is Debian's, and the second is Red Hat's.
 _NFTABLES_FILES = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
 _IPTABLES_FILES = (
     ("ip", "netfilter-persistent", "/etc/iptables/rules.v4"),
@@ -23,9 +23,9 @@ _IPTABLES_FILES = (
     ("ip", "iptables", "/etc/sysconfig/iptables"),
     ("ip6", "ip6tables", "/etc/sysconfig/ip6tables"),
 )
-# Past these, a set, the routes or a table stay on the host, and what depends on them is unknown.
-_MOST_ELEMENTS, _MOST_ROUTES, _MOST_RULES = 1000, 2000, 20000
-# Other people's comments stay on the host.
+# A set, route list or table above these limits is not sent to the controller. Checks that need it report `unknown`.
+_MAX_ELEMENTS, _MAX_ROUTES, _MAX_RULES = 1000, 2000, 20000
+# Rule comments and log prefixes are removed, so that other people's text never leaves the host.
 _FREE_TEXT = re.compile(r'(--comment|--log-prefix) (?:"(?:[^"\\]|\\.)*"|\S+)')
 _TRY_RULES = 'printf %s "$1" | nft --file - && nft --terse list ruleset && nft --json list ruleset'
 
@@ -35,15 +35,18 @@ def has(program: str) -> bool:
 
 
 def loaded(context: Context) -> dict[str, Any]:
-    # The whole rule set takes seconds to list where Kubernetes has filled iptables' tables.
-    is_whole = not has("iptables-nft-save")
+    # If iptables' tables can be read separately, list only the table names. Listing the whole ruleset takes seconds
+    # on a Kubernetes node.
+    lists_all_rules = not has("iptables-nft-save")
     listing = (
-        context.output("nft", "--terse", "list", "ruleset" if is_whole else "tables") if has("nft") else None
+        context.output("nft", "--terse", "list", "ruleset" if lists_all_rules else "tables")
+        if has("nft")
+        else None
     )
     tables = None if listing is None else re.findall(r"(?m)^table (\w+) (\S+)", listing)
     found: dict[str, Any] = {"nft": [], "dormant": [], "iptables": []}
-    # nft does not show all of a rule that iptables made, so iptables lists those.
-    of_iptables = set()
+    # Read the tables that iptables created with iptables-save, because nft shows their rules incompletely.
+    iptables_tables = set()
     for family, program in _IPTABLES.items():
         if text_of(Path(f"/proc/net/{family}_tables_names")).strip():
             legacy = f"{program}-legacy-save" if has(f"{program}-legacy-save") else f"{program}-save"
@@ -52,12 +55,12 @@ def loaded(context: Context) -> dict[str, Any]:
         if in_use and has(f"{program}-nft-save"):
             text = context.output(f"{program}-nft-save")
             found["iptables"].append(_iptables(family, text))
-            of_iptables |= {(family, name) for name in re.findall(r"(?m)^\*(\w+)", text)}
+            iptables_tables |= {(family, name) for name in re.findall(r"(?m)^\*(\w+)", text)}
     for table in tables or ():
-        if table in of_iptables or table[0] in ("arp", "bridge"):
+        if table in iptables_tables or table[0] in ("arp", "bridge"):
             continue
-        # The JSON of nft 1.0.6 has garbage in place of a table's flag.
-        flags = listing if is_whole else context.output("nft", "--terse", "list", "table", *table)
+        # Read a table's flags from the text output, because nft 1.0.6 prints garbage for them in JSON.
+        flags = listing if lists_all_rules else context.output("nft", "--terse", "list", "table", *table)
         if " ".join(table) in _dormant(flags or ""):
             found["dormant"].append(" ".join(table))
         else:
@@ -66,7 +69,11 @@ def loaded(context: Context) -> dict[str, Any]:
 
 
 def saved(context: Context) -> dict[str, Any]:
-    """`files` are those that an enabled service loads. With `complaint`, nftables' could not be tried."""
+    """Return the firewall rules that the next boot will load.
+
+    `files` lists the rule files that an enabled service loads. `complaint` holds nft's error if the nftables file
+    could not be loaded for the test.
+    """
     found: dict[str, Any] = {"files": [], "nft": [], "dormant": [], "iptables": []}
     for family, service, file in _IPTABLES_FILES:
         if _is_enabled(service) and (text := text_of(Path(file))):
@@ -76,7 +83,8 @@ def saved(context: Context) -> dict[str, Any]:
     if not (files and has("nft") and _is_enabled("nftables")):
         return found
     found["files"].append(files[0])
-    # nft reads the file in an empty network namespace, where an interface can only be known by its name.
+    # nft loads the file in an empty network namespace, which lacks the host's interfaces. So replace iif and oif with
+    # iifname and oifname.
     rules = re.sub(
         r"\b([io]if)(?= +(?:!= +)?[\"{$\w])(?! +(?:missing|exists|oif)\b)", r"\1name", text_of(Path(files[0]))
     )
@@ -88,13 +96,16 @@ def saved(context: Context) -> dict[str, Any]:
 
 
 def routes(context: Context) -> list[dict[str, str]] | None:
-    """They tell the host's own addresses, and the interface by which another machine's packets come."""
+    """Return the host's routes, or None if they can't be read or are too many.
+
+    The routes show the host's own addresses, and the interface on which packets from another machine arrive.
+    """
     rc, output = context.run("ip", "-json", "route", "show", "table", "all")
-    if rc != 0 or len(rows := json.loads(output or "[]")) > _MOST_ROUTES:
+    if rc != 0 or len(rows := json.loads(output or "[]")) > _MAX_ROUTES:
         return None
     return [
         {
-            # Only a route of IPv6 has a preference.
+            # Only IPv6 routes have a `pref` field.
             "to": row["dst"].replace("default", "::/0" if "pref" in row else "0.0.0.0/0"),
             "device": row.get("dev", ""),
             "type": row.get("type", "unicast"),
@@ -115,23 +126,24 @@ def _dormant(listing: str) -> list[str]:
 
 
 def _entries(output: str) -> list[dict[str, Any]]:
-    # Warnings, such as the one about tables that iptables made, come before it.
+    # Skip the warnings that nft prints before the JSON, such as the warning about tables that iptables created.
     listing, __ = json.JSONDecoder().raw_decode(output[output.index('{"nftables"') :])
     entries = [entry for entry in listing["nftables"] if entry.keys() & {"chain", "rule", "set", "map"}]
-    if len(entries) > _MOST_RULES:
-        raise ValueError(f"a table has more than {_MOST_RULES} rules")
+    if len(entries) > _MAX_RULES:
+        raise ValueError(f"a table has more than {_MAX_RULES} rules")
     for entry in entries:
         for part in entry.values():
             if part.get("comment") != MARK:
                 part.pop("comment", None)
-        if len((named := entry.get("set") or entry.get("map") or {}).get("elem", ())) > _MOST_ELEMENTS:
+        if len((named := entry.get("set") or entry.get("map") or {}).get("elem", ())) > _MAX_ELEMENTS:
             named["elem"] = None
     return entries
 
 
 def _iptables(family: str, text: str) -> dict[str, Any]:
-    # Kubernetes has chains like these for every service and pod. A jump to one is unknown.
+    # Leave out the KUBE-SVC and KUBE-SEP chains, which Kubernetes creates for every service and pod. The result of a
+    # jump to such a chain is then unknown.
     lines = re.findall(r"(?m)^(?:\[\d+:\d+\] )?(?!(?::|-A )KUBE-S(?:VC|EP)-)([*:-].*)", text)
-    if len(lines) > _MOST_RULES:
-        raise ValueError(f"iptables has more than {_MOST_RULES} rules")
+    if len(lines) > _MAX_RULES:
+        raise ValueError(f"iptables has more than {_MAX_RULES} rules")
     return {"family": family, "lines": [_FREE_TEXT.sub(r"\1 text", line) for line in lines]}

@@ -1,4 +1,4 @@
-"""The daemons and modules that a server has beside its driver."""
+"""Reads the state of NVIDIA's daemons and of the nvidia-peermem kernel module."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from typing import Any
 
 from ..process import processes_of
 from .context import Context
-from .files import layered, text_of
+from .files import config_files, text_of
 from .kernel import runs
 
 
 def services(context: Context) -> dict[str, Any]:
-    lists = layered(f"{root}/modules-load.d" for root in ("/etc", "/run", "/usr/local/lib", "/usr/lib"))
+    lists = config_files(f"{root}/modules-load.d" for root in ("/etc", "/run", "/usr/local/lib", "/usr/lib"))
     listed = "\n".join(text_of(file) for file in lists if "debuglab" not in file.name)
     return {
         "running": {name: runs(name) for name in ("nvidia-persistenced", "nvidia-imex", "nv-hostengine")},
@@ -25,7 +25,10 @@ def services(context: Context) -> dict[str, Any]:
 
 
 def dcgm(context: Context) -> dict[str, list[str]]:
-    """DCGM loads the module that takes the counters only once a client has asked for it."""
+    """Return the DCGM processes that have loaded DCGM's profiling module, which occupies the performance counters.
+
+    DCGM loads that module only after a client asks for profiling data.
+    """
     profiling = []
     for process in processes_of("nv-hostengine", "dcgm-exporter"):
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""The TCP ports on which this host takes SSH connections, now and after its next boot."""
+"""Finds the TCP ports on which this host accepts SSH connections, now and after the next boot."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 from ..process import processes_of, search_path
 from .context import Context
 from .files import text_of
-from .network import ESTABLISHED, LISTENING, outward_sockets
+from .network import ESTABLISHED, LISTENING, non_loopback_sockets
 
 _SERVERS = ("sshd", "dropbear")
 _UNITS = ("ssh.service", "sshd.service", "ssh.socket", "sshd.socket")
@@ -30,15 +30,18 @@ def ports(context: Context) -> set[int]:
 
 
 def _in_use() -> set[int]:
-    """Where a server listens, and where the connection that started us came in, whatever its server is called."""
-    # A forwarded port lies on loopback, which we never shut.
-    sockets = outward_sockets()
+    """Return the ports on which an SSH server listens, and the port of the connection that started this module.
+
+    The second part also covers an SSH server with an unknown program name.
+    """
+    # Ignore loopback sockets, such as forwarded ports, because debuglab's firewall rules never block loopback.
+    sockets = non_loopback_sockets()
     listening = {port for state, port, __ in sockets if state == LISTENING}
-    of_servers, of_ours = _open_files(processes_of(*_SERVERS)), _open_files(_ancestors())
+    server_files, ancestor_files = _open_files(processes_of(*_SERVERS)), _open_files(_ancestors())
     return {
         port
         for state, port, name in sockets
-        if port in listening and (name in of_servers or (name in of_ours and state == ESTABLISHED))
+        if port in listening and (name in server_files or (name in ancestor_files and state == ESTABLISHED))
     }
 
 
@@ -60,7 +63,10 @@ def _open_files(processes: Iterable[Path]) -> set[str]:
 
 
 def _configured(context: Context) -> set[int]:
-    """sshd reads its own configuration for us, with every Include. Its options and socket units can add ports."""
+    """Return the ports in sshd's configuration, in its command-line options and in its systemd socket units.
+
+    `sshd -T` parses the configuration, so that every Include is followed.
+    """
     found = []
     main = Path("/etc/ssh/sshd_config")
     texts = map(text_of, [main, *main.parent.glob("sshd_config.d/*.conf")])

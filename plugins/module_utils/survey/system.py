@@ -1,4 +1,4 @@
-"""The operating system, its users, and our own records."""
+"""Identifies the operating system and the current user, and reads the saved results of debugger tests (proofs)."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ def _has_operators_driver() -> bool:
 
 
 def has_gpu_operator() -> bool:
-    """Whether the driver is in the GPU Operator's container. While that restarts, only its other folder is left."""
+    """Return True if the driver runs in a container of NVIDIA's GPU Operator.
+
+    While that container restarts, only the folder /run/nvidia/validations shows that the Operator is in use.
+    """
     if _has_operators_driver():
         return True
     return Path("/run/nvidia/validations").is_dir() and not shutil.which(
@@ -56,7 +59,7 @@ def identity(context: Context) -> dict[str, Any]:
 
 
 def _machine_id() -> str:
-    """A digest, since systemd asks that the id itself be kept private."""
+    """Return a hash of /etc/machine-id, because systemd's manual says to keep the id itself private."""
     with contextlib.suppress(OSError):
         if own := Path("/etc/machine-id").read_text().strip():
             return digest(f"debuglab {own}")[:12]

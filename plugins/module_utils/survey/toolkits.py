@@ -1,4 +1,4 @@
-"""Installed toolkits, each with what its tools say to --version."""
+"""Lists the installed CUDA toolkits, with the --version output of each tool."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from ..process import search_path
 from .context import Context, gather
 
 TOOLS = ("nvcc", "cuda-gdb", "compute-sanitizer", "ncu", "nsys")
-# NVIDIA's packages and installers put the profilers outside the toolkit.
+# NVIDIA's packages and installers put the profilers outside the toolkit's folder.
 _PROFILERS = {"ncu": "nsight-compute/*/ncu", "nsys": "nsight-systems/*/bin/nsys"}
-_MOST_MISSING_NAMED = 10
+_MAX_MISSING_NAMED = 10
 
 
 def installed(context: Context) -> list[dict[str, Any]]:
@@ -29,13 +29,13 @@ def installed(context: Context) -> list[dict[str, Any]]:
     else:
         folders = [Path("/usr/local/cuda"), *sorted(Path("/usr/local").glob("cuda-*")), Path("/opt/cuda")]
         folders += [Path(on_path).resolve().parent.parent] if on_path else []
-    ours = Folder.at(context.options["prefix"]).path.resolve()
+    conda_path = Folder.at(context.options["prefix"]).path.resolve()
     toolkits = [
         folder
         for folder in dict.fromkeys(folder.resolve() for folder in folders)
-        if (folder / "bin/nvcc").is_file() and (named or folder != ours)
+        if (folder / "bin/nvcc").is_file() and (named or folder != conda_path)
     ]
-    # The first is the one that NVIDIA's link names, if there is that link.
+    # The default toolkit is the target of /usr/local/cuda. Without that link, it is the toolkit on the PATH.
     default = Path("/usr/local/cuda").resolve()
     if default not in toolkits and on_path:
         default = Path(on_path).resolve().parent.parent
@@ -88,6 +88,6 @@ def conda_folder(context: Context) -> dict[str, Any]:
         "has_home": os.path.lexists(folder.own / "include"),
         "cuda": record.get("cuda", ""),
         "requested": record.get("requested", []),
-        "missing": missing[:_MOST_MISSING_NAMED],
+        "missing": missing[:_MAX_MISSING_NAMED],
         "missing_count": len(missing),
     }

@@ -1,4 +1,4 @@
-"""Ordering cycles between our units and the host's, as systemd's own verifier finds them."""
+"""Finds ordering cycles between debuglab's systemd units and the host's units, using `systemd-analyze verify`."""
 
 from __future__ import annotations
 
@@ -15,11 +15,14 @@ from .context import Context
 from .files import text_of
 
 UNITS = Path("/etc/systemd/system")
-OwnUnit = Mapping[str, Any]  # its name, its text, and the units that it is wanted_by
+OwnUnit = Mapping[str, Any]  # a unit of debuglab, with the keys name, text and wanted_by
 
 
 def parse_cycles(output: str) -> list[list[str]]:
-    """Older releases of systemd give a line to each unit of a cycle, and newer ones a line to the cycle."""
+    """Return the unit names of each ordering cycle in the output of systemd-analyze.
+
+    Older systemd releases print one line for each unit of a cycle. Newer releases print one line for the cycle.
+    """
     cycles: list[list[str]] = []
     for kind, jobs in re.findall(r"Found (ordering cycle|dependency on)(.*)", output):
         if kind == "ordering cycle":
@@ -30,7 +33,7 @@ def parse_cycles(output: str) -> list[list[str]]:
 
 
 def _cycles(context: Context, trial: Sequence[OwnUnit], left_out: Mapping[str, list[str]]) -> list[list[str]]:
-    """Those of the next boot, were the units in `trial` enabled."""
+    """Return the ordering cycles that the next boot would have if the units in `trial` were enabled."""
     with tempfile.TemporaryDirectory(prefix="debuglab-") as scratch:
         for unit in trial:
             file = Path(scratch, unit["name"])
@@ -39,10 +42,11 @@ def _cycles(context: Context, trial: Sequence[OwnUnit], left_out: Mapping[str, l
                 Path(scratch, f"{other}.wants").mkdir(exist_ok=True)
                 Path(scratch, f"{other}.wants", file.name).symlink_to(file)
         env = process.environment()
-        # An empty last entry stands for systemd's usual folders.
+        # An empty last entry in SYSTEMD_UNIT_PATH makes systemd also search its usual folders.
         env["SYSTEMD_UNIT_PATH"] = f"{scratch}:{env.get('SYSTEMD_UNIT_PATH', '')}"
         env.update(SYSTEMD_LOG_TARGET="console", SYSTEMD_LOG_LEVEL="info", TMPDIR=scratch)
-        # It also reads units from the current folder. Its exit code says nothing of cycles.
+        # systemd-analyze also reads units from the current folder. Its exit code does not show whether there is a
+        # cycle.
         argv = ["systemd-analyze", "verify", "--man=no", "default.target"]
         rc, output = process.run(argv, context.timeout, env, cwd=Path(scratch))
     if rc is None:
@@ -50,15 +54,18 @@ def _cycles(context: Context, trial: Sequence[OwnUnit], left_out: Mapping[str, l
     return parse_cycles(output)
 
 
-def _to_leave_out(
+def _ordering_to_remove(
     units: Sequence[OwnUnit], cycle: list[str], left_out: Mapping[str, list[str]]
 ) -> tuple[str, str] | None:
-    """One of our units, and its ordering that closes the cycle. An After= goes first: others rely on our Before=."""
-    ours = {unit["name"] for unit in units}
+    """Return a debuglab unit in the cycle, and the name to remove from its After= or Before= to break the cycle.
+
+    After= entries are removed first, because other units rely on debuglab's Before= entries.
+    """
+    own_names = {unit["name"] for unit in units}
     for key in ("After", "Before"):
         for unit in (unit for unit in units if unit["name"] in cycle):
             for name in " ".join(re.findall(rf"(?m)^{key}=(.*)", unit["text"])).split():
-                if name in cycle and name not in ours and name not in left_out[unit["name"]]:
+                if name in cycle and name not in own_names and name not in left_out[unit["name"]]:
                     return unit["name"], name
     return None
 
@@ -76,12 +83,13 @@ def orderings(context: Context) -> dict[str, Any]:
         for text, unit in zip(installed, units)
     )
     tried = now if is_as_tried else _cycles(context, units, left_out)
-    while found := next(filter(None, (_to_leave_out(units, cycle, left_out) for cycle in tried)), None):
+    while found := next(filter(None, (_ordering_to_remove(units, cycle, left_out) for cycle in tried)), None):
         left_out[found[0]].append(found[1])
         tried = _cycles(context, units, left_out)
-        # One cycle can hide another, since systemd drops a unit that both have.
+        # One cycle can hide another, because systemd breaks the first cycle by dropping a unit that is in both.
         now = now + tried if is_as_tried else now
-    # systemd walks the units in a random order, so a later choice may have made an earlier one needless.
+    # Restore each ordering whose removal is no longer needed. systemd visits units in random order, so a later
+    # removal may have broken the same cycle as an earlier removal.
     for name, others in left_out.items():
         for other in others[:-1]:
             fewer = {**left_out, name: [kept for kept in others if kept != other]}
