@@ -4,23 +4,23 @@
 Lets one Ansible controller manage this PC, over WinRM with HTTPS or over SSH.
 
 .DESCRIPTION
-Run it once, in an elevated Windows PowerShell. Running it again changes only what differs.
-It turns on neither Basic log-on nor unencrypted traffic.
+Run this script once, in an elevated Windows PowerShell. A second run changes only the settings that differ.
+The script does not enable Basic authentication or unencrypted traffic.
 
 .PARAMETER Controller
 The addresses or networks that may connect, separated by commas.
 
 .PARAMETER PublicKey
-Sets up SSH for administrators with this key, in place of WinRM.
+An SSH public key. The script then sets up SSH for administrators with this key, instead of WinRM.
 
 .PARAMETER Thumbprint
-A certificate in Cert:\LocalMachine\My for WinRM. Without it the PC signs its own.
+The thumbprint of a WinRM certificate in Cert:\LocalMachine\My. By default, the script creates a self-signed one.
 
 .PARAMETER DnsName
-The name by which the controller reaches this PC, for a certificate that it signs itself.
+The host name that the controller uses for this PC. The script puts this name into the self-signed certificate.
 
 .PARAMETER Export
-Where to write the certificate, for ansible_winrm_ca_trust_path.
+The file to write the certificate to. Copy it to the controller, and set ansible_winrm_ca_trust_path to the copy.
 
 .EXAMPLE
 .\Enable-DebuglabAccess.ps1 -Controller 192.0.2.10 -DnsName pc1.lab.example.org
@@ -35,11 +35,11 @@ param(
 )
 $ErrorActionPreference = 'Stop'
 
-# With `powershell -File`, a list arrives as one text.
+# With `powershell -File`, a list of addresses arrives as one string.
 $Controller = @($Controller -split ',' | ForEach-Object { $_.Trim() })
 foreach ($entry in $Controller) {
     $address = ($entry -split '[/-]')[0]
-    if ($address -notmatch ':|^\d+(\.\d+){3}$' -or -not ($address -as [ipaddress])) { throw "-Controller: $entry is no address or network." }
+    if ($address -notmatch ':|^\d+(\.\d+){3}$' -or -not ($address -as [ipaddress])) { throw "-Controller: $entry is not an IP address or network." }
 }
 
 function Open-Port([string]$Name, [int]$Port) {
@@ -55,7 +55,7 @@ function Enable-Ssh {
     if (-not (Get-Service -Name sshd -ErrorAction SilentlyContinue)) {
         $null = Add-WindowsCapability -Online -Name 'OpenSSH.Server~~~~0.0.1.0'
     }
-    # Installing OpenSSH has opened its port to everyone, so that is narrowed before sshd starts.
+    # Installing OpenSSH opens port 22 to all addresses, so restrict the firewall rule before sshd starts.
     Open-Port OpenSSH-Server-In-TCP 22
     Set-Service -Name sshd -StartupType Automatic -Status Running
     $shell = "$env:SystemRoot\System32\WindowsPowerShell\v1.0\powershell.exe"
@@ -63,7 +63,7 @@ function Enable-Ssh {
     $keys = "$env:ProgramData\ssh\administrators_authorized_keys"
     $known = @(Get-Content -LiteralPath $keys -ErrorAction SilentlyContinue)
     if ($known -cnotcontains $PublicKey) { Set-Content -LiteralPath $keys -Value ($known + $PublicKey) -Encoding Ascii }
-    # Administrators and SYSTEM, by SID: their names depend on the display language.
+    # Grant access to Administrators and SYSTEM by SID, because their names depend on the display language.
     $null = icacls.exe $keys /inheritance:r /grant '*S-1-5-32-544:F' /grant '*S-1-5-18:F'
     if ($LASTEXITCODE) { throw "icacls.exe could not protect $keys" }
     'SSH is ready. Check this host key at the first connection:'
@@ -81,8 +81,8 @@ function Enable-WinRM {
         $request = @{ DnsName = $DnsName; FriendlyName = "debuglab $DnsName"; NotAfter = (Get-Date).AddYears(5) }
         $certificate = New-SelfSignedCertificate -CertStoreLocation Cert:\LocalMachine\My @request
     }
-    # Without this, a local administrator who connects from the network has no administrator's rights.
-    # WinRM takes the calls below for such connections, so it comes first.
+    # Without this registry value, a local administrator who connects over the network has no administrator rights.
+    # WinRM treats the calls below as network connections, so set the value first.
     $policies = 'HKLM:\SOFTWARE\Microsoft\Windows\CurrentVersion\Policies\System'
     Set-ItemProperty -Path $policies -Name LocalAccountTokenFilterPolicy -Value 1
     Set-Service -Name WinRM -StartupType Automatic -Status Running

@@ -1,4 +1,4 @@
-"""The options that the package modules share."""
+"""Documents the repository, signing key and proxy options that the package modules share."""
 
 
 class ModuleDocFragment:
@@ -10,7 +10,7 @@ options:
     required: true
     choices: [apt, dnf]
   files:
-    description: The files that add repositories, each path with its text.
+    description: The repository files to add, as a mapping from each path to its content.
     type: dict
     default: {}
   signing:
@@ -18,35 +18,37 @@ options:
     type: dict
     suboptions:
       url:
-        description: Where it is published.
+        description: The URL of the signing key.
         type: str
         required: true
       fingerprint:
-        description: Its fingerprint in upper case. Any other key is refused.
+        description: The fingerprint of the signing key, in upper case. The module refuses any other key.
         type: str
         required: true
       path:
-        description: Where the package manager looks for it.
+        description: The path at which the package manager expects the signing key.
         type: str
         required: true
       text:
-        description: The key itself, from a lock. It is then not downloaded.
+        description: The text of the signing key, taken from a lock file. If this is set, the key is not downloaded.
         type: str
   proxy:
     description: The URL of a proxy for every download.
     type: str
   authorities:
-    description: Certificate authorities to trust besides the system's.
+    description: Certificate authorities to trust in addition to those of the operating system.
     type: dict
     suboptions:
       certificates:
-        description: Their certificates, as PEM.
+        description: The certificates of the additional authorities, in PEM format.
         type: str
         required: true
       path:
-        description: Where to keep them for the package manager, if one of O(files) names that path.
+        description:
+          - The path at which to store the certificates. They are stored only if a file in O(files) mentions this
+            path.
         type: str
         required: true
 notes:
-  - This module serves the collection's roles. Its options may change in any release.
+  - This module is internal to the roles of this collection. Its options may change in any release.
 """

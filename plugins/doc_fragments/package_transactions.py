@@ -1,35 +1,35 @@
-"""What the roles ask of the package manager."""
+"""Documents the `transactions` option, which lists the packages that each role installs or removes."""
 
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   transactions:
-    description: One for each role, in the roles' order.
+    description: The package transactions, one for each role, in the order in which the roles run.
     type: list
     elements: dict
     default: []
     suboptions:
       owner:
-        description: The role that the packages are recorded for.
+        description: The role that is recorded as the owner of the installed packages.
         type: str
         required: true
       install:
-        description: Each package with its version, or with an empty text for any.
+        description: The packages to install, as a mapping from name to version. An empty version means any version.
         type: dict
         default: {}
       reinstall:
-        description: Installed packages to unpack again, since a file of theirs is missing.
+        description: Installed packages to reinstall, because some of their files are missing.
         type: list
         elements: str
         default: []
       remove:
-        description: Packages that these replace.
+        description: The packages to remove, because the new packages replace them.
         type: list
         elements: str
         default: []
       pin:
-        description: apt preferences for this transaction.
+        description: The text of an apt preferences file that applies only during this transaction.
         type: str
         default: ""
       exclude:
@@ -38,21 +38,26 @@ options:
         elements: str
         default: []
       moves_driver:
-        description: Let the transaction downgrade, remove and move held packages.
+        description:
+          - Allow the transaction to downgrade packages, remove packages, and change the version of held packages.
         type: bool
         default: false
       moves_held:
-        description: Let the transaction downgrade and move held packages, but remove none.
+        description:
+          - Allow the transaction to downgrade packages and change the version of held packages, but not to remove
+            packages.
         type: bool
         default: false
       removable:
         description:
-          - The packages that the transaction may remove, beside those that it replaces. If it would remove
-            another, it is refused.
+          - The packages that the transaction may remove, in addition to the packages that it replaces. The module
+            refuses a transaction that would remove any other package.
         type: list
         elements: str
       record:
-        description: Whether these packages are removed with their owner's. They may replace some that were found there.
+        description:
+          - Whether to record the new packages, so that they are removed together with the owning role's other
+            packages. Set this to false for packages that may replace packages which the host already had.
         type: bool
         default: true
 """

@@ -1,4 +1,4 @@
-"""What the modules that only read share."""
+"""Documents check mode for the modules that change nothing on the host."""
 
 
 class ModuleDocFragment:
@@ -6,6 +6,6 @@ class ModuleDocFragment:
 options: {}
 attributes:
   check_mode:
-    description: It never changes anything.
+    description: The module never changes the host.
     support: full
 """

@@ -3,34 +3,36 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: accept
-short_description: Run a small kernel on each GPU or MIG instance of a Linux host
+short_description: Run a small CUDA kernel on each GPU or MIG instance of a Linux host
 description:
-  - For each device, an ordinary user runs a kernel on random input through C(libcuda.so.1), and checks the result.
-    No toolkit is needed, and nothing is left on the host.
-  - The devices are tested at the same time, each in a process of its own.
-    The module does not fail when a device does.
-  - It makes a context on each device, also in check mode, so do not name a device that runs a job.
-  - It does not connect to MPS, where it would have to wait for other users' jobs.
-    A GPU that an MPS server holds in exclusive mode is V(busy).
+  - For each device, an ordinary user runs a CUDA kernel on random input through C(libcuda.so.1), and checks the
+    result. The test needs no CUDA toolkit, and leaves nothing on the host.
+  - The devices are tested in parallel, each in its own process. The module does not fail when a device fails the
+    test.
+  - The module creates a CUDA context on each device, even in check mode. Do not name a device that is running a job.
+  - The test does not connect to MPS, because it would have to wait for other users' jobs. If an MPS server has a GPU
+    in exclusive mode, the outcome for that GPU is V(busy).
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   devices:
-    description: The UUIDs that C(nvidia-smi -L) prints. For a GPU in MIG mode, name its instances.
+    description:
+      - The UUIDs of the devices to test, as C(nvidia-smi -L) prints them. For a GPU in MIG mode, give the UUIDs of
+        its instances.
     type: list
     elements: str
     required: true
   user:
-    description: The ordinary user that root becomes. By default C(nobody).
+    description: The user who runs the test when the module runs as root. The default is C(nobody).
     type: str
   timeout:
-    description: Seconds that the test may take.
+    description: The time limit of the test, in seconds.
     type: float
     default: 60
 """
 
 EXAMPLES = r"""
-- name: Run a kernel on one GPU
+- name: Run a CUDA kernel on one GPU
   debuglab.cuda.accept:
     devices: [GPU-00000000-0000-0000-0000-000000000001]
   register: tested
@@ -39,12 +41,12 @@ EXAMPLES = r"""
 
 RETURN = r"""
 user:
-  description: The user who ran the kernels.
+  description: The user who ran the CUDA kernels.
   returned: always
   type: str
 devices:
   description:
-    - For each UUID, its C(outcome) and a sentence of C(detail).
+    - The test result for each UUID, with the keys C(outcome) and C(detail). C(detail) explains the outcome.
     - The outcome is V(passed), V(failed), or V(busy) if another process has the GPU in exclusive mode.
       A crash or a time-out is V(failed).
   returned: always
@@ -67,7 +69,7 @@ def main() -> None:
             "timeout": {"type": "float", "default": 60},
         },
         supports_check_mode=True,
-        # Ansible would otherwise write the call to the host's syslog.
+        # Without no_log, Ansible would write this module call to the host's syslog.
         no_log=True,
     )
     user = ordinary_user(module.params["user"])

@@ -3,17 +3,19 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: change_undo
-short_description: Undo the unfinished change of a Linux host, from its journal
+short_description: Undo an unfinished change on a Linux host, using the saved rollback data
 description:
-  - Internal to the rollout. Puts back the packages, files and settings that the change touched, in any role.
-  - It needs no network, runs to its end even if the connection is lost, and can be repeated. It does not reboot.
+  - This module is internal to debuglab. It restores the packages, files and settings that any role touched during the
+    change.
+  - The undo needs no network, finishes even if the connection is lost, and is safe to repeat. It does not reboot the
+    host.
 author: The debuglab authors (!UNKNOWN)
 attributes:
   check_mode:
     description: Not supported.
     support: none
   diff_mode:
-    description: Has no diff.
+    description: The module returns no diff.
     support: none
 """
 
@@ -24,7 +26,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 failures:
-  description: What could not be put back.
+  description: An error message for each item that could not be restored.
   returned: success
   type: list
 """
@@ -44,9 +46,9 @@ def _undo() -> dict[str, Any]:
     with state.exclusive():
         if not (record := journal.Journal.current()):
             return {"failed": True, "msg": f"The journal of the change, {journal.RECORD}, is gone."}
-        # The controller has taken over, so the host need no longer watch for its silence.
+        # The controller runs this undo, so turn off the host's automatic undo after a timeout.
         record.patience = None
-        # A full disk may be why the change is undone.
+        # Ignore a write error, because a full disk may be the reason for the undo.
         with contextlib.suppress(OSError):
             record.save()
         return {"changed": True, "failures": undo(record)}

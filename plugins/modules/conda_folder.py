@@ -3,29 +3,31 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: conda_folder
-short_description: Keep conda-forge's CUDA packages in one folder, without root
+short_description: Install conda-forge's CUDA packages into one folder, without root
 description:
-  - The controller solves and downloads, so the host needs neither conda nor a way to the internet.
-    Every archive is checked against the channel's SHA-256, on the controller and again on the host.
-  - A folder that lacks a file, or whose install was cut short, is repaired with the same packages.
-    Files and packages that users added are left alone, and a folder that holds other things is refused.
-  - As root, it refuses to change a folder that an ordinary user can change or replace.
-  - Writes C(env.sh) into the folder, to be sourced by a shell.
-  - This is the work of the C(cuda_toolkit) and C(nsight) roles. The channel, cache, proxy and certificate
-    authority come from the host's variables.
+  - The controller resolves the dependencies and downloads the packages, so the host needs neither conda nor internet
+    access. Every archive is checked against the channel's SHA-256, on the controller and again on the host.
+  - If a file is missing or an install was interrupted, the module repairs the folder with the same packages. It keeps
+    the files and packages that users added. It refuses a non-empty folder that debuglab did not create.
+  - When it runs as root, the module refuses to change a folder that an ordinary user can change or replace.
+  - The module writes C(env.sh) into the folder. Source that file to put the CUDA tools on the PATH.
+  - The C(cuda_toolkit) and C(nsight) roles call this module. The channel, cache, proxy and certificate authority come
+    from the host's variables.
 author: The debuglab authors (!UNKNOWN)
 options:
   prefix:
-    description: The folder.
+    description: The folder to install the packages into.
     type: path
     required: true
   packages:
-    description: Names of conda packages. With none, all that was installed is removed.
+    description: The names of the conda packages. An empty list removes everything that the module installed.
     type: list
     elements: str
     required: true
   releases:
-    description: CUDA releases, best first. The first for which the channel has all the packages is taken.
+    description:
+      - CUDA releases, in order of preference. The module uses the first release for which the channel has all the
+        packages.
     type: list
     elements: str
     default: []
@@ -34,17 +36,17 @@ options:
     type: bool
     default: false
   record:
-    description: The solved packages. The action fills this in.
+    description: The resolved list of packages. The action plugin sets this option.
     type: dict
   archives:
-    description: Where each archive lies on the host. The action fills this in.
+    description: The path of each package archive on the host. The action plugin sets this option.
     type: dict
 attributes:
   check_mode:
-    description: Solves, and downloads nothing.
+    description: The module resolves the dependencies, but downloads no package.
     support: full
   diff_mode:
-    description: Shows the packages.
+    description: The diff lists the packages.
     support: full
 """
 
@@ -73,7 +75,11 @@ from ..module_utils.conda_folder import Folder
 
 
 def converge(options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    """The action calls this up to three times: to look, to test a solve, and with the archives."""
+    """Install, repair or remove the conda packages in the folder.
+
+    The action plugin calls the module up to three times: to read the folder's state, to test the solved package list,
+    and to install the uploaded archives.
+    """
     folder = Folder.at(options["prefix"])
     state, before, record = folder.state(), folder.record(), options["record"]
     if state == "foreign":
@@ -108,7 +114,7 @@ def main() -> None:
     try:
         module.exit_json(**converge(module.params, module.check_mode))
     except (conda_install.InstallError, OSError, subprocess.TimeoutExpired) as error:
-        module.fail_json(msg=f"The toolkit's folder can't be filled: {error}")
+        module.fail_json(msg=f"The CUDA toolkit's conda folder can't be changed: {error}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ DOCUMENTATION = r"""
 module: driver_logs
 short_description: Read what DKMS and the kernel have logged about NVIDIA's driver
 description:
-  - For a driver that did not build or does not load. The result goes into the report of a restored host.
+  - Use this module when the driver did not build or does not load. debuglab adds the logs to the report of a host
+    that it rolled back.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 """
@@ -32,8 +33,8 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import process
 
 _LINES = 40
-# Not the Xid lines, which name users' programs.
-_OF_THE_DRIVER = re.compile(r"(?im)^(?!.*Xid).*(?:NVRM|nvidia|nouveau|Lockdown|Key was rejected).*$")
+# Skip the Xid lines, because they name users' programs.
+_DRIVER_LINE = re.compile(r"(?im)^(?!.*Xid).*(?:NVRM|nvidia|nouveau|Lockdown|Key was rejected).*$")
 
 
 def _build_log() -> list[str]:
@@ -47,7 +48,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec={}, supports_check_mode=True)
     logs = {
         "build_log": _build_log(),
-        "kernel_log": _OF_THE_DRIVER.findall(process.run(["dmesg"], 20).output),
+        "kernel_log": _DRIVER_LINE.findall(process.run(["dmesg"], 20).output),
     }
     ends = {name: "\n".join(line[:300] for line in lines[-_LINES:]) for name, lines in logs.items()}
     module.exit_json(changed=False, logs=ends)

@@ -7,10 +7,10 @@ DOCUMENTATION = r"""
 module: nvidia_gpu
 short_description: Set persistence, ECC, compute mode, MIG and the power limit of NVIDIA GPUs on Linux
 description:
-  - Sets the modes that are given and leaves the others as they are. With none given, it only reads.
-  - Everything is checked before the first change, so a refused request changes no GPU.
-  - The driver forgets all but ECC at a reboot. The role C(debuglab.cuda.gpu_mode) sets them
-    again at each boot.
+  - The module sets the GPU modes that you give, and does not change the others. If you give no mode, it only reads
+    the modes.
+  - The module validates the whole request before the first change, so a refused request changes no GPU.
+  - A reboot resets all modes except ECC. The role C(debuglab.cuda.gpu_mode) sets the modes again at each boot.
 author: The debuglab authors (!UNKNOWN)
 options:
   gpus:
@@ -25,24 +25,28 @@ options:
     description: Whether the driver stays initialised while no program uses the GPU.
     type: bool
   ecc:
-    description: Whether memory is error-corrected. A change is pending until the next reboot.
+    description: Whether ECC memory is enabled. A change takes effect at the next reboot.
     type: bool
   compute_mode:
-    description: Whether any number of processes, one, or none may use the GPU for CUDA.
+    description: How many processes may use the GPU for CUDA (any number, one, or none).
     type: str
     choices: [default, exclusive_process, prohibited]
   mig:
     description:
-      - The profiles of the MIG instances, such as V(3g.40gb), one for each instance; or V(false) for a whole GPU.
-      - The present instances are destroyed, and made again if the new ones can't be.
-      - An Ampere GPU that has a client, or is in a virtual machine, enters and leaves MIG mode at the next reboot.
-      - A GPU that names no profile while MIG is off can only be checked once it is on.
+      - The profile of each MIG instance to create, such as V(3g.40gb). Use V(false) to turn MIG off.
+      - The module destroys the existing MIG instances. If it can't create the new instances, it recreates the old
+        ones.
+      - If an Ampere GPU is in use or is in a virtual machine, turning MIG on or off takes effect at the next reboot.
+      - Some GPUs list no MIG profiles while MIG is off. For such a GPU, the module can validate the profiles only
+        after it has turned MIG on.
     type: raw
   power_limit:
-    description: In watts, within the card's range. It lasts only with persistence.
+    description:
+      - The power limit in watts, within the GPU's supported range. The limit is kept only while persistence mode is
+        on.
     type: float
   force:
-    description: Change a GPU although a compute process runs on it.
+    description: Change a GPU even if a compute process is running on it.
     type: bool
     default: false
   timeout:
@@ -51,10 +55,10 @@ options:
     default: 60
 attributes:
   check_mode:
-    description: Reports what would change.
+    description: The module reports what would change.
     support: full
   diff_mode:
-    description: Shows each GPU's modes before and after.
+    description: The diff shows each GPU's modes before and after the change.
     support: full
 """
 
@@ -70,7 +74,7 @@ EXAMPLES = r"""
     ecc: false
   register: modes
 
-- name: Divide the first GPU in three, and cap its power
+- name: Split the first GPU into three MIG instances, and limit its power
   debuglab.cuda.nvidia_gpu:
     gpus: ["0"]
     mig: [3g.40gb, 2g.20gb, 2g.20gb]
@@ -79,7 +83,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 gpus:
-  description: The chosen GPUs after the change. A mode that a GPU does not have is null.
+  description: The state of the selected GPUs after the change. A mode that a GPU does not support is null.
   returned: success
   type: list
   elements: dict
@@ -91,7 +95,7 @@ gpus:
       current: {ecc: true, persistence: true, compute_mode: default, mig: "4g.40gb,3g.40gb", power_limit: 700.0}
       pending: {ecc: false, persistence: true, compute_mode: default, mig: "4g.40gb,3g.40gb", power_limit: 700.0}
 reboot_required:
-  description: Whether a chosen GPU has a mode that takes effect at the next reboot.
+  description: Whether a selected GPU has a mode change that takes effect at the next reboot.
   returned: success
   type: bool
 """
@@ -117,7 +121,7 @@ def _choose(gpus: list[GpuState], selectors: list[str]) -> list[GpuState]:
     for selector in selectors:
         if not any(gpu.identity.matches(selector) for gpu in gpus):
             raise GpuError(
-                f"no GPU matches {selector!r}; there are: {', '.join(str(gpu.identity) for gpu in gpus)}"
+                f"no GPU matches {selector!r}; the host has: {', '.join(str(gpu.identity) for gpu in gpus)}"
             )
     return [gpu for gpu in gpus if any(map(gpu.identity.matches, selectors))]
 
@@ -131,7 +135,7 @@ def _shown(gpus: list[GpuState]) -> dict[str, Any]:
     return {str(gpu.identity): {**gpu.current, "pending_ecc": gpu.pending["ecc"]} for gpu in gpus}
 
 
-def _require_offered(smi: Smi, gpu: GpuState, mode: str, value: Mode) -> None:
+def _require_supported(smi: Smi, gpu: GpuState, mode: str, value: Mode) -> None:
     try:
         if mode == "mig" and value and (offered := smi.profiles(gpu.identity)):
             arrange(value, offered)
@@ -140,11 +144,11 @@ def _require_offered(smi: Smi, gpu: GpuState, mode: str, value: Mode) -> None:
     if mode == "power_limit" and gpu.power_range:
         lowest, highest = gpu.power_range
         if not lowest <= float(value) <= highest:
-            raise GpuError(f"{gpu.identity} takes a power limit from {lowest:g} to {highest:g} W")
+            raise GpuError(f"{gpu.identity} supports only a power limit from {lowest:g} to {highest:g} W")
 
 
 def _run(smi: Smi, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
-    # True, for MIG with no instance, is how the role puts back a GPU that it found so.
+    # `mig: true` means MIG mode with no instances. The gpu_mode role uses it to restore a GPU that was in that state.
     if options["mig"] not in (None, True):
         options = {**options, "mig": asked_layout(options["mig"])}
     if options["power_limit"] is not None:
@@ -155,10 +159,12 @@ def _run(smi: Smi, options: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     jobs = smi.jobs() if steps and not options["force"] else {}
     for gpu, mode, value in steps:
         if gpu.current[mode] is None:
-            raise GpuError(f"{gpu.identity} has no {mode} setting; leave it out of `gpus`")
+            raise GpuError(f"{gpu.identity} has no {mode} setting; remove this GPU from `gpus`")
         if gpu.identity.uuid in jobs:
-            raise GpuError(f"{gpu.identity} runs {jobs[gpu.identity.uuid]}; wait for it, or set `force`")
-        _require_offered(smi, gpu, mode, value)
+            raise GpuError(
+                f"{gpu.identity} runs {jobs[gpu.identity.uuid]}; wait until it ends, or set `force: true`"
+            )
+        _require_supported(smi, gpu, mode, value)
     after = [_predict(gpu, change) for gpu, change in changes]
     if steps and not check_mode:
         for gpu, mode, value in steps:

@@ -3,35 +3,38 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: package_change
-short_description: Add repositories and make the prepared transactions, in a way that can be undone
+short_description: Add repositories and install the prepared packages, in a way that can be undone
 description:
-  - Makes what M(debuglab.cuda.package_prepare) has simulated and downloaded, and runs to its end even if the
-    connection is lost.
-  - Records in C(/var/lib/debuglab/packages.json) what was added, and for whom.
+  - The module applies the package change that M(debuglab.cuda.package_prepare) simulated and downloaded. It finishes
+    even if the connection is lost.
+  - The module records in C(/var/lib/debuglab/packages.json) which packages and files it added, and for which role.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.package_sources, debuglab.cuda.package_transactions]
 options:
   discard:
-    description: Repository files of an earlier run to put back as they were found.
+    description:
+      - Repository files that an earlier run wrote. The module restores each original file, or deletes the file if
+        there was no original.
     type: list
     elements: str
     default: []
   remove_owner:
     description:
-      - In place of a transaction, remove this role's packages as far as no other package needs them.
-      - With the last owner, the repository files are put back as they were found.
+      - The name of a role. Instead of installing packages, the module removes this role's packages, except those that
+        other packages need.
+      - When it removes the last role's packages, the module also restores the original repository files.
     type: str
 attributes:
   check_mode:
-    description: Reports what it was asked to do.
+    description: The module reports the requested changes without making them.
     support: full
   diff_mode:
-    description: Shows the files and the packages.
+    description: The diff shows the repository files and the packages.
     support: full
 """
 
 EXAMPLES = r"""
-- name: Take away the packages that were installed for Nsight
+- name: Remove the packages that were installed for Nsight
   debuglab.cuda.package_change:
     manager: apt
     remove_owner: nsight
@@ -40,8 +43,8 @@ EXAMPLES = r"""
 RETURN = r"""
 locked:
   description:
-    - Another program held the package lock. The module has waited for it, and has then stopped, so that the
-      caller can see that the host is still idle before it calls again.
+    - True if another program held the package manager's lock. The module waited for the lock, and then returned
+      without installing. The caller can check that the host is still idle, and call the module again.
   returned: in that case
   type: bool
 """

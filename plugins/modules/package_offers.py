@@ -3,25 +3,25 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: package_offers
-short_description: List what apt or dnf would offer with more repositories, without adding them
+short_description: List the packages that would be available from more repositories, without adding them
 description:
-  - Reads the repositories into a temporary folder. So a version that is not there, or a mirror that apt
-    does not trust, is found before the first change, and check mode can name the versions.
+  - The module reads the repositories' index into a temporary folder. In this way, debuglab detects a missing version
+    or an untrusted mirror before it changes the host, and check mode can show the versions.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.package_sources, debuglab.cuda.read_only]
 options:
   names:
-    description: The packages to list. V(*) stands for any text.
+    description: The names of the packages to list. V(*) matches any text.
     type: list
     elements: str
     required: true
   url:
-    description: NVIDIA's repository for this host, which must be usable.
+    description: The URL of NVIDIA's repository for this host. The module fails if it can't use this repository.
     type: str
 """
 
 EXAMPLES = r"""
-- name: List the kernel headers on offer
+- name: List the available kernel headers
   debuglab.cuda.package_offers:
     manager: apt
     names: [linux-headers-*]
@@ -29,12 +29,14 @@ EXAMPLES = r"""
 
 RETURN = r"""
 offers:
-  description: Each version of each package, whether it comes from NVIDIA's repository, and a driver deb's conflicts.
+  description:
+    - Each available version of each package, and whether it comes from NVIDIA's repository. For a driver's deb
+      package, the entry also lists the conflicting packages.
   returned: success
   type: list
   sample: [{name: nvidia-open, version: 580.82.07-1, nvidia: true}]
 signing_key:
-  description: The signing key, armored, once it has proved to be the right one. Empty without O(signing).
+  description: The verified signing key, in ASCII armor. It is empty if O(signing) is not set.
   returned: success
   type: str
 """

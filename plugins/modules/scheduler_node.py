@@ -5,55 +5,59 @@ DOCUMENTATION = r"""
 module: scheduler_node
 short_description: Drain or resume a Slurm or Kubernetes node, and leave other people's drains alone
 description:
-  - Runs C(scontrol) and C(squeue), or C(kubectl), on the host of the task. It does not wait for jobs, and ends none.
-  - On Kubernetes it evicts the pods that a ReplicaSet or StatefulSet will start elsewhere, within their disruption
-    budgets, once no other pod keeps the node.
-  - A Slurm node is in the state C(FAIL) while it has jobs, so that Slurm still records a failure. A call that finds
-    it empty sets it to C(DRAIN). Do not reboot it before that.
+  - The module runs C(scontrol) and C(squeue), or C(kubectl), on the host on which the task runs. It does not wait for
+    jobs, and it never kills a job.
+  - On Kubernetes, the module evicts the pods that a ReplicaSet or StatefulSet will restart on another node, and
+    respects their disruption budgets. It evicts them only after all other work has left the node.
+  - While a Slurm node has jobs, the module sets it to the state C(FAIL), so that Slurm still records node failures.
+    When a later call finds the node empty, that call sets the state C(DRAIN). Do not reboot the node before it is in
+    the state C(DRAIN).
 author: The debuglab authors (!UNKNOWN)
 options:
   scheduler:
-    description: Which scheduler has the node.
+    description: The scheduler that manages the node.
     type: str
     choices: [slurm, kubernetes]
     required: true
   names:
-    description: Names that the node may have. The first that the scheduler knows is used.
+    description: The possible names of the node. The module uses the first name that the scheduler knows.
     type: list
     elements: str
     required: true
   state:
     description:
-      - V(drained) takes a node that is in service out of it. V(drained_if_empty) does so only if it has no job.
-      - Neither drains a node that has a C(refusal).
-      - V(kept_drained) is like V(drained), but leaves a node that is in service alone.
-      - V(resumed) hands a node back if this module drained it.
-      - Unset, the node is only looked at.
+      - V(drained) takes the node out of service. V(drained_if_empty) takes the node out of service only if it has no
+        job.
+      - The module does not drain a node for which it returns a C(refusal), that is, a reason against draining.
+      - V(kept_drained) continues an existing drain like V(drained), but does not drain a node that is in service.
+      - V(resumed) returns the node to service, but only if this module drained it.
+      - If this option is not set, the module only reads the node's state.
     type: str
     choices: [drained, drained_if_empty, kept_drained, resumed]
   reason:
-    description: What the scheduler shows for the drain.
+    description: The reason that the scheduler shows for the drain.
     type: str
     default: maintenance
   path:
     description: A folder that is searched first for the scheduler's programs.
     type: path
   evict_local_data:
-    description: Also evict pods that have an C(emptyDir). The data in it is lost.
+    description: Also evict pods that have an C(emptyDir) volume. The data in that volume is lost.
     type: bool
     default: false
   not_work:
     description:
-      - Pods that neither keep the node nor are evicted, as C(name) or C(namespace/name). V(*) stands for any text.
+      - Pods to ignore, each as C(name) or C(namespace/name). The module does not count these pods as jobs, and does
+        not evict them. V(*) matches any text.
     type: list
     elements: str
     default: []
 attributes:
   check_mode:
-    description: Says whether it would drain or resume the node.
+    description: The module reports whether it would drain or resume the node.
     support: full
   diff_mode:
-    description: Has no diff.
+    description: The module returns no diff.
     support: none
 """
 
@@ -72,11 +76,12 @@ EXAMPLES = r"""
 RETURN = r"""
 node:
   description:
-    - The node afterwards. C(drained_by) is V(us), V(others), or null for a node in service.
-    - C(problem) says why the node could not run a job, were it in service.
+    - The state of the node after the call. C(drained_by) is V(us) for debuglab, V(others) for anyone else, or null if
+      the node is in service.
+    - C(problem) says why the node could not run a job even if it were in service.
     - C(refusal) says why the node must not be drained, or why a drain could not empty it.
-    - C(failure) says what Slurm recorded while the node's jobs were waited for. Such a node is drained by V(others),
-      and a call with any O(state) writes the failure into its reason.
+    - C(failure) describes a node failure that Slurm recorded while debuglab waited for the node's jobs. For such a
+      node, C(drained_by) is V(others). A call with any O(state) writes the failure into the node's drain reason.
   returned: success
   type: dict
   sample:
@@ -109,10 +114,12 @@ def _next_step(scheduler: Scheduler, node: Node, state: str, reason: str) -> Cal
     if state == "resumed":
         return scheduler.resume if node.drained_by == "us" else None
     if node.drained_by:
-        is_due = node.drained_by == "us" and not scheduler.has_drain(node, reason)
+        is_needed = node.drained_by == "us" and not scheduler.has_drain(node, reason)
     else:
-        is_due = not node.refusal and (state == "drained" or (state == "drained_if_empty" and not node.jobs))
-    return (lambda: scheduler.drain(node, reason)) if is_due else None
+        is_needed = not node.refusal and (
+            state == "drained" or (state == "drained_if_empty" and not node.jobs)
+        )
+    return (lambda: scheduler.drain(node, reason)) if is_needed else None
 
 
 def _run(scheduler: Scheduler, state: str | None, reason: str, check_mode: bool) -> tuple[bool, Node]:
@@ -122,14 +129,14 @@ def _run(scheduler: Scheduler, state: str | None, reason: str, check_mode: bool)
     if check_mode:
         return _next_step(scheduler, node, state, reason) is not None, node
     changed, evicts = False, state in ("drained", "kept_drained")
-    # The node is read again after each step, since a job may have started or ended just before it.
+    # Read the node again after each step, because a job may have started or ended just before the step.
     for __ in range(_MAX_STEPS):
         if step := _next_step(scheduler, node, state, reason):
-            # A kubelet's report of its status is enough for a conflict.
+            # Retry after a conflict. Even a routine status update from the kubelet can cause one.
             with contextlib.suppress(Conflict):
                 step()
                 changed = True
-                # If somebody resumes the node now, it is not drained again.
+                # If someone resumes the node from now on, do not drain it again.
                 state = state if state == "resumed" else "kept_drained"
         elif evicts and node.drained_by and node.jobs:
             scheduler.evict()

@@ -3,45 +3,51 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: survey
-short_description: Gather the evidence about a Linux host's GPUs, driver and CUDA tools
+short_description: Collect facts about a Linux host's GPUs, driver and CUDA tools
 description:
-  - Reads in one round trip all that the checks need, and judges nothing.
-  - Every command has a time limit, which holds even for one that can't be killed.
-    A probe that fails gives a dictionary with the one key C(error), and the others still come back.
-  - Works without root. Use M(debuglab.cuda.verify) to have the evidence judged.
+  - The module reads all facts that debuglab's checks need in one round trip. It does not evaluate them.
+  - Every command has a time limit, which works even if the command can't be killed. Each group of facts is read by a
+    separate probe. If a probe fails, its result is a dictionary with only the key C(error), and the other probes
+    still return their results.
+  - The module works without root. Use M(debuglab.cuda.verify) to compare the facts with the desired state.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   timeout:
-    description: Seconds that each command may take.
+    description: The time limit of each command, in seconds.
     type: float
     default: 20
   prefix:
     description:
-      - The folder of the conda source.
-      - By default C(/opt/debuglab/cuda) for root, and C(~/.local/share/debuglab/cuda) for other users.
+      - The folder in which the CUDA toolkit is installed from conda packages.
+      - The default is C(/opt/debuglab/cuda) for root, and C(~/.local/share/debuglab/cuda) for other users.
     type: path
   toolkit_path:
-    description: Survey this toolkit alone, in place of those in the usual folders and on the E(PATH).
+    description:
+      - Inspect only the CUDA toolkit in this folder, instead of the toolkits in the usual folders and on the E(PATH).
     type: path
   modules:
-    description: Load each module of CUDA in a login shell.
+    description: Test each CUDA environment module with C(module load) in a login shell.
     type: bool
     default: false
   listed_releases:
-    description: Find the toolkit's other releases, and the processes and packages that need them.
+    description:
+      - The CUDA releases that the inventory lists. The module reports every other installed release, with the
+        processes and packages that need it.
     type: list
     elements: str
   user:
-    description: The ordinary user whom root becomes to try the tools. By default C(nobody).
+    description: The user who runs the CUDA tools when the module runs as root. The default is C(nobody).
     type: str
   users:
-    description: The users whose C(~/.cuda-gdbinit) is searched for our settings.
+    description: The users whose C(~/.cuda-gdbinit) the module searches for cuda-gdb settings.
     type: list
     elements: str
     default: []
   group:
-    description: The group as whose member, and as whose non-member, the right to the GPUs' counters is tried.
+    description:
+      - The group that should have access to the GPUs' performance counters. The module tests the access as a member
+        and as a non-member.
     type: str
   debugger_settings:
     description: Settings of C(set cuda), each as C(name value), to try on every installed cuda-gdb.
@@ -49,26 +55,28 @@ options:
     elements: str
     default: []
   sysctls:
-    description: The kernel's numeric settings to read, each with the files that set it at boot.
+    description: The numeric sysctl settings to read. The module also reports the files that set them at boot.
     type: list
     elements: str
     default: [kernel.yama.ptrace_scope, kernel.perf_event_paranoid]
   units:
-    description: The systemd units of which to read the state and the drop-in files.
+    description: The systemd units whose state and drop-in files the module reads.
     type: list
     elements: str
     default: []
   own_units:
-    description: Units to try for ordering cycles with the host's, each with C(name), C(text) and C(wanted_by).
+    description:
+      - debuglab's systemd units, each with C(name), C(text) and C(wanted_by). The module tests whether they would
+        form an ordering cycle with the host's units.
     type: list
     elements: dict
     default: []
   kernel_pins:
-    description: Also ask apt what other people's pins make of the kernel's packages.
+    description: Also ask apt how pins that debuglab did not write affect the Linux kernel's packages.
     type: bool
     default: false
   skip:
-    description: Probes to leave out.
+    description: The names of the probes (groups of facts) to skip.
     type: list
     elements: str
     default: []
@@ -86,7 +94,8 @@ EXAMPLES = r"""
 
 RETURN = r"""
 survey:
-  description: Each probe's evidence, by the probe's name. The main ones are listed here.
+  description:
+    - The collected facts, grouped by the name of the probe that read them. Only the main groups are listed here.
   returned: always
   type: dict
   contains:
@@ -102,13 +111,13 @@ survey:
         - C(path) is null if there is none, and C(rc) is null if it hung.
       type: dict
     toolkits:
-      description: Each toolkit's folder, and what its tools say to C(--version).
+      description: The folder of each CUDA toolkit, and the C(--version) output of its tools.
       type: list
     conda_folder:
-      description: The same for the conda source's folder, with the files that are missing from it.
+      description: The conda folder, the C(--version) output of its tools, and the files that are missing from it.
       type: dict
     proofs:
-      description: The proofs on record.
+      description: The saved results of earlier proofs (tests of the debugger and the other CUDA tools).
       type: list
 """
 
@@ -140,7 +149,7 @@ def main() -> None:
             "skip": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,
-        # Ansible would otherwise write the call to the host's syslog.
+        # Without no_log, Ansible would write this module call to the host's syslog.
         no_log=True,
     )
     module.exit_json(changed=False, survey=survey(module.params))

@@ -5,21 +5,23 @@ DOCUMENTATION = r"""
 module: toolkit_removal
 short_description: Remove the packages of some releases of the CUDA toolkit, unless they are in use
 description:
-  - Internal to the role C(cuda_toolkit). It waits for the package lock, and only then looks at the processes.
-  - A release stays if a process uses it or another package needs it. No other package is removed.
+  - This module is internal to the role C(cuda_toolkit). It first waits for the package manager's lock, and then
+    checks which processes use each release.
+  - The module keeps a release if a process uses it or another package needs it. It removes only the packages of the
+    given releases.
 author: The debuglab authors (!UNKNOWN)
 options:
   releases:
-    description: Releases from NVIDIA's packages, such as V(12.2).
+    description: The CUDA releases to remove, such as V(12.2). They must have been installed from NVIDIA's packages.
     type: list
     elements: str
     required: true
 attributes:
   check_mode:
-    description: Says what would be removed.
+    description: The module reports what it would remove.
     support: full
   diff_mode:
-    description: Lists the packages.
+    description: The diff lists the removed packages.
     support: full
 """
 
@@ -31,7 +33,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 kept:
-  description: By release, the processes and packages for whose sake it stays.
+  description: For each release that was not removed, the processes and packages that still need it.
   returned: success
   type: dict
 """
@@ -51,15 +53,15 @@ from ..module_utils.toolkit_releases import Installed, folder_of, users_of
 
 
 def _remove(manager: Manager, release: str, names: list[str]) -> None:
-    # Our links to an older compiler would keep the folder there.
+    # Delete debuglab's links to an older compiler, or the package manager could not remove the toolkit's folder.
     for link in (folder_of(release) / "nvvm/bin" / name for name in ("gcc", "g++")):
         if link.is_symlink():
             save_files(link)
             link.unlink()
-    # Unlike apt and dnf, these never take a package that is not named.
+    # Use rpm or dpkg, because unlike dnf and apt they never remove a package that is not named.
     with old_packages.journaled(manager, names):
         manager.run(*(["rpm", "--erase"] if uses_rpm() else ["dpkg", "--purge"]), *names)
-    # A lock is made from the ledger.
+    # Update the record of installed packages, because debuglab builds lock files from that record.
     ledger = Ledger()
     ledger.packages = {owner: sorted({*own} - {*names}) for owner, own in ledger.packages.items()}
     ledger.save()

@@ -1,24 +1,27 @@
 #!/usr/bin/python
-# The work is done on the controller, by action/verify.py.
+# This file holds only the documentation. action/verify.py does the work, on the controller.
 
 DOCUMENTATION = r"""
 module: verify
-short_description: Survey a host and judge it against its variables
+short_description: Compare a host with the desired state in its variables
 description:
-  - Surveys a Linux or Windows host in one round trip, and runs every check that applies to it.
-  - The desired state is the host's variables, such as C(debuglab_profile) and C(cuda_toolkit_version).
-  - Changes nothing, and runs no proof. It reports the one that M(debuglab.cuda.prove) left on record.
+  - The module inspects a Linux or Windows host in one round trip, and runs every check that applies to the host.
+  - The host's variables define the desired state, for example C(debuglab_profile) and C(cuda_toolkit_version).
+  - The module changes nothing, and does not run a proof (a test of the debugger). It reports the last proof that
+    M(debuglab.cuda.prove) saved.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   fail_on_findings:
-    description: Fail if a finding is C(drift), C(pending) or C(blocked), and not waived.
+    description:
+      - Fail if a finding (the result of a check) has the status C(drift), C(pending) or C(blocked), and no waiver
+        accepts it.
     type: bool
     default: true
 """
 
 EXAMPLES = r"""
-- name: Insist on CUDA 12.9 before the job starts
+- name: Require CUDA 12.9 before the job starts
   debuglab.cuda.verify:
   vars:
     debuglab_profile: local
@@ -28,11 +31,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 verdict:
-  description: C(proven), C(conforms), C(drifted) or C(blocked).
+  description: The overall result for the host, which is C(proven), C(conforms), C(drifted) or C(blocked).
   returned: always
   type: str
 findings:
-  description: Each with C(id), C(status), C(expected), C(found), C(why) and C(remedy).
+  description: The results of the checks, each with C(id), C(status), C(expected), C(found), C(why) and C(remedy).
   returned: always
   type: list
   elements: dict
@@ -45,12 +48,12 @@ toolkit:
   returned: always
   type: str
 gpus:
-  description: Each GPU's C(name), C(uuid), C(bus_id) and C(vbios); null if they could not be seen.
+  description: Each GPU's C(name), C(uuid), C(bus_id) and C(vbios), or null if the GPUs could not be queried.
   returned: always
   type: list
   elements: dict
 proof_due:
-  description: Whether an idle GPU lacks a proof that could be run now.
+  description: Whether an idle GPU still needs a proof (a test of the debugger), and that test could run now.
   returned: always
   type: bool
 """

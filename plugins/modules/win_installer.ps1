@@ -33,8 +33,9 @@ function Get-MissingFile { $options.creates | Where-Object { -not (Test-Path -Pa
 
 function Get-Refusal {
     if (-not (Test-Path -LiteralPath $options.package -PathType Leaf)) {
-        $module.FailJson("$($options.name): $($options.package) is not there, or this log-on may not read it. " +
-            'A share needs debuglab_share_user and debuglab_share_password, or CredSSP or Kerberos delegation.')
+        $module.FailJson("$($options.name): $($options.package) does not exist, or Ansible's account may not read it. " +
+            'For a network share, set debuglab_share_user and debuglab_share_password, ' +
+            'or use CredSSP or Kerberos delegation.')
     }
     if ($options.sha256) {
         $found = (Get-FileHash -LiteralPath $options.package -Algorithm SHA256).Hash.ToLowerInvariant()
@@ -63,21 +64,21 @@ function Stop-WithLog([string]$Why) {
 
 function Test-Registered { $options.removes -and @(Get-UninstallKey) -contains $options.removes }
 
-# What appears among Windows' installed programs meanwhile is the owner's to take away again.
+# Record the programs that the installer added to Windows' list, so that the owning role can uninstall them later.
 function Update-Ownership([string[]]$Before) {
     $now = @(Get-UninstallKey)
     foreach ($key in $now | Where-Object { $options.owner -and $Before -notcontains $_ }) { Write-Record $key $options.owner -Installed }
     foreach ($key in (Read-Record).installed.Keys | Where-Object { $now -notcontains $_ }) { Write-Record $key '' -Installed }
 }
 
-# An installer outlives a dropped connection, so the next run may find it still at work.
+# Wait for the installer lock. An installer keeps running after a lost connection, so the next run may find it active.
 function Wait-Turn {
     $folder = (New-Item -ItemType Directory -Force -Path "$env:ProgramFiles\debuglab\logs").FullName
     while ($true) {
         try { return [IO.File]::Open((Join-Path $folder 'installer.lock'), 'OpenOrCreate', 'ReadWrite', 'None') }
         catch [IO.IOException] {
             if ([datetime]::UtcNow -gt $started.AddSeconds($options.timeout)) {
-                $module.FailJson("$($options.name): an installer of another run is still at work. Run again when it has ended.")
+                $module.FailJson("$($options.name): an installer from another run is still running. Run again when it has finished.")
             }
             Start-Sleep -Seconds 1
         }
@@ -100,7 +101,7 @@ try {
     $run = Invoke-Program $options.program $options.arguments $options.timeout
     Update-Ownership $before
     $module.Result.changed = $true
-    # Not `rc`: Ansible takes any other than 0 there for a failure.
+    # Do not name this key `rc`, because Ansible treats a non-zero `rc` as a failure.
     $module.Result.exit_code = $run.rc
     if ($null -eq $run.rc) {
         Stop-WithLog "the installer was stopped after $($options.timeout) s. Run again, or raise debuglab_installer_timeout."
@@ -109,8 +110,9 @@ try {
     if ($run.rc -ne 0 -and -not $module.Result.reboot_required) {
         Stop-WithLog ('the installer ended with {0} (0x{0:X8}). {1} {2}' -f $run.rc, $options.meanings["$($run.rc)"], $run.output).Trim()
     }
-    # Also after a code that asks for a reboot: NVIDIA documents its 1 for the driver alone.
-    if (Get-MissingFile) { Stop-WithLog "the installer ended with $($run.rc), but left no $((Get-MissingFile) -join ', ')." }
+    # Check the files even if the exit code asks for a reboot. NVIDIA documents that meaning of code 1 only for the
+    # driver.
+    if (Get-MissingFile) { Stop-WithLog "the installer ended with $($run.rc), but did not create $((Get-MissingFile) -join ', ')." }
     if ($module.Result.reboot_required -and $options.reboot_for) { Request-Reboot $options.reboot_for 'the installer asks for a reboot' }
     if (-not $module.Result.reboot_required -and (Test-Registered)) {
         Stop-WithLog 'the uninstaller reported success, but Windows still lists the program.'

@@ -1,17 +1,18 @@
 #!/usr/bin/python
-"""The documentation of win_installer.ps1."""
+"""Documents the module win_installer.ps1."""
 
 DOCUMENTATION = r"""
 module: win_installer
 short_description: Verify an installer and run it with a time limit
 description:
-  - Does what M(ansible.windows.win_package) does not. It checks who signed the package, ends an installer that
-    hangs, knows NVIDIA's exit code for a reboot, shows the end of the log on a failure, and records what appeared.
-  - One runs at a time on a host; another waits for it.
+  - Unlike M(ansible.windows.win_package), this module checks who signed the package, kills an installer that hangs,
+    and understands NVIDIA's exit code for a reboot. It also shows the end of the log after a failure, and records
+    which programs were installed.
+  - Only one installer runs on a host at a time. A second call waits for the first to finish.
 author: The debuglab authors (!UNKNOWN)
 options:
   name:
-    description: What is installed, for messages.
+    description: The name of the software, for use in messages.
     type: str
     required: true
   program:
@@ -19,56 +20,67 @@ options:
     type: str
     required: true
   arguments:
-    description: The rest of its command line, as it is.
+    description: The program's command-line arguments, which are passed unchanged.
     type: str
     default: ""
   package:
     description: The file to verify first, which is O(program) itself or an MSI package.
     type: str
   sha256:
-    description: The package's checksum.
+    description: The SHA-256 checksum of the package.
     type: str
   signer:
-    description: Whose valid signature the package has to bear when there is no O(sha256).
+    description:
+      - The name of the publisher who must have signed the package. The signature is checked only if O(sha256) is not
+        set.
     type: str
   delete_package:
-    description: When to delete the package. V(afterwards) is after a success, and when it is refused.
+    description:
+      - When to delete the package file. V(if_refused) deletes it if it fails verification. V(afterwards) also deletes
+        it after a successful install.
     type: str
     choices: [never, if_refused, afterwards]
     default: never
   creates:
-    description: Files that show it to be installed. Nothing is run if all are there, and it fails if they don't appear.
+    description:
+      - Files that show that the software is installed. If all of them exist, the installer does not run. The module
+        fails if any is missing after the install.
     type: list
     elements: str
     default: []
   removes:
-    description: An uninstall key below HKEY_LOCAL_MACHINE. Nothing is run without it, and it fails if the key stays.
+    description:
+      - An uninstall key below HKEY_LOCAL_MACHINE. If the key does not exist, the uninstaller does not run. The module
+        fails if the key still exists afterwards.
     type: str
   owner:
-    description: The role on whose account the new entries among the installed programs are recorded.
+    description: The role to record as the owner of the new entries in Windows' list of installed programs.
     type: str
   timeout:
-    description: Seconds after which the installer and its children are ended.
+    description: The number of seconds after which the module kills the installer and its child processes.
     type: int
     default: 3600
   reboot_codes:
-    description: The exit codes that mean success, with a reboot to follow.
+    description: The exit codes that mean that the install succeeded and needs a reboot.
     type: list
     elements: int
     default: [3010]
   reboot_for:
-    description: The check that is then C(pending) until the next boot.
+    description:
+      - If the installer asks for a reboot, the check with this id has the status C(pending) until the next boot.
     type: str
   meanings:
-    description: What to say for an exit code, by the code.
+    description: A mapping from exit codes to the explanations that the error message shows.
     type: dict
     default: {}
   logs:
-    description: The installer's logs, with wildcards. The end of the newest is shown on a failure.
+    description:
+      - The path of the installer's log files, with wildcards. After a failure, the module shows the end of the newest
+        log.
     type: str
 attributes:
   check_mode:
-    description: Says whether the program would run.
+    description: The module reports whether the program would run.
     support: full
 """
 
@@ -85,11 +97,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 exit_code:
-  description: The exit code, or null after the time limit.
+  description: The installer's exit code, or null if the installer timed out.
   returned: when the program ran
   type: int
 logs:
-  description: By path, the last 3000 lines of the eight newest logs that the installer wrote.
+  description: The last 3000 lines of each of the installer's eight newest logs, by path.
   returned: when the installer failed
   type: dict
 reboot_required:

@@ -29,7 +29,7 @@ function Read-Tree($Hive, [string]$Prefix, [string[]]$Keys) {
 function Read-Folder([string]$Prefix, [string[]]$Patterns) {
     foreach ($pattern in $Patterns) {
         $folders = Get-Item -Path ([WildcardPattern]::Escape($Prefix) + [Environment]::ExpandEnvironmentVariables($pattern)) -Force -ErrorAction SilentlyContinue
-        # Given no folder, Get-ChildItem would list the current one.
+        # Without a folder, Get-ChildItem would list the current folder.
         if (-not $folders) { continue }
         foreach ($file in Get-ChildItem -LiteralPath $folders.FullName -Recurse -File -Force) {
             $names = $file.FullName.Split('\/'.ToCharArray())

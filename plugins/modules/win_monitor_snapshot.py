@@ -1,35 +1,37 @@
 #!/usr/bin/python
-"""The documentation of win_monitor_snapshot.ps1."""
+"""Documents the module win_monitor_snapshot.ps1."""
 
 DOCUMENTATION = r"""
 module: win_monitor_snapshot
-short_description: Read the places where the Nsight Monitor may keep its options
+short_description: Read the registry keys and files in which the Nsight Monitor may store its options
 description:
-  - Internal. The playbook C(debuglab.cuda.capture_monitor) compares two of its results.
+  - This module is internal. The playbook C(debuglab.cuda.capture_monitor) calls it twice and compares the results.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   user:
-    description: The account whose hive and profile folder are read. It has to be logged on.
+    description: The account whose registry hive and profile folder the module reads. The account must be logged on.
     type: str
     required: true
   machine_keys:
-    description: Keys below HKEY_LOCAL_MACHINE to read, with all below them.
+    description: The keys below HKEY_LOCAL_MACHINE to read, including their subkeys.
     type: list
     elements: str
     default: []
   user_keys:
-    description: The same in the user's hive.
+    description: The keys in the user's registry hive to read, including their subkeys.
     type: list
     elements: str
     default: []
   machine_folders:
-    description: Folders whose files of up to 256 KB are read. They may have wildcards and environment variables.
+    description:
+      - The folders to read. Files larger than 256 KB are skipped. The paths may contain wildcards and environment
+        variables.
     type: list
     elements: str
     default: []
   user_folders:
-    description: The same, relative to the user's profile folder.
+    description: The folders to read, relative to the user's profile folder. Files larger than 256 KB are skipped.
     type: list
     elements: str
     default: []
@@ -49,7 +51,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 running:
-  description: Whether the Monitor runs.
+  description: Whether the Nsight Monitor is running.
   returned: success
   type: bool
 profile:
@@ -57,11 +59,11 @@ profile:
   returned: success
   type: str
 machine_values:
-  description: Each value's C(key), C(name), C(kind) and C(data).
+  description: The registry values below HKEY_LOCAL_MACHINE, each with C(key), C(name), C(kind) and C(data).
   returned: success
   type: list
 user_values:
-  description: The same for the user.
+  description: The registry values in the user's hive, each with C(key), C(name), C(kind) and C(data).
   returned: success
   type: list
 files:

@@ -23,7 +23,7 @@ function Get-PortError {
     finally { $client.Dispose() }
 }
 
-# Only the proxy's host is told: its URL may hold a password.
+# Return only the proxy's host name, because its URL may contain a password.
 function Get-ProxyHost {
     $uri = [UriBuilder]::new('http', $address, $port).Uri
     $system = [Net.WebRequest]::GetSystemWebProxy()

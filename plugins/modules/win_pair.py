@@ -1,21 +1,22 @@
 #!/usr/bin/python
-"""The documentation of win_pair.ps1."""
+"""Documents the module win_pair.ps1."""
 
 DOCUMENTATION = r"""
 module: win_pair
-short_description: Look at a debug target from a Windows client
+short_description: Test whether a Windows client can reach a debug target
 description:
-  - Internal to the playbook C(debuglab.cuda.pairs), which judges what it returns.
-  - Connects to one TCP port, and asks whether the system proxy of Ansible's account applies to the target.
+  - This module is internal to the playbook C(debuglab.cuda.pairs), which evaluates the result.
+  - The module connects to one TCP port. It also checks whether the system proxy of Ansible's account applies to the
+    target.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   address:
-    description: The target, as the client reaches it.
+    description: The host name or address that the client uses for the debug target.
     type: str
     required: true
   port:
-    description: The Nsight Monitor's port, or that of SSH.
+    description: The TCP port to test, which is the Nsight Monitor's port or the SSH port.
     type: int
     required: true
   timeout:
@@ -33,7 +34,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 seen:
-  description: The raw evidence.
+  description: The error of the connection attempt, if any, and the proxy that applies to the target.
   returned: always
   type: dict
 """

@@ -19,13 +19,13 @@ $spec = @{
 }
 $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
 
-# The module's temporary folder is this account's alone, and goes when the module ends.
+# Only this account can access the module's temporary folder, and Ansible deletes it when the module exits.
 $folder = $module.Tmpdir
 foreach ($name in $module.Params.files.Keys) { [IO.File]::WriteAllText((Join-Path $folder $name), $module.Params.files[$name]) }
 $runs = @{}
 foreach ($step in $module.Params.steps) {
     if ($step.needs -and $runs[$step.needs].rc -ne 0) { continue }
-    # With VSLANG, cl.exe speaks English where that language pack is installed.
+    # VSLANG=1033 makes cl.exe print English messages, if the English language pack is installed.
     $environment = @{ VSLANG = '1033' }
     if ($step.gpu) { $environment.CUDA_VISIBLE_DEVICES = $step.gpu }
     $program = if ($step.program.Contains('\')) { $step.program } else { Join-Path $folder $step.program }

@@ -1,15 +1,17 @@
 #!/usr/bin/python
-"""The documentation of win_prove.ps1."""
+"""Documents the module win_prove.ps1."""
 
 DOCUMENTATION = r"""
 module: win_prove
-short_description: Run the steps of the proof on a Windows host
+short_description: Run the programs that test the CUDA tools on a Windows host
 description:
-  - Internal. M(debuglab.cuda.prove) chooses the steps and judges their output; call that, on Windows too.
+  - This module is internal. Call M(debuglab.cuda.prove) instead, on Windows too. That module chooses the steps and
+    evaluates their output.
 author: The debuglab authors (!UNKNOWN)
 options:
   files:
-    description: Texts by file name, for the temporary folder in which the steps run.
+    description:
+      - The files to create in the temporary folder in which the steps run, as a mapping from file name to content.
     type: dict
     required: true
   steps:
@@ -23,37 +25,37 @@ options:
         type: str
         required: true
       program:
-        description: A path, or the name of a file in the temporary folder.
+        description: The program to run, as a path or as the name of a file in the temporary folder.
         type: str
         required: true
       arguments:
-        description: The rest of its command line, as it is.
+        description: The program's command-line arguments, which are passed unchanged.
         type: str
         required: true
       gpu:
-        description: The UUID of the one GPU that it sees.
+        description: The UUID of the only GPU that the program can see.
         type: str
       needs:
-        description: An earlier step that has to have succeeded.
+        description: The name of an earlier step. This step runs only if that step succeeded.
         type: str
   timeout:
-    description: Seconds that each step may take.
+    description: The time limit of each step, in seconds.
     type: float
     default: 120
 attributes:
   check_mode:
-    description: It is skipped.
+    description: Ansible skips the module in check mode.
     support: none
 """
 
 EXAMPLES = r"""
-- name: Prove every idle GPU
+- name: Test the CUDA tools on every idle GPU
   debuglab.cuda.prove:
 """
 
 RETURN = r"""
 runs:
-  description: The C(rc) and C(output) of each step that ran, by its name. C(rc) is null after the time limit.
+  description: The C(rc) and C(output) of each step that ran, by step name. C(rc) is null if the step timed out.
   returned: always
   type: dict
 """

@@ -16,7 +16,7 @@ $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
 $name = $module.Params.name
 
 $mutex = New-Object System.Threading.Mutex $false, 'Global\debuglab-record'
-# A holder that was killed hands the mutex over with this exception.
+# If the previous owner of the mutex was killed, WaitOne acquires the mutex and throws this exception.
 try { $null = $mutex.WaitOne() } catch [System.Threading.AbandonedMutexException] { $null = $_ }
 try {
     $records = Read-Record

@@ -1,11 +1,11 @@
 #!/usr/bin/python
-"""The documentation of win_record.ps1."""
+"""Documents the module win_record.ps1."""
 
 DOCUMENTATION = r"""
 module: win_record
-short_description: Keep one of debuglab's records on a Windows host
+short_description: Write or delete one of debuglab's records in the Windows registry
 description:
-  - Internal to the roles. The records are in C(HKLM\\SOFTWARE\\debuglab).
+  - This module is internal to debuglab's roles. The records are in C(HKLM\\SOFTWARE\\debuglab).
 author: The debuglab authors (!UNKNOWN)
 options:
   name:
@@ -13,24 +13,24 @@ options:
     type: str
     required: true
   content:
-    description: Its text. With none, the record is deleted.
+    description: The text of the record. If this option is not set, the module deletes the record.
     type: json
   replaces:
-    description: Write the record only if this is its present text. Otherwise the result has C(refused).
+    description: Write the record only if it currently has this text. Otherwise the module returns C(refused).
     type: str
   reboot_for:
-    description: Checks that are C(pending) until the next boot.
+    description: The ids of the checks that have the status C(pending) until the next boot.
     type: list
     elements: str
     default: []
 attributes:
   check_mode:
-    description: Says whether the record would change.
+    description: The module reports whether the record would change.
     support: full
 """
 
 EXAMPLES = r"""
-- name: Forget the last proof
+- name: Delete the saved result of the last proof
   debuglab.cuda.win_record:
     name: proof
 """

@@ -22,7 +22,7 @@ $spec = @{
         skip = @{ type = 'list'; elements = 'str'; default = @() }
     }
     supports_check_mode = $true
-    # Ansible would otherwise write the call to the host's event log.
+    # Without no_log, Ansible would write this module call to the host's event log.
     no_log = $true
 }
 $module = [Ansible.Basic.AnsibleModule]::Create($args, $spec)
@@ -79,7 +79,7 @@ $lists = @{
         }
     }
     sessions = { Get-Session }
-    # Server Core has no explorer.exe, but names who is at its console.
+    # Also read the console user from Win32_ComputerSystem, because Server Core has no explorer.exe.
     logins = { (Get-CimInstance -ClassName Win32_ComputerSystem).UserName, (Get-Session).user | ForEach-Object { $_ } | Where-Object { $_ } }
     proofs = { (Read-Record).kept.proof.data | Where-Object { $_ } }
     programs = {
@@ -121,7 +121,7 @@ $lists = @{
             Find-Path "$env:ProgramFiles\NVIDIA GPU Computing Toolkit\CUDA\v*"
             foreach ($name in $environment.Keys -like 'CUDA_PATH*') { $environment[$name].data }
         }
-        # The profilers have folders of their own, and serve every toolkit.
+        # The profilers are installed in their own folders, and all toolkits share them.
         $shared = @{}
         $profilers = @{ ncu = 'Nsight Compute *\target\windows-desktop-win7-x64\ncu.exe'; nsys = 'Nsight Systems *\target-windows-x64\nsys.exe' }
         foreach ($name in $profilers.Keys) {
@@ -183,8 +183,8 @@ $tables = @{
         $path = "$env:SystemRoot\System32\nvidia-smi.exe", "$nvidia\NVSMI\nvidia-smi.exe" | Where-Object { Test-Path -LiteralPath $_ } | Select-Object -First 1
         if (-not $path) { return @{ path = $null } }
         $run = (Invoke-Tool $path '-q -x') + @{ timeout = $options.timeout }
-        # Exit code 9 is "driver not loaded", so no job can have a GPU open. An administrator gets 4 (no permission)
-        # and 12 (no library) only from a driver that is broken or half replaced.
+        # nvidia-smi's exit code 9 means "driver not loaded", so no job can have a GPU open. An administrator gets 4
+        # (no permission) or 12 (no library) only if the driver is broken or partly replaced.
         if ($run.rc -eq 9 -or ($run.rc -in 4, 12 -and (Test-Administrator))) { $run.holders = @() }
         $run
     }
@@ -202,7 +202,7 @@ $tables = @{
         @{ processes = @(Get-MonitorProcess); listeners = @($listeners); tasks = $tasks }
     }
     firewall = {
-        # The active store has the rules of Group Policy too. Each kind of filter is fetched once, for speed.
+        # The active store also has the rules from Group Policy. For speed, fetch each kind of filter only once.
         $store = @{ PolicyStore = 'ActiveStore' }
         $rules = @{}
         foreach ($rule in Get-NetFirewallRule @store | Where-Object { "$($_.Direction)" -eq 'Inbound' -or $_.Group -eq 'debuglab' }) {

@@ -1,24 +1,26 @@
 #!/usr/bin/python
-"""The documentation of win_survey.ps1."""
+"""Documents the module win_survey.ps1."""
 
 DOCUMENTATION = r"""
 module: win_survey
-short_description: Gather the evidence about a Windows host's GPUs, driver and CUDA tools
+short_description: Collect facts about a Windows host's GPUs, driver and CUDA tools
 description:
-  - Reads in one round trip all that the checks need, and judges nothing.
-  - Every program has a time limit, which holds even for one that can't be killed.
-    A probe that fails gives a dictionary with the one key C(error), and the others still come back.
+  - The module reads all facts that debuglab's checks need in one round trip. It does not evaluate them.
+  - Every program has a time limit, which works even if the program can't be killed. Each group of facts is read by a
+    separate probe. If a probe fails, its result is a dictionary with only the key C(error), and the other probes
+    still return their results.
   - The registry of a user who is logged off is read from a temporary copy.
-  - Use M(debuglab.cuda.verify) to have the evidence judged.
+  - Use M(debuglab.cuda.verify) to compare the facts with the desired state.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   timeout:
-    description: Seconds that each program and each CIM query may take.
+    description: The time limit of each program and each CIM query, in seconds.
     type: float
     default: 20
   toolkit_path:
-    description: Survey this toolkit alone, in place of those in the usual folder and in E(CUDA_PATH).
+    description:
+      - Inspect only the CUDA toolkit in this folder, instead of the toolkits in the usual folder and in E(CUDA_PATH).
     type: str
   toolkit_files:
     description: Paths to look for in each toolkit. They may have wildcards.
@@ -66,7 +68,7 @@ options:
     elements: str
     default: []
   skip:
-    description: Probes to leave out.
+    description: The names of the probes (groups of facts) to skip.
     type: list
     elements: str
     default: []
@@ -78,7 +80,7 @@ EXAMPLES = r"""
     skip: [firewall]
   register: seen
 
-- name: List its Visual Studios
+- name: List the host's Visual Studio installations
   ansible.builtin.debug:
     msg: "{{ seen.survey.visual_studio | map(attribute='path') }}"
 """
@@ -86,8 +88,9 @@ EXAMPLES = r"""
 RETURN = r"""
 survey:
   description:
-    - Each probe's evidence, by the probe's name.
-    - C(system), C(logins), C(pci), C(nvidia_smi) and C(toolkits) have the shapes of M(debuglab.cuda.survey).
+    - The collected facts, grouped by the name of the probe that read them.
+    - C(system), C(logins), C(pci), C(nvidia_smi) and C(toolkits) have the same structure as in
+      M(debuglab.cuda.survey).
     - The others are C(displays), C(firewall), C(monitor), C(nsight_vse), C(profiles), C(programs), C(projects),
       C(proofs), C(records), C(sessions), C(settings), C(users) and C(visual_studio).
   returned: always

@@ -5,29 +5,30 @@ DOCUMENTATION = r"""
 module: write_files
 short_description: Write the files that a role of this collection has planned, in one round trip
 description:
-  - Internal to the Linux roles. A loop over C(ansible.builtin.copy) takes five round trips for each file,
-    while the host is out of service.
-  - Each file is replaced in one step, belongs to root, and is readable by all.
-  - During a change, what it replaces goes into the journal first.
+  - This module is internal to the Linux roles. It keeps the time out of service short, because a loop over
+    C(ansible.builtin.copy) takes five round trips for each file.
+  - Each file is replaced atomically, belongs to root, and is readable by all users.
+  - During a change that can be rolled back, the module first saves each file that it replaces.
 author: The debuglab authors (!UNKNOWN)
 options:
   changes:
     description:
-      - C(folders), each with C(path) and C(mode); C(texts), each with C(path) and C(text); C(links), each with
-        C(path) and C(target); C(removals); and C(reload_systemd). They are made in this order.
+      - The changes to make, in this order. C(folders) lists folders to create, each with C(path) and C(mode).
+        C(texts) lists files to write, each with C(path) and C(text). C(links) lists symbolic links, each with C(path)
+        and C(target). C(removals) lists paths to delete. C(reload_systemd) runs C(systemctl daemon-reload).
     type: dict
     required: true
 attributes:
   check_mode:
-    description: Says what would change.
+    description: The module reports what would change.
     support: full
   diff_mode:
-    description: Shows each file before and after.
+    description: The diff shows each file before and after the change.
     support: full
 """
 
 EXAMPLES = r"""
-- name: Write the hold and modprobe's files
+- name: Write the files that hold the driver's version and configure modprobe
   debuglab.cuda.write_files:
     changes: "{{ plan.files }}"
 """
@@ -58,14 +59,14 @@ def _change(module: AnsibleModule, changes: dict[str, Any]) -> list[dict[str, st
         **{path: f"a link to {target}\n" for path, target in links.items()},
         **dict.fromkeys(map(Path, changes.get("removals", ()))),
     }
-    due = {path: (before, after) for path, after in wanted.items() if (before := _shown(path)) != after}
+    to_change = {path: (before, after) for path, after in wanted.items() if (before := _shown(path)) != after}
     if not module.check_mode:
-        save_files(*due)
+        save_files(*to_change)
         for folder in changes.get("folders", ()):
             Path(folder["path"]).mkdir(parents=True, exist_ok=True)
             if folder["mode"]:
                 Path(folder["path"]).chmod(int(folder["mode"], 8))
-        for path in due:
+        for path in to_change:
             if path in texts:
                 write_atomic(path, texts[path].encode())
                 module.set_default_selinux_context(str(path), False)
@@ -73,13 +74,13 @@ def _change(module: AnsibleModule, changes: dict[str, Any]) -> list[dict[str, st
             path.unlink(missing_ok=True)
             if path in links:
                 path.symlink_to(links[path])
-        if due and changes.get("reload_systemd"):
+        if to_change and changes.get("reload_systemd"):
             module.run_command(
                 [module.get_bin_path("systemctl", required=True), "daemon-reload"], check_rc=True
             )
     return [
         {"before_header": str(path), "after_header": str(path), "before": before or "", "after": after or ""}
-        for path, (before, after) in due.items()
+        for path, (before, after) in to_change.items()
     ]
 
 
