@@ -1,4 +1,4 @@
-"""What building the driver's module takes: the kernels' headers, their compiler, and DKMS."""
+"""Choose the packages that are needed to build NVIDIA's kernel module: kernel headers, the compiler and DKMS."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,10 @@ _EPEL = re.compile(r"epel-release|oracle-epel-release-el\d+")
 
 
 def _devel(kernel: Kernel) -> tuple[str, str]:
-    """The name and version of an rpm's headers: 5.14.0-570.el9.aarch64+64k has kernel-64k-devel-5.14.0-570.el9."""
+    """Return the name and version of the rpm package that has a kernel's headers.
+
+    For example, kernel 5.14.0-570.el9.aarch64+64k needs kernel-64k-devel-5.14.0-570.el9.
+    """
     release, __, variant = kernel.release.partition("+")
     variant = variant or ("uek" if re.search(r"\.el\d+uek\.", release) else "")
     return "-".join(filter(None, ("kernel", variant, "devel"))), release.rpartition(".")[0]
@@ -34,42 +37,58 @@ def _headers_package(host: Host, kernel: Kernel, offers: Sequence[Offer]) -> str
 
 
 def headers(host: Host, offers: Sequence[Offer]) -> list[str]:
-    kernels, have = host.read(Kernels), host.read(Packages).names
-    on_offer = sorted(
+    kernels, installed = host.read(Kernels), host.read(Packages).names
+    available = sorted(
         {offer.name for offer in offers if offer.name.startswith("linux-headers-")}, key=natural_order
     )
     if not kernels.next.headers and not _headers_package(host, kernels.next, offers):
         flavour = re.sub(r"^[0-9.+]*(deb[0-9]+)?(-[0-9]+)?", "", kernels.next.release)
         releases = [
             name.removeprefix("linux-headers-")
-            for name in on_offer
+            for name in available
             if re.match(rf"linux-headers-[0-9].*[0-9]{re.escape(flavour)}$", name)
         ]
         releases += sorted(
             (offer.version for offer in offers if offer.name == _devel(kernels.next)[0]), key=natural_order
         )
-        advice = f"Install and boot kernel {releases[-1]}, which has them" if releases else "Install them"
-        # apt passes over a repository that it can't reach.
-        is_unread = platform_of(host).manager == "apt" and not on_offer
-        unread = (
-            " No headers at all are on offer: see whether `apt-get update` reaches the archive." * is_unread
+        advice = (
+            f"Install and boot kernel {releases[-1]}, whose headers are available"
+            if releases
+            else "Install the headers"
+        )
+        # apt silently skips a repository that it can't reach.
+        may_be_unreachable = platform_of(host).manager == "apt" and not available
+        hint = (
+            " No kernel headers at all are available: check that `apt-get update` reaches the repositories."
+            * may_be_unreachable
         )
         raise UserError(
-            f"No repository has the headers for kernel {kernels.next.release}, which boots next, so its "
-            f"module can't be built. {advice}, then run again. The driver was not touched.{unread}"
+            f"No repository has the headers for kernel {kernels.next.release}, which boots next, so "
+            f"NVIDIA's module can't be built for that kernel. {advice}, then run again. The driver "
+            f"was not changed.{hint}"
         )
     needed = [
         _headers_package(host, kernel, offers)
         for kernel in dict.fromkeys((kernels.running, kernels.next))
         if not kernel.headers
     ]
-    # The package that brings each new kernel gets a twin that brings its headers.
-    twins = [name.replace("-image-", "-headers-") for name in have if re.match(r"linux-image-[a-z]", name)]
-    return sorted([*filter(None, needed), *(name for name in twins if name in on_offer and name not in have)])
+    # For each linux-image metapackage, add the linux-headers metapackage, so that future kernels get headers too.
+    header_metapackages = [
+        name.replace("-image-", "-headers-") for name in installed if re.match(r"linux-image-[a-z]", name)
+    ]
+    return sorted(
+        [
+            *filter(None, needed),
+            *(name for name in header_metapackages if name in available and name not in installed),
+        ]
+    )
 
 
 def missing_compilers(host: Host) -> set[str]:
-    """A kernel may take only the gcc that built it, as Ubuntu 22.04's newer kernels take only gcc-12."""
+    """Return the gcc packages that the running and the next kernel need for building modules, and that are missing.
+
+    Some kernels accept only the gcc that built them. For example, Ubuntu 22.04's newer kernels need gcc-12.
+    """
     kernels = host.read(Kernels)
     named = (
         re.search(r"gcc-\d+$", kernel.missing_compiler or "") for kernel in (kernels.running, kernels.next)
@@ -82,39 +101,48 @@ def compilers(host: Host, offers: Sequence[Offer]) -> list[str]:
 
 
 def _dkms(host: Host, offers: Sequence[Offer]) -> list[str]:
-    """On Red Hat's systems it comes from EPEL."""
+    """Return the package that enables EPEL, if dkms is not available yet. Red Hat systems get dkms from EPEL."""
     names = host.read(Packages).names | {offer.name for offer in offers}
     if "dkms" in names or platform_of(host).manager == "apt":
         return []
     if epel := sorted(filter(_EPEL.fullmatch, names)):
         return epel[-1:]
     raise UserError(
-        "No repository has dkms, which builds the driver's module. Enable EPEL on this host, then run again."
+        "No repository has dkms, which builds the driver's kernel module. Enable EPEL on this host, "
+        "then run again."
     )
 
 
 def _matched_headers(host: Host, offers: Sequence[Offer]) -> list[str]:
-    """dkms needs some version of this rpm. Left to itself, dnf takes the newest, with half of its kernel."""
-    kernels, have = host.read(Kernels), host.read(Packages).names
+    """Return the kernel-devel-matched rpm for the host's own kernel, if dkms will need that package.
+
+    Without a version, dnf would install the newest kernel-devel-matched, together with part of the newest kernel.
+    """
+    kernels, installed = host.read(Kernels), host.read(Packages).names
     name = f"{_devel(kernels.next)[0]}-matched"
-    on_offer = {offer.version for offer in offers if offer.name == name}
-    if not on_offer or {name, "dkms"} & have:
+    available = {offer.version for offer in offers if offer.name == name}
+    if not available or {name, "dkms"} & installed:
         return []
-    if fitting := [v for kernel in (kernels.next, kernels.running) if (v := _devel(kernel)[1]) in on_offer]:
-        return [f"{name}-{fitting[0]}"]
+    if matching := [v for kernel in (kernels.next, kernels.running) if (v := _devel(kernel)[1]) in available]:
+        return [f"{name}-{matching[0]}"]
     raise UserError(
-        f"dkms needs {name}, and no repository has it for kernel {kernels.next.release}. Install and boot "
-        f"kernel {max(on_offer, key=natural_order)}, then run again. The driver was not touched."
+        f"dkms needs {name}, and no repository has that package for kernel {kernels.next.release}. "
+        f"Install and boot kernel {max(available, key=natural_order)}, then run again. The driver was "
+        "not changed."
     )
 
 
 def _refuse_realtime(host: Host) -> None:
-    """NVIDIA's rpm overrules the build's refusal. Ubuntu's deb fails, and is left half installed."""
+    """Raise UserError if an Ubuntu host boots a real-time kernel, for which NVIDIA's module refuses to build.
+
+    Ubuntu's deb would fail and stay half installed. NVIDIA's rpm overrides the refusal, so rpm systems are allowed.
+    """
     kernel = host.read(Kernels).next
     if kernel.is_unvouched_realtime and platform_of(host).family == "ubuntu":
         raise UserError(
-            f"The driver's module refuses to be built for {kernel.release}, a real-time kernel. Boot an "
-            "ordinary one, or put IGNORE_PREEMPT_RT_PRESENCE=1 in /etc/environment. The driver was not touched."
+            f"NVIDIA's kernel module can't be built for {kernel.release}, a real-time kernel. Boot a "
+            "standard kernel, or put IGNORE_PREEMPT_RT_PRESENCE=1 in /etc/environment. The driver "
+            "was not changed."
         )
 
 

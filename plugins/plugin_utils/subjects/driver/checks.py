@@ -1,4 +1,4 @@
-"""The driver as nvidia-smi shows it, whoever installed it."""
+"""Check the driver through nvidia-smi. These checks also apply to a driver that debuglab did not install."""
 
 from ...causes import find_cause
 from ...core.check import EVERYTHING, Findings, blocked, check, ok, unknown
@@ -10,7 +10,7 @@ from ...core.host import Host, PciBus, SmiRun
 @check(
     "driver.present",
     kind=Kind.CUDA,
-    why="Without NVIDIA's driver no CUDA program can use the GPU.",
+    why="Without NVIDIA's driver, no CUDA program can use the GPU.",
     remedy="Install the driver: set debuglab_profile: debug_host, or nvidia_driver_managed: true.",
     follows=("nvidia_driver",),
 )
@@ -21,10 +21,17 @@ def driver_present(desired: Desired, host: Host) -> Findings:
     if path := host.read(SmiRun).path:
         yield ok(expected, path)
     elif host.system.has_gpu_operator and not desired.manages("nvidia_driver"):
-        remedy = "Read the log of its driver pod. If the Operator installs no driver, set nvidia_driver_managed: true."
+        remedy = (
+            "Read the log of the GPU Operator's driver pod. If the Operator installs no driver, set "
+            "nvidia_driver_managed: true."
+        )
         yield blocked(expected, "the GPU Operator's driver is not ready", remedy)
     elif host.system.environment == "jetson":
-        yield unknown(expected, "a Jetson without nvidia-smi", "Leave the driver to JetPack.")
+        yield unknown(
+            expected,
+            "a Jetson without nvidia-smi",
+            "Do not install a driver: on a Jetson, JetPack provides the driver.",
+        )
     elif gpus := host.read(PciBus).gpus:
         yield blocked(expected, f"{len(gpus)} on the PCI bus, and no nvidia-smi")
 
@@ -32,8 +39,8 @@ def driver_present(desired: Desired, host: Host) -> Findings:
 @check(
     "driver.responds",
     kind=Kind.CUDA,
-    why="A driver that does not answer nvidia-smi can't run a CUDA program either.",
-    remedy="Run nvidia-smi on the host, and read the kernel's log for NVRM lines.",
+    why="If nvidia-smi gets no answer from the driver, CUDA programs can't run either.",
+    remedy="Run nvidia-smi on the host, and look for lines with NVRM in the kernel log (`dmesg`).",
     stops=(EVERYTHING,),
     follows=("nvidia_driver",),
 )
@@ -47,21 +54,22 @@ def driver_responds(desired: Desired, host: Host) -> Findings:
         yield blocked(
             expected,
             f"nvidia-smi hangs: no answer in {run.timeout:g} s",
-            "Reboot the host. If it is merely slow to start, raise verify_command_timeout.",
-            "nvidia-smi hangs when a GPU or its driver is stuck, and often can't be killed.",
+            "Reboot the host. If nvidia-smi is only slow to start, increase verify_command_timeout.",
+            "nvidia-smi hangs when a GPU or the driver is stuck. The hung process often can't be killed.",
         )
     else:
-        said = " ".join(run.output.split())[:300] or "no output"
+        output = " ".join(run.output.split())[:300] or "no output"
         cause = find_cause(run.output)
         advice = (cause.remedy, cause.meaning) if cause else ()
-        yield blocked(expected, f"nvidia-smi exits {run.rc}: {said}", *advice)
+        yield blocked(expected, f"nvidia-smi exits {run.rc}: {output}", *advice)
 
 
 @check(
     "driver.unmanaged_version",
     needs="cuda_toolkit",
-    why="The inventory names a driver version, but does not let the nvidia_driver role manage it.",
-    remedy="Set nvidia_driver_managed: true, or install that driver by other means.",
+    why="The inventory sets nvidia_driver_version, but the nvidia_driver role is turned off, so debuglab "
+    "can't install that version.",
+    remedy="Set nvidia_driver_managed: true, or install the version in nvidia_driver_version yourself.",
 )
 def unmanaged_driver_version(desired: Desired, host: Host) -> Findings:
     wanted = desired.version("nvidia_driver_version")

@@ -1,4 +1,4 @@
-"""The one transaction that takes a host from the driver packages that it has to those that it should."""
+"""Build the single apt or dnf transaction that changes a host's driver packages to the wanted packages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,10 +24,10 @@ from .driver_hold import apt_pin, lacks_lock_plugin
 from .driver_set import Recipe
 
 _OTHER_NAMES = [*build_needs.NAMES, *driver_services.SUBNET_MANAGER, server_services.DCGM_NAMES, LOCK_PLUGIN]
-# Above the 1001 of the hold on the old version.
+# This apt priority must exceed 1001, the priority of the pin that holds the old driver version.
 _TRANSACTION_PRIORITY = 2000
 
-# For each driver, its packages and the newest build of each.
+# Maps each driver version to its package names, and each name to the newest version of that package.
 Available = dict[Version, dict[str, str]]
 
 
@@ -37,7 +37,8 @@ class _Choice:
     recipe: Recipe
     module: str
     desktop: bool
-    # None where DKMS is to build the module, and empty where the prebuilt one stays as it is.
+    # The prebuilt module packages to install. None if DKMS builds the module. Empty if the installed prebuilt module
+    # is kept.
     prebuilt: dict[str, str] | None
 
 
@@ -48,10 +49,10 @@ def request(desired: Desired, host: Host) -> Request | None:
     if (
         version is None
         or driver_set.version_fault(desired, host)
-        or driver_set.set_fault(desired, host, version)
-        or _fabric_is_due(desired, host, version)
+        or driver_set.package_set_fault(desired, host, version)
+        or _needs_fabric_manager_change(desired, host, version)
     ):
-        return Request(_names(host), partial(_whole_driver, desired, host))
+        return Request(_names(host), partial(_complete_driver_transaction, desired, host))
     is_damaged = damaged_packages(host) or not has_debugger_library(host, version)
     is_lacking = lacks_lock_plugin(desired, host) or server_services.uninstalled(desired, host)
     if _next_kernel_needs_packages(host) or is_lacking or is_damaged:
@@ -60,11 +61,11 @@ def request(desired: Desired, host: Host) -> Request | None:
 
 
 def _names(host: Host) -> list[str]:
-    followers = [package.name for package in driver_prebuilt.kernel_followers(host)]
-    return [*driver_set.DRIVER_NAMES, *_OTHER_NAMES, *followers]
+    metapackages = [package.name for package in driver_prebuilt.kernel_metapackages(host)]
+    return [*driver_set.DRIVER_NAMES, *_OTHER_NAMES, *metapackages]
 
 
-def _fabric_is_due(desired: Desired, host: Host, version: Version) -> bool:
+def _needs_fabric_manager_change(desired: Desired, host: Host, version: Version) -> bool:
     return (
         driver_services.wants_fabric(desired, host)
         and driver_services.source_has_fabric_manager(desired, host)
@@ -86,17 +87,22 @@ def _next_kernel_needs_packages(host: Host) -> bool:
 
 
 def will_use_dkms(desired: Desired, host: Host) -> bool:
-    """Only Ubuntu's prebuilt modules are followed to another driver."""
+    """Return True if DKMS will build the kernel module of the wanted driver.
+
+    When the driver changes, only a host with Ubuntu's prebuilt modules gets prebuilt modules again.
+    """
     version = driver_set.installed_version(host)
     if not (version and driver_set.is_prebuilt(host)):
         return True
     module = driver_set.wanted_module(desired, host, version.major)
-    stays = not driver_set.version_fault(desired, host) and module == driver_set.installed_module(host)
-    return not (stays or driver_prebuilt.has_signed_modules(host))
+    keeps_prebuilt = not driver_set.version_fault(desired, host) and module == driver_set.installed_module(
+        host
+    )
+    return not (keeps_prebuilt or driver_prebuilt.has_signed_modules(host))
 
 
 def has_debugger_library(host: Host, version: Version) -> bool:
-    """Drivers before 520 have the debugger's back end inside libcuda."""
+    """Return True if the driver's debugger library is installed. Before driver 520, that code is part of libcuda."""
     return version.major < 520 or host.read(DriverFiles).has_debugger_library
 
 
@@ -110,8 +116,10 @@ def _repairs(desired: Desired, host: Host, version: Version, offers: Sequence[Of
         )
     install += [LOCK_PLUGIN] if lacks_lock_plugin(desired, host) else []
     recipes = driver_set.recipes_for(desired, host, version.major)
-    holders = [recipe.compute[0] for recipe in recipes if recipe.compute[0] in host.read(Packages).names]
-    reinstall = {*damaged_packages(host), *([] if has_debugger_library(host, version) else holders)}
+    library_packages = [
+        recipe.compute[0] for recipe in recipes if recipe.compute[0] in host.read(Packages).names
+    ]
+    reinstall = {*damaged_packages(host), *([] if has_debugger_library(host, version) else library_packages)}
     services = server_services.packages_for(desired, host, version, offers)
     return Transaction(dict.fromkeys(install, "") | services, reinstall=sorted(reinstall))
 
@@ -127,14 +135,14 @@ def _offers_by_version(offers: Sequence[Offer], source: str) -> Available:
 def _choices(
     desired: Desired, host: Host, offers: Sequence[Offer], available: Available
 ) -> Iterator[_Choice]:
-    """Every whole driver on offer that serves the GPUs."""
+    """Yield each available driver that supports the host's GPUs and has all its required packages in the repository."""
     have, old = host.read(Packages).names, driver_set.installed_version(host)
     old_recipes = driver_set.recipes_for(desired, host, old.major) if old else []
     desktop = desired["nvidia_driver_desktop"] or any(
         have & set(recipe.desktop.values()) for recipe in old_recipes
     )
-    # Ubuntu has each branch for servers and for desktops, and a host stays with its kind.
-    on_plain_names = bool(old) and not any(
+    # Ubuntu packages each driver branch twice, with and without "-server". Prefer the variant that the host has now.
+    has_desktop_variant = bool(old) and not any(
         "-server" in package.name for package in packages.core_packages(host)
     )
     for version, names in available.items():
@@ -143,12 +151,15 @@ def _choices(
             continue
         if driver_services.wants_fabric(desired, host) and not driver_services.FABRIC_MANAGER.packages(names):
             continue
-        stays = driver_set.is_prebuilt(host) and (version, module) == (old, driver_set.installed_module(host))
+        keeps_prebuilt = driver_set.is_prebuilt(host) and (version, module) == (
+            old,
+            driver_set.installed_module(host),
+        )
         recipes = driver_set.recipes_for(desired, host, version.major)
-        for recipe in reversed(recipes) if on_plain_names else recipes:
+        for recipe in reversed(recipes) if has_desktop_variant else recipes:
             needed = recipe.required(module, desktop)
-            prebuilt: dict[str, str] | None = {} if stays else None
-            if not stays and driver_prebuilt.has_signed_modules(host):
+            prebuilt: dict[str, str] | None = {} if keeps_prebuilt else None
+            if not keeps_prebuilt and driver_prebuilt.has_signed_modules(host):
                 is_server = "-server" in recipe.compute[0]
                 prebuilt = driver_prebuilt.signed_modules(host, offers, version.major, is_server, module)
                 newest = max((v for v in available if recipe.compute[0] in available[v]), default=None)
@@ -175,18 +186,18 @@ def _choose(desired: Desired, host: Host, offers: Sequence[Offer], available: Av
             choice.version,
         )
 
-    fitting = [choice for choice in choices if not wanted or choice.version.matches(wanted)]
-    is_sound = old and not driver_set.version_fault(desired, host)
-    if old and is_sound:
-        # A repair that nobody asked to change the driver neither lowers it nor leaves its branch.
-        fitting = [
-            choice for choice in fitting if choice.version >= old and choice.version.major == old.major
+    matching = [choice for choice in choices if not wanted or choice.version.matches(wanted)]
+    is_acceptable = old and not driver_set.version_fault(desired, host)
+    if old and is_acceptable:
+        # The installed version is acceptable and only needs a repair, so never downgrade it or change its branch.
+        matching = [
+            choice for choice in matching if choice.version >= old and choice.version.major == old.major
         ]
-    if fitting:
-        return max(fitting, key=preference)
-    wanted = old if is_sound else wanted
+    if matching:
+        return max(matching, key=preference)
+    wanted = old if is_acceptable else wanted
     versions = sorted(choice.version for choice in choices)
-    # Every version of the branch that was asked for, and the newest of each other one.
+    # The error lists every version of the requested branch, and the newest version of each other branch.
     shown = {
         version if wanted and version.major == wanted.major else version.major: version
         for version in versions
@@ -194,22 +205,25 @@ def _choose(desired: Desired, host: Host, offers: Sequence[Offer], available: Av
     where = (
         "NVIDIA's repository"
         if repositories.driver_source(desired, host) == "nvidia"
-        else "The distribution's archive"
+        else "The distribution's repository"
     )
     others = (
-        f"It has {', '.join(map(str, shown.values()))}: set nvidia_driver_version to one."
+        f"It has {', '.join(map(str, shown.values()))}: set nvidia_driver_version to one of these versions."
         if shown
-        else "Try the other nvidia_driver_source."
+        else "Try the other value of nvidia_driver_source."
     )
-    kind = " with a prebuilt module for its kernel" if driver_prebuilt.has_signed_modules(host) else ""
+    kind = " with a prebuilt module for the host's kernel" if driver_prebuilt.has_signed_modules(host) else ""
     raise UserError(
         f"{where} has no driver {f'{wanted} ' if wanted else ''}for this host's GPUs{kind}. {others} "
-        "An exclude or a pin in the host's package settings can hide a version too."
+        "A dnf exclude or an apt pin on the host can also hide a version."
     )
 
 
-def _successor(name: str, old: int, new: int, offered: dict[str, str]) -> str | None:
-    """A package's name in another branch, where names hold the branch up to 580 and not after it."""
+def _name_in_branch(name: str, old: int, new: int, offered: dict[str, str]) -> str | None:
+    """Return the name that a driver package has in the branch `new`, or None if no such package is available.
+
+    Package names contain the branch number up to branch 580, and not in later branches.
+    """
     name, colon, architecture = name.partition(":")
     bare = re.sub(rf"-{old}(?![0-9.])", "", name)
     candidates = (
@@ -220,7 +234,7 @@ def _successor(name: str, old: int, new: int, offered: dict[str, str]) -> str | 
     return next((found for stem in candidates if (found := stem + colon + architecture) in offered), None)
 
 
-def _of_other_module(name: str, choice: _Choice, offered: dict[str, str]) -> bool:
+def _is_for_other_module_type(name: str, choice: _Choice, offered: dict[str, str]) -> bool:
     if name in choice.recipe.required(choice.module, desktop=True):
         return False
     if name in (*choice.recipe.module.values(), *choice.recipe.desktop.values()) or name.startswith(
@@ -232,12 +246,15 @@ def _of_other_module(name: str, choice: _Choice, offered: dict[str, str]) -> boo
 
 
 def _removable(host: Host) -> list[str]:
-    """The driver's packages, and those that go with it under versions of their own."""
-    beside = {*driver_set.module_packages(host), *(service.program for service in driver_services.SERVICES)}
-    return sorted({p.name for p in host.read(Packages).installed if p.driver or p.name in beside})
+    """Return the installed packages that a driver change may remove.
+
+    These are the driver's packages, and the kernel module and service packages that have their own version numbers.
+    """
+    related = {*driver_set.module_packages(host), *(service.program for service in driver_services.SERVICES)}
+    return sorted({p.name for p in host.read(Packages).installed if p.driver or p.name in related})
 
 
-def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Transaction:
+def _complete_driver_transaction(desired: Desired, host: Host, offers: Sequence[Offer]) -> Transaction:
     source, uses_apt = repositories.driver_source(desired, host), platform_of(host).manager == "apt"
     available = _offers_by_version(offers, source)
     choice = _choose(desired, host, offers, available)
@@ -247,23 +264,26 @@ def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Tran
     required = choice.recipe.required(choice.module, choice.desktop)
     names = [*required, *choice.recipe.optional, *driver_services.services_in(desired, host, offered)]
     for package in old:
-        successor = _successor(package.name, package.driver.major if package.driver else 0, branch, offered)
-        if successor and not _of_other_module(successor, choice, offered):
+        successor = _name_in_branch(
+            package.name, package.driver.major if package.driver else 0, branch, offered
+        )
+        if successor and not _is_for_other_module_type(successor, choice, offered):
             names.append(successor)
-    # A package can take over what another had, which stays on offer all the same.
-    barred = {
+    # Skip packages that conflict with a required package. A repository still lists a package after another replaced
+    # it.
+    excluded = {
         name
         for offer in offers
         if offer.name in required and offer.version == offered.get(offer.name)
         for name in offer.conflicts
     } - set(required)
     if choice.prebuilt is not None:
-        barred.add(choice.recipe.module[choice.module])
+        excluded.add(choice.recipe.module[choice.module])
     any_version = {offer.name for offer in offers if not offer.driver}
     install = {
         name: offered.get(name, "")
         for name in names
-        if (name in offered or name in any_version) and name not in barred
+        if (name in offered or name in any_version) and name not in excluded
     }
     install |= (
         dict.fromkeys(build_needs.for_dkms(host, offers), "") if choice.prebuilt is None else choice.prebuilt
@@ -277,7 +297,7 @@ def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Tran
         for package in old
         if package.name not in install
         and not packages.is_companion(package.name)
-        and (package.driver != choice.version or _of_other_module(package.name, choice, offered))
+        and (package.driver != choice.version or _is_for_other_module_type(package.name, choice, offered))
     ]
     programs = [service.program for service in driver_services.SERVICES]
     remove += [
@@ -285,13 +305,13 @@ def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Tran
         for package in host.read(Packages).installed
         if package.name not in install and (package.transitional or package.name in programs)
     ]
-    # Its pin would outlast the change, and take the driver back at the next upgrade.
+    # Remove NVIDIA's pinning package for another version. Its pin would restore the old driver at the next upgrade.
     pins = {
         name: Version.find(name) for name in host.read(Packages).names if name.startswith(packages.PINNING)
     }
     remove += [name for name, pinned in pins.items() if pinned and not choice.version.matches(pinned)]
     remove += driver_prebuilt.replaced_modules(host, choice.prebuilt) if choice.prebuilt else []
-    # NVIDIA's repository may have the archive's driver too, with another revision.
+    # NVIDIA's repository may have the same driver version as the distribution, with a different package revision.
     builds = f"{choice.version}-*" if source == "nvidia" else offered[choice.recipe.compute[0]]
     others = [f"*-{version}" for version in sorted(available) if version != choice.version]
     return Transaction(
@@ -301,7 +321,8 @@ def _whole_driver(desired: Desired, host: Host, offers: Sequence[Offer]) -> Tran
         exclude=[] if uses_apt else others,
         moves_driver=True,
         removable=_removable(host),
-        # What replaces a driver that was found on the host is not ours to take away.
+        # Record the packages for `state: absent` to remove, unless they replace a driver that debuglab did not
+        # install.
         record=not old
         or any(package.name in (recorded_packages(host, "nvidia_driver") or ()) for package in old),
     )

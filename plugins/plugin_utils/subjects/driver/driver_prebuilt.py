@@ -1,7 +1,7 @@
-"""Ubuntu's prebuilt, signed modules.
+"""Choose Ubuntu's prebuilt, signed NVIDIA kernel modules.
 
-Each is for one kernel and one driver, and the archive builds only the newest driver of a branch for its
-newest kernel. So kernel and driver are held together, and move together.
+Each module package is built for one kernel and one driver version. For its newest kernel, Ubuntu builds only the
+newest driver of each branch. So debuglab holds the kernel and the driver together, and upgrades them together.
 """
 
 import re
@@ -15,7 +15,8 @@ from ...platform.linux.kernel import Kernels
 from ...platform.linux.packages import Offer, Package, Packages
 from .driver_set import installed_module, is_prebuilt, module_packages
 
-# It ends in a kernel's release, or in a flavour such as generic-hwe-24.04, whose newest kernel it follows.
+# A module package's name ends in a kernel release, or in a flavour such as generic-hwe-24.04. A package with a
+# flavour in its name depends on the module for the newest kernel of that flavour.
 _MODULE = re.compile(r"linux-modules-nvidia-(?P<branch>\d+)(?P<server>-server)?(?:-open)?-(?P<kernel>.+)")
 _KERNEL_PARTS = ("linux", "linux-image", "linux-headers", "linux-modules-extra", "linux-tools")
 
@@ -28,8 +29,8 @@ def has_signed_modules(host: Host) -> bool:
     return is_prebuilt(host) and bool(_modules(host))
 
 
-def kernel_followers(host: Host) -> list[Package]:
-    """The installed packages that would bring a newer kernel, or its module."""
+def kernel_metapackages(host: Host) -> list[Package]:
+    """Return the installed metapackages whose upgrade would install a newer kernel or a newer prebuilt module."""
     if not has_signed_modules(host):
         return []
     have = host.read(Packages)
@@ -46,7 +47,7 @@ def _name(branch: int, is_server: bool, module: str | None, kernel: str) -> str:
 
 
 def _abi(version: str) -> list[int]:
-    """6.8.0-50 of a kernel's release, or of the version of any of its packages."""
+    """Return the kernel ABI numbers, such as 6.8.0-50, from a kernel release or from a kernel package's version."""
     return natural_order(version)[:4]
 
 
@@ -57,7 +58,10 @@ def _newest(offers: Sequence[Offer], name: str) -> str | None:
 def signed_modules(
     host: Host, offers: Sequence[Offer], branch: int, is_server: bool, module: str
 ) -> dict[str, str] | None:
-    """The modules of a branch's newest driver, with their kernel. None if the next boot would lack one."""
+    """Return the packages to install for the prebuilt modules of a branch's newest driver, with the matching kernel.
+
+    Return None if the kernel that boots next would have no NVIDIA module.
+    """
     release, install = host.read(Kernels).next.release, {}
     flavours = {found["kernel"] for found in _modules(host) if not found["kernel"][0].isdigit()}
     for kernel in sorted(flavours) or [release]:
@@ -68,15 +72,19 @@ def signed_modules(
     abis = list(map(_abi, install.values()))
     if max(abis) < _abi(release):
         return None
-    for package in kernel_followers(host) if flavours else ():
-        fitting = [offer for offer in offers if _abi(offer.version) in abis]
-        if not _MODULE.fullmatch(package.name) and (version := _newest(fitting, package.name)):
+    for package in kernel_metapackages(host) if flavours else ():
+        matching = [offer for offer in offers if _abi(offer.version) in abis]
+        if not _MODULE.fullmatch(package.name) and (version := _newest(matching, package.name)):
             install[package.name] = version
     return install
 
 
 def replaced_modules(host: Host, install: dict[str, str]) -> list[str]:
-    """Older kernels get no module of a newer driver. That of the new kernel may only need an upgrade."""
+    """Return the installed prebuilt module packages that must be removed when the packages in `install` are installed.
+
+    Ubuntu builds no module of a newer driver for older kernels. The package for the new kernel stays, because an
+    upgrade may be enough for it.
+    """
     abis = [_abi(version) for name, version in install.items() if _MODULE.fullmatch(name)]
     prefixes = {name.removesuffix(match["kernel"]) for name in install if (match := _MODULE.fullmatch(name))}
     return [
@@ -88,19 +96,21 @@ def replaced_modules(host: Host, install: dict[str, str]) -> list[str]:
 
 
 def module_for_next_kernel(host: Host, offers: Sequence[Offer], version: Version) -> str:
-    """For a kernel that was installed without it."""
+    """Return the name of the prebuilt module package for a next-boot kernel that was installed without the module."""
     release, is_server = host.read(Kernels).next.release, any(found["server"] for found in _modules(host))
     name = _name(version.major, is_server, installed_module(host), release)
     common = f"nvidia-kernel-common-{version.major}{'-server' * is_server}"
     newest = max((o.driver for o in offers if o.name == common and o.driver), default=version)
     if newest > version:
         raise UserError(
-            f"Kernel {release} boots next and has no module. Ubuntu builds its modules for driver {newest}, "
-            f'and this host has {version}. Set nvidia_driver_version: "{newest}", or remove that kernel.'
+            f"Kernel {release} boots next and has no NVIDIA module. Ubuntu builds its modules for "
+            f"driver {newest}, and this host has driver {version}. Set nvidia_driver_version: "
+            f'"{newest}", or remove that kernel.'
         )
     if not _newest(offers, name):
         raise UserError(
-            f"Kernel {release} boots next and has no module, and no repository has {name}. "
-            "Set nvidia_driver_version to a branch that has one, or remove that kernel."
+            f"Kernel {release} boots next and has no NVIDIA module, and no repository has {name}. Set "
+            "nvidia_driver_version to a branch that has a module for that kernel, or remove that "
+            "kernel."
         )
     return name

@@ -1,8 +1,9 @@
-"""The fabric manager and IMEX. Their packages are renamed often, so each is known by a pattern.
+"""Find the packages of NVIDIA's fabric manager and IMEX services.
 
-Up to branch 610 one package has the program, at the driver's version. From 620 a library has that version,
-and the program is in a package with versions of its own. The names are those that
-NVIDIA/gpu-driver-container installs.
+NVIDIA often renames these packages, so they are matched by regular expressions. Up to driver branch 610, one
+package has the program, and that package has the driver's version. From branch 620, a library package has the
+driver's version, and the program's package has its own version numbers. The names are taken from
+NVIDIA/gpu-driver-container.
 """
 
 import re
@@ -25,15 +26,18 @@ _NVSWITCH_CLASS = 0x0680
 
 @dataclass(frozen=True)
 class Service:
-    whole: str
+    single_package: str
     library: str
     program: str
 
     def packages(self, names: Collection[str]) -> list[str]:
-        """The service among the packages of one driver. The first has the driver's version."""
-        for pattern, beside in ((self.library, [self.program]), (self.whole, [])):
+        """Return this service's packages, given the package names of one driver version.
+
+        The first package in the result has the same version as the driver.
+        """
+        for pattern, extra in ((self.library, [self.program]), (self.single_package, [])):
             if found := [name for name in names if re.fullmatch(pattern, name)]:
-                return [min(found, key=len), *beside]
+                return [min(found, key=len), *extra]
         return []
 
 
@@ -66,7 +70,10 @@ def _subnet_manager(host: Host) -> tuple[str, ...]:
 
 
 def lacks_umad(desired: Desired, host: Host) -> bool:
-    """On NVLink 5 the fabric manager fails without this module, which does not load by itself."""
+    """Return True if the fabric manager needs the ib_umad kernel module, and the module is not loaded.
+
+    On NVLink 5 systems the fabric manager fails without ib_umad, and nothing loads ib_umad automatically.
+    """
     if not (desired.wants("nvidia_driver") and wants_fabric(desired, host)):
         return False
     return bool(host.read(Fabric).managed_switch) and not host.read(Fabric).has_umad
@@ -88,8 +95,8 @@ def fabric_faults(host: Host, version: Version) -> list[str]:
 
 
 def services_in(desired: Desired, host: Host, offered: Collection[str]) -> list[str]:
-    """Of one driver's packages, those of the services that the host has or needs."""
+    """Return the fabric manager and IMEX packages to install with a driver, if the host has or needs the service."""
     have, needs_fabric = [package.name for package in driver_packages(host)], wants_fabric(desired, host)
-    due = [s for s in SERVICES if s.packages(have) or (needs_fabric and s is FABRIC_MANAGER)]
-    names = [name for service in due for name in service.packages(offered)]
+    wanted = [s for s in SERVICES if s.packages(have) or (needs_fabric and s is FABRIC_MANAGER)]
+    names = [name for service in wanted for name in service.packages(offered)]
     return [*names, *(_subnet_manager(host) if needs_fabric else ())]

@@ -1,4 +1,4 @@
-"""The driver's packages: which are installed, and which make a whole driver."""
+"""Find out which driver packages are installed, and which packages a complete driver needs."""
 
 import re
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class Recipe:
         return [*self.compute, self.module[module], *([self.desktop[module]] if desktop else [])]
 
 
-def _serves(row: dict[str, Any], source: str, branch: int) -> bool:
+def _row_applies(row: dict[str, Any], source: str, branch: int) -> bool:
     return bool(row["repository"] == source and row.get("first", 0) <= branch <= row.get("last", branch))
 
 
@@ -47,13 +47,16 @@ def recipes_for(desired: Desired, host: Host, branch: int) -> list[Recipe]:
             {kind: name.format(branch=branch) for kind, name in row["desktop"].items()},
         )
         for row in load_table("linux_packages")["drivers"]
-        if row["family"] == family and _serves(row, source, branch)
+        if row["family"] == family and _row_applies(row, source, branch)
     ]
 
 
 @remembered
 def installed_version(host: Host) -> Version | None:
-    """Of a mixed set, the version that is loaded, or else the newest."""
+    """Return the version of the installed driver packages.
+
+    If the packages have different versions, return the version of the loaded kernel module, or else the newest.
+    """
     versions = {package.driver for package in core_packages(host) if package.driver}
     loaded = host.read(DriverFiles).loaded
     return loaded if loaded in versions else max(versions, default=None)
@@ -70,20 +73,23 @@ def module_packages(host: Host) -> list[str]:
 
 
 def has_akmod(host: Host) -> bool:
-    """Whether akmods builds the module, which it does for each kernel at its first boot at the latest."""
+    """Return True if akmods builds NVIDIA's kernel module. akmods builds it no later than a new kernel's first boot."""
     return any(name.startswith("akmod-") for name in module_packages(host))
 
 
 def installed_module(host: Host) -> str | None:
     names, found = module_packages(host), host.read(DriverFiles)
-    # RPM Fusion has one package for both kinds, which chooses as it builds.
+    # RPM Fusion has one package for the open and the proprietary module, and chooses between them at build time.
     if has_akmod(host) and found.loaded:
         return found.loaded_module
     return None if not names else "open" if any("open" in name for name in names) else "proprietary"
 
 
 def is_prebuilt(host: Host) -> bool:
-    """Whether the module comes built and signed, as Ubuntu's and Red Hat's do, and not through DKMS."""
+    """Return True if NVIDIA's kernel module does not come from DKMS.
+
+    For example, Ubuntu and Red Hat ship modules that are already built and signed.
+    """
     names = module_packages(host)
     return bool(names) and not any("dkms" in name for name in names)
 
@@ -94,7 +100,7 @@ def generations_on_bus(host: Host) -> list[Generation | None]:
 
 
 def objection(host: Host, branch: int, module: str) -> str | None:
-    """Why this driver can't serve the host's GPUs."""
+    """Return the reason why this driver branch and kernel module type can't support the host's GPUs, or None."""
     last = load_table("linux_packages")["last_proprietary_branch"]
     for generation in filter(None, generations_on_bus(host)):
         if generation.last_driver and branch > generation.last_driver.major:
@@ -113,7 +119,7 @@ def objection(host: Host, branch: int, module: str) -> str | None:
 
 
 def first_branch(generation: Generation) -> int:
-    """That of the first toolkit for the generation."""
+    """Return the oldest driver branch for a GPU generation: the branch of the first CUDA toolkit that supports it."""
     release = generation.first_toolkit and toolkit_release(generation.first_toolkit)
     return release.linux_driver.major if release else 0
 
@@ -139,11 +145,14 @@ def version_fault(desired: Desired, host: Host) -> str | None:
 
 
 @remembered
-def set_fault(desired: Desired, host: Host, version: Version) -> str | None:
-    """What keeps the installed packages from being one whole driver of the wanted kind."""
+def package_set_fault(desired: Desired, host: Host, version: Version) -> str | None:
+    """Return what is wrong with the installed driver packages, or None if nothing is wrong.
+
+    The packages must be complete, all have one version, and have the wanted module type (open or proprietary).
+    """
     core, module = core_packages(host), wanted_module(desired, host, version.major)
-    if odd := [f"{package.name} {package.driver}" for package in core if package.driver != version]:
-        return f"a mixed set: {version}, but {', '.join(odd)}"
+    if mismatched := [f"{package.name} {package.driver}" for package in core if package.driver != version]:
+        return f"a mixed set: {version}, but {', '.join(mismatched)}"
     if installed_module(host) not in (module, None):
         return f"driver {version} with the {installed_module(host)} module"
     if unfinished := [package.name for package in core if package.unfinished]:
@@ -164,6 +173,6 @@ def lacking_packages(desired: Desired, host: Host, version: Version) -> list[str
 
 
 def has_next_module(host: Host) -> bool:
-    """Whether the kernel that boots next has whole modules of the installed driver."""
+    """Return True if the kernel that boots next has all the kernel modules of the installed driver version."""
     kernels = host.read(Kernels)
     return bool(kernels.next.module_written) and not kernels.module_faults(installed_version(host))

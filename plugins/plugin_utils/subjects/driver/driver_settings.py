@@ -1,4 +1,4 @@
-"""What goes with the driver's packages: modprobe's files, the module for the next kernel, and services."""
+"""Declare the driver's settings (modprobe files and the fabric manager's unit), and decide what DKMS must build."""
 
 import re
 from typing import TypedDict
@@ -21,11 +21,11 @@ def _options(desired: Desired) -> Options | None:
 
 
 class _NovaBlacklist(Blacklist):
-    """Few kernels have nouveau's successor, and the others need no file."""
+    """Blacklist nova, the successor of nouveau, but only if the kernel has nova. Most kernels need no such file."""
 
     def can_be_set(self, host: Host) -> bool:
-        is_at_issue = host.read(Kernels).next.has_nova or self.file in host.read(Files).contents
-        return super().can_be_set(host) and is_at_issue
+        is_relevant = host.read(Kernels).next.has_nova or self.file in host.read(Files).contents
+        return super().can_be_set(host) and is_relevant
 
 
 # Most driver packages blacklist nouveau themselves.
@@ -39,15 +39,15 @@ NOUVEAU = Blacklist(
 NOVA = _NovaBlacklist(
     name="nova_core", role="nvidia_driver", file="/etc/modprobe.d/debuglab-nova.conf", wanted=always
 )
-RIVALS = (NOUVEAU, NOVA)
+CONFLICTING_DRIVERS = (NOUVEAU, NOVA)
 OPTIONS = ModuleOptions(
     name="the module's options",
     role="nvidia_driver",
     file="/etc/modprobe.d/debuglab-nvidia.conf",
     wanted=_options,
 )
-SETTINGS = (*RIVALS, OPTIONS)
-# Only on a host with NVSwitches.
+SETTINGS = (*CONFLICTING_DRIVERS, OPTIONS)
+# This unit is used only on a host with NVSwitches.
 FABRIC = Unit(name="nvidia-fabricmanager.service", role="nvidia_driver", wanted=always)
 
 

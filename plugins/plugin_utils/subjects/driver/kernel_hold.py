@@ -1,4 +1,4 @@
-"""The hold that keeps an upgrade from bringing a new kernel."""
+"""Hold the kernel packages, so that a system upgrade does not install a new kernel."""
 
 import re
 
@@ -9,8 +9,8 @@ from ...platform.linux.exact_hold import ExactHold
 from ...platform.linux.packages import Package, Packages
 
 KERNEL_HOLD = ExactHold("kernel")
-# With apt, a new kernel comes through a package that has only a flavour in its name.
-_BRINGS_A_KERNEL = re.compile(
+# With apt, a new kernel is installed by a metapackage, whose name has a flavour (such as generic) and no version.
+_KERNEL_PACKAGE = re.compile(
     r"linux-(image|headers|modules-extra|tools)-(?!unsigned|common)[a-z].*"
     r"|kernel(-64k)?(-core|-modules(-core|-extra)?|-devel(-matched)?)?"
 )
@@ -21,15 +21,15 @@ def holds_kernel(desired: Desired) -> bool:
 
 
 def kernel_packages(desired: Desired, host: Host) -> list[Package]:
-    """Those to hold. rpm keeps several kernels under one name, and the newest counts."""
+    """Return the kernel packages to hold. If rpm has several versions of a package installed, return the newest."""
     installed = host.read(Packages).installed if holds_kernel(desired) else ()
-    # Ubuntu's linux-generic stands above linux-image-generic.
-    tops = {
+    # Also hold Ubuntu's top-level metapackages, such as linux-generic, which depends on linux-image-generic.
+    top_level = {
         package.name.replace("linux-image-", "linux-") for package in installed if "-image-" in package.name
     }
     newest = {
         package.name: package
         for package in sorted(installed, key=lambda package: natural_order(package.version))
-        if _BRINGS_A_KERNEL.fullmatch(package.name) or package.name in tops
+        if _KERNEL_PACKAGE.fullmatch(package.name) or package.name in top_level
     }
     return list(newest.values())

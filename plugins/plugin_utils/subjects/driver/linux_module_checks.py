@@ -1,4 +1,4 @@
-"""Linux: whether the installed driver is the one that runs, and will be after the next boot."""
+"""Check on Linux that the installed driver's kernel module is loaded now, and will load after the next boot."""
 
 from ....module_utils.gpu_modes import bus_address
 from ...core.check import LINUX, Findings, blocked, check, drift, guard, ok, pending, unknown
@@ -13,24 +13,24 @@ from ...platform.linux.systems import is_machine
 from . import driver_set
 from .driver_change import will_use_dkms
 from .driver_prebuilt import has_signed_modules
-from .driver_settings import OPTIONS, RIVALS, dkms_build
-from .linux_package_checks import on_whole_driver
+from .driver_settings import CONFLICTING_DRIVERS, OPTIONS, dkms_build
+from .linux_package_checks import needs_complete_driver
 
 
 @check(
     "driver.nouveau",
     role="nvidia_driver",
     systems=LINUX,
-    why="If nouveau or its successor nova takes a GPU first, NVIDIA's module can't have it.",
+    why="If the nouveau driver, or its successor nova, binds to a GPU first, NVIDIA's driver can't use that GPU.",
 )
-@on_whole_driver
+@needs_complete_driver
 def nouveau(desired: Desired, host: Host, version: Version) -> Findings:
-    for rival in (rival for rival in RIVALS if rival.can_be_set(host)):
-        expected, bans = f"{rival.name} blacklisted", rival.lines(host)
-        if faults := rival.faults(desired, host):
-            yield drift(expected, faults if bans else "nothing blacklists it")
+    for other in (other for other in CONFLICTING_DRIVERS if other.can_be_set(host)):
+        expected, lines = f"{other.name} blacklisted", other.lines(host)
+        if faults := other.faults(desired, host):
+            yield drift(expected, faults if lines else "nothing blacklists it")
         else:
-            yield ok(expected, f"by {bans[0].file}")
+            yield ok(expected, f"by {lines[0].file}")
 
 
 @check(
@@ -38,9 +38,9 @@ def nouveau(desired: Desired, host: Host, version: Version) -> Findings:
     effects=(Effect.NEEDS_REBOOT,),
     role="nvidia_driver",
     systems=LINUX,
-    why="The kernel module reads its options only when it is loaded.",
+    why="NVIDIA's kernel module reads its options only when it is loaded, so changed options need a reboot.",
 )
-@on_whole_driver
+@needs_complete_driver
 def module_options(desired: Desired, host: Host, version: Version) -> Findings:
     return OPTIONS.findings(desired, host)
 
@@ -50,14 +50,15 @@ def module_options(desired: Desired, host: Host, version: Version) -> Findings:
     kind=Kind.BOOT,
     role="nvidia_driver",
     systems=LINUX,
-    why="A kernel that was installed without its headers gets no module, and the GPUs are gone after the next boot.",
+    why="If the kernel that boots next has no NVIDIA module, the GPUs are unusable after a reboot. This "
+    "happens when a kernel is installed without its headers.",
 )
-@on_whole_driver
+@needs_complete_driver
 def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
     kernel = host.read(Kernels).next
-    expected = f"a module for {kernel.release}, which boots next"
+    expected = f"an NVIDIA module for {kernel.release}, which boots next"
     if driver_set.has_next_module(host):
-        yield ok(expected, "there")
+        yield ok(expected, "present")
     elif kernel.module_written:
         faults = host.read(Kernels).module_faults(version)
         remedy = f"Build or install NVIDIA's modules of driver {version} for {kernel.release}."
@@ -65,7 +66,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
     elif has_signed_modules(host):
         yield drift(expected, "none: its prebuilt module is not installed")
     elif driver_set.has_akmod(host) and kernel.headers:
-        yield ok(expected, "akmods builds it at that boot")
+        yield ok(expected, "akmods will build the module when that kernel boots")
     elif driver_set.is_prebuilt(host):
         yield blocked(expected, "none", f"Install the prebuilt NVIDIA module package for {kernel.release}.")
     elif not kernel.headers:
@@ -84,29 +85,30 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
     kind=Kind.CUDA,
     needs="nvidia_driver",
     systems=LINUX,
-    why="Libraries work only with the kernel module of their own version; otherwise: Driver/library version mismatch.",
-    remedy="Read the NVRM and nouveau lines in the kernel's log, rebuild the initramfs, and reboot.",
+    why="NVIDIA's libraries work only with a kernel module of the same version. Otherwise programs fail "
+    'with "Driver/library version mismatch".',
+    remedy="Look for lines with NVRM or nouveau in the kernel log (`dmesg`). Then rebuild the initramfs, and reboot.",
 )
-@on_whole_driver
+@needs_complete_driver
 def loaded(desired: Desired, host: Host, version: Version) -> Findings:
     found, kernels, gpus = host.read(DriverFiles), host.read(Kernels), host.read(PciBus).gpus
     module = driver_set.installed_module(host)
     expected = f"the {module} module {version} loaded"
-    rivals = [rival for rival in RIVALS if rival.can_be_set(host)]
-    taken = next((rival.name for rival in RIVALS if not rival.now(host)), None)
-    if (found.loaded, found.loaded_module) == (version, module) and not taken:
+    others = [other for other in CONFLICTING_DRIVERS if other.can_be_set(host)]
+    loaded_other = next((other.name for other in CONFLICTING_DRIVERS if not other.now(host)), None)
+    if (found.loaded, found.loaded_module) == (version, module) and not loaded_other:
         yield ok(expected, "loaded")
         return
-    # A reboot can help only once these two are settled.
+    # A reboot helps only if the next kernel has NVIDIA's module, and nouveau and nova are blacklisted.
     if (
         not gpus
         or not driver_set.has_next_module(host)
-        or not all(rival.after_boot(host) for rival in rivals)
+        or not all(other.after_boot(host) for other in others)
     ):
         return
     state = (
-        f"{taken} has the GPUs"
-        if taken
+        f"{loaded_other} has the GPUs"
+        if loaded_other
         else f"the {found.loaded_module} module {found.loaded} is loaded"
         if found.loaded
         else "none is loaded"
@@ -114,12 +116,14 @@ def loaded(desired: Desired, host: Host, version: Version) -> Findings:
     changes = (
         kernels.next.module_written,
         kernels.next.initramfs_written,
-        *(ban.written for rival in rivals for ban in rival.lines(host)),
+        *(line.written for other in others for line in other.lines(host)),
     )
     secure_boot = host.read(SecureBoot)
     if secure_boot.enabled and secure_boot.enrolled is False and not driver_set.is_prebuilt(host):
         yield blocked(
-            expected, f"{state}, and Secure Boot does not trust the new one's key", _enrolment(secure_boot)
+            expected,
+            f"{state}, and Secure Boot does not trust the new one's key",
+            _enrolment_remedy(secure_boot),
         )
     elif kernels.since_boot(*changes) or driver_moved_in_this_boot(host):
         yield pending(expected, state)
@@ -127,10 +131,13 @@ def loaded(desired: Desired, host: Host, version: Version) -> Findings:
         yield blocked(expected, f"{state}, although the host has booted since the install")
 
 
-def _enrolment(secure_boot: SecureBoot) -> str:
-    make = "" if secure_boot.certificate else "Install dkms and have it make its signing key. "
+def _enrolment_remedy(secure_boot: SecureBoot) -> str:
+    make = "" if secure_boot.certificate else "Install dkms and let it create its signing key. "
     certificate = secure_boot.certificate or "CERTIFICATE"
-    return f"{make}Run `mokutil --import {certificate}`, reboot, and confirm at the console; or turn Secure Boot off."
+    return (
+        f"{make}Run `mokutil --import {certificate}`, reboot, and confirm the key at the console. Or turn "
+        "Secure Boot off."
+    )
 
 
 @guard(
@@ -139,8 +146,9 @@ def _enrolment(secure_boot: SecureBoot) -> str:
     needs="nvidia_driver",
     systems=LINUX,
     stops=("driver.version", "driver.packages", "driver.next_kernel", "driver.fabric_manager"),
-    why="Under Secure Boot DKMS's module loads only if its key is enrolled, which takes a person at the console.",
-    remedy="Enrol DKMS's key with `mokutil --import`, or turn Secure Boot off.",
+    why="With Secure Boot, a kernel module that DKMS built loads only if DKMS's signing key is enrolled. "
+    "A person must confirm the enrolment at the console.",
+    remedy="Enrol DKMS's signing key with `mokutil --import`, or turn Secure Boot off.",
 )
 def secure_boot_guard(desired: Desired, host: Host) -> Findings:
     state, expected = host.read(SecureBoot), "DKMS's signing key enrolled"
@@ -150,7 +158,7 @@ def secure_boot_guard(desired: Desired, host: Host) -> Findings:
         yield unknown(expected, "only root can read the enrolled keys")
     elif state.enabled and not state.enrolled:
         found = f"{state.certificate} is not" if state.certificate else "there is no such key"
-        yield blocked(expected, f"Secure Boot is on, and {found}", _enrolment(state))
+        yield blocked(expected, f"Secure Boot is on, and {found}", _enrolment_remedy(state))
 
 
 @check(
@@ -158,28 +166,35 @@ def secure_boot_guard(desired: Desired, host: Host) -> Findings:
     kind=Kind.GPU,
     systems=LINUX,
     follows=("nvidia_driver",),
-    why="A GPU that is on the PCI bus and not in nvidia-smi has failed, or the loaded module does not serve it.",
-    remedy="Read the NVRM lines in the kernel's log, and power-cycle the host.",
+    why="If a GPU is on the PCI bus but nvidia-smi does not list it, the GPU has failed or the loaded "
+    "driver does not support it.",
+    remedy="Look for lines with NVRM in the kernel log (`dmesg`), and power-cycle the host.",
 )
 def gpu_visible(desired: Desired, host: Host) -> Findings:
     smi = host.read(SmiRun).smi
-    # A container or a batch job is shown only the GPUs that it was given.
+    # A container or a batch job sees only the GPUs that were assigned to it.
     if not (smi and is_machine(host) and desired.is_administered):
         return
     listed = {bus_address(gpu.bus_id) for gpu in smi.gpus}
-    # One that is bound to vfio-pci is meant for a virtual machine.
+    # Skip GPUs that are bound to another driver, such as vfio-pci for a virtual machine.
     on_bus = [
         device
         for device in host.read(PciBus).gpus
-        if device.driver in ("nvidia", None) or any(rival.is_named(device.driver) for rival in RIVALS)
+        if device.driver in ("nvidia", None)
+        or any(other.is_named(device.driver) for other in CONFLICTING_DRIVERS)
     ]
     missing = {
         device.bus_id: f"{device.bus_id} (10de:{device.device_id:04x})"
         for device in on_bus
         if bus_address(device.bus_id) not in listed
     }
-    expected = "every GPU of the PCI bus in nvidia-smi"
+    expected = "nvidia-smi lists every GPU on the PCI bus"
     if missing:
-        yield blocked(expected, f"it lacks {', '.join(missing.values())}", gpus=missing)
+        yield blocked(
+            expected,
+            f"it lacks {', '.join(missing.values())}",
+            gpus=missing,
+            found=f"nvidia-smi does not list {', '.join(missing.values())}",
+        )
     else:
         yield ok(expected, str(len(on_bus)))

@@ -1,4 +1,4 @@
-"""Linux: the driver's packages. Each check skips a fault that another one names."""
+"""Check the driver's packages on Linux. Each check skips the problems that another check already reports."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -33,49 +33,59 @@ from ...platform.linux.transaction import recorded_packages
 from .. import repositories
 from . import driver_services, driver_set, server_services
 from .driver_change import has_debugger_library
-from .driver_hold import held_set, hold_files, lacks_lock_plugin
+from .driver_hold import hold_files, lacks_lock_plugin, packages_to_hold
 from .driver_settings import FABRIC, MODULE_OPTION, SETTINGS
 from .kernel_hold import KERNEL_HOLD
 
-_OF_THE_SET = ("driver.version", "driver.packages")
+_PACKAGE_CHECKS = ("driver.version", "driver.packages")
 
 
-def _is_ours_to_manage(host: Host) -> bool:
+def _can_manage_driver(host: Host) -> bool:
     return is_machine(host) and find_platform(host) is not None
 
 
-def on_whole_driver(function: Callable[[Desired, Host, Version], Findings]) -> CheckFunction:
-    """For a check that can wait until the right packages are installed, unless the wrong ones are waived."""
+def needs_complete_driver(function: Callable[[Desired, Host, Version], Findings]) -> CheckFunction:
+    """Decorate a check so that it runs only when the right driver packages are installed.
+
+    If the packages are wrong but a waiver accepts that, the check runs too, and its drift must be fixed by hand.
+    """
 
     @wraps(function)
     def guarded(desired: Desired, host: Host) -> Findings:
-        version = driver_set.installed_version(host) if _is_ours_to_manage(host) else None
-        if version and _is_to_stay(desired, host):
+        version = driver_set.installed_version(host) if _can_manage_driver(host) else None
+        if version and _has_wanted_packages(desired, host):
             yield from function(desired, host, version)
-        elif version and not is_reported(desired, host, *_OF_THE_SET):
-            yield from (left_to_a_person(found, *_OF_THE_SET) for found in function(desired, host, version))
+        elif version and not is_reported(desired, host, *_PACKAGE_CHECKS):
+            yield from (
+                left_to_a_person(found, *_PACKAGE_CHECKS) for found in function(desired, host, version)
+            )
 
     return guarded
 
 
 def is_judged_by_role(desired: Desired, host: Host) -> bool:
-    """Whether the role's own checks know this driver. They don't know one from a runfile, for example."""
+    """Return True if the nvidia_driver role's checks cover the installed driver.
+
+    They cover only a driver from packages, and not, for example, a driver from NVIDIA's runfile.
+    """
     return (
         desired.wants("nvidia_driver")
-        and _is_ours_to_manage(host)
+        and _can_manage_driver(host)
         and bool(driver_set.installed_version(host))
     )
 
 
-def _is_to_stay(desired: Desired, host: Host) -> bool:
+def _has_wanted_packages(desired: Desired, host: Host) -> bool:
     version = driver_set.installed_version(host)
     return bool(
         version
-        and not (driver_set.version_fault(desired, host) or driver_set.set_fault(desired, host, version))
+        and not (
+            driver_set.version_fault(desired, host) or driver_set.package_set_fault(desired, host, version)
+        )
     )
 
 
-def _removal(host: Host, names: list[str]) -> str:
+def _removal_command(host: Host, names: list[str]) -> str:
     return f"{'dnf remove' if platform_of(host).manager == 'dnf' else 'apt-get purge'} {' '.join(names)}"
 
 
@@ -84,38 +94,43 @@ def _removal(host: Host, names: list[str]) -> str:
     needs="nvidia_driver",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="A driver that does not fit the GPUs installs without complaint, and then finds none of them.",
-    remedy="Leave nvidia_driver_version and nvidia_driver_module unset to get a driver that fits.",
+    why="A driver that does not support the host's GPUs installs without an error, and then finds no GPU.",
+    remedy="Leave nvidia_driver_version and nvidia_driver_module unset, so that debuglab chooses a driver "
+    "that supports the GPUs.",
 )
 def driver_compatible(desired: Desired, host: Host) -> Findings:
-    if not _is_ours_to_manage(host):
+    if not _can_manage_driver(host):
         return
-    expected, wanted = "a driver that serves every GPU", desired.version("nvidia_driver_version")
+    expected, wanted = "a driver that supports every GPU", desired.version("nvidia_driver_version")
     known = [generation for generation in driver_set.generations_on_bus(host) if generation]
     newest = min(
         (g.last_driver.major for g in known if g.last_driver),
         default=load_table("linux_packages")["last_proprietary_branch"],
     )
     branch = wanted.major if wanted else newest
-    if odd := [
+    if invalid := [
         option for option in desired["nvidia_driver_module_options"] if not MODULE_OPTION.fullmatch(option)
     ]:
         yield blocked(
-            "options such as NVreg_EnableMSI=1", repr(odd[0]), "Correct nvidia_driver_module_options."
+            "options such as NVreg_EnableMSI=1", repr(invalid[0]), "Correct nvidia_driver_module_options."
         )
-    elif not driver_set.recipes_for(desired, host, branch) and _is_to_stay(desired, host):
-        yield ok(expected, "the one that is installed, from a source that debuglab does not install from")
+    elif not driver_set.recipes_for(desired, host, branch) and _has_wanted_packages(desired, host):
+        yield ok(
+            expected, "the installed driver, which comes from a source that debuglab does not install from"
+        )
     elif not driver_set.recipes_for(desired, host, branch):
         found = (
             f"{repositories.driver_source(desired, host)} has no branch {branch} for {platform_of(host).name}"
         )
         yield blocked(expected, found, "Set nvidia_driver_source: nvidia, or another nvidia_driver_version.")
     elif reason := driver_set.objection(host, branch, driver_set.wanted_module(desired, host, branch)):
-        way_out = f'Set nvidia_driver_version: "{newest}".' if branch > newest and "last" in reason else ""
-        yield blocked(expected, f"branch {branch}, but {reason}", way_out)
+        remedy = f'Set nvidia_driver_version: "{newest}".' if branch > newest and "last" in reason else ""
+        yield blocked(expected, f"branch {branch}, but {reason}", remedy)
     else:
         yield ok(
-            expected, ", ".join(dict.fromkeys(generation.name for generation in known)) or "no GPU limits it"
+            expected,
+            ", ".join(dict.fromkeys(generation.name for generation in known))
+            or "no known GPU restricts the choice of driver",
         )
 
 
@@ -125,52 +140,65 @@ def driver_compatible(desired: Desired, host: Host) -> Findings:
     needs="nvidia_driver",
     systems=LINUX,
     stops=("nvidia_driver",),
-    why="Drivers from two sources overwrite each other's files, so one is never installed over another.",
-    remedy="Remove the driver that is not wanted, then run again.",
+    why="Drivers from different sources overwrite each other's files, so debuglab never installs a "
+    "driver over a driver from another source.",
+    remedy="Remove the unwanted driver, then run provision.yml again.",
 )
 def driver_source(desired: Desired, host: Host) -> Findings:
-    if not _is_ours_to_manage(host):
+    if not _can_manage_driver(host):
         return
     source, origins = repositories.driver_source(desired, host), repositories.origins(desired, host)
     expected, found = f"a driver from one source ({source})", host.read(DriverFiles)
     foreign = [name for origin, names in origins.items() if origin != source for name in names]
-    leave_it = "or set nvidia_driver_managed: false to keep it"
+    keep_hint = "or set nvidia_driver_managed: false to keep that driver"
     if found.runfile:
         yield blocked(
-            expected, "a driver from NVIDIA's runfile", f"Remove it with `nvidia-uninstall`, {leave_it}."
+            expected,
+            "a driver from NVIDIA's runfile",
+            f"Remove the driver with `nvidia-uninstall`, {keep_hint}.",
         )
     elif found.library and not packages.core_packages(host):
-        yield blocked(expected, f"driver {found.library}, which no package owns", f"Remove it, {leave_it}.")
+        yield blocked(
+            expected, f"driver {found.library}, which no package owns", f"Remove the driver, {keep_hint}."
+        )
     elif foreign:
         listing = [f"{origin}: {', '.join(names)}" for origin, names in sorted(origins.items())]
-        yield blocked(expected, listing, f"Run `{_removal(host, foreign)}`, or change nvidia_driver_source.")
+        yield blocked(
+            expected, listing, f"Run `{_removal_command(host, foreign)}`, or change nvidia_driver_source."
+        )
     else:
-        yield ok(expected, source if origins else "nothing in the way")
+        yield ok(expected, source if origins else "no other driver is installed")
 
 
 @check(
     "driver.left_alone",
     systems=LINUX,
-    why="Under WSL the driver is Windows' own, and the libraries of a Linux driver hide it.",
-    remedy="Remove the Linux driver's packages, and install only the toolkit.",
+    why="Under WSL, Windows provides the GPU driver. The libraries of a Linux driver would hide the "
+    "libraries from Windows.",
+    remedy="Remove the Linux driver's packages, and install only the CUDA toolkit.",
 )
 def driver_left_alone(desired: Desired, host: Host) -> Findings:
-    environment, expected = host.system.environment, "the driver of the machine underneath"
+    environment, expected = host.system.environment, "the driver of the underlying machine"
     if host.system.has_gpu_operator and not desired.manages("nvidia_driver"):
-        yield ok("the GPU Operator's driver", "left alone, with the GPUs' modes and the container toolkit")
+        yield ok(
+            "the GPU Operator's driver",
+            "left alone, and so are the GPU modes and the container toolkit",
+        )
     elif (
         environment == "wsl"
         and find_platform(host)
         and (names := [p.name for p in packages.core_packages(host)])
     ):
-        yield blocked(expected, f"a Linux driver: {', '.join(names)}", f"Run `{_removal(host, names)}`.")
+        yield blocked(
+            expected, f"a Linux driver: {', '.join(names)}", f"Run `{_removal_command(host, names)}`."
+        )
     elif not is_machine(host) and desired.wants("nvidia_driver"):
         wanted = desired.version("nvidia_driver_version")
         running = host.smi.driver_version if wanted else None
         if wanted and not (running and running.matches(wanted)):
-            why = f"A {environment} can't change the driver."
+            why = f"The driver can't be changed from inside this environment ({environment})."
             yield blocked(
-                f"driver {wanted}", f"driver {running}", "Change it on the machine underneath.", why
+                f"driver {wanted}", f"driver {running}", "Change the driver on the underlying machine.", why
             )
         else:
             yield ok(expected, f"left alone ({environment})")
@@ -184,14 +212,14 @@ def driver_left_alone(desired: Desired, host: Host) -> Findings:
     ),
     role="nvidia_driver",
     systems=LINUX,
-    why="The driver decides which toolkits run, and which GPUs the debugger can stop.",
+    why="The driver version decides which CUDA toolkits can run, and which GPUs can be debugged.",
 )
 def driver_version(desired: Desired, host: Host) -> Findings:
-    if not _is_ours_to_manage(host) or host.read(DriverFiles).runfile:
+    if not _can_manage_driver(host) or host.read(DriverFiles).runfile:
         return
     wanted, version = desired.version("nvidia_driver_version"), driver_set.installed_version(host)
     expected = f"driver {wanted}" if wanted else "a driver"
-    # Without a GPU there is nothing to choose a driver by, and gpu.present says so.
+    # Without a GPU, debuglab can't choose a driver. The gpu.present check reports the missing GPU.
     if version or wanted or host.read(PciBus).gpus:
         fault = driver_set.version_fault(desired, host)
         yield drift(expected, fault) if fault else ok(expected, f"driver {version}")
@@ -205,13 +233,13 @@ def driver_version(desired: Desired, host: Host) -> Findings:
     ),
     role="nvidia_driver",
     systems=LINUX,
-    why="The module, the libraries and the tools work only together, all at one version.",
+    why="The driver's kernel module, libraries and tools work only if all are installed and have the same version.",
 )
 def driver_packages(desired: Desired, host: Host) -> Findings:
-    version = driver_set.installed_version(host) if _is_ours_to_manage(host) else None
+    version = driver_set.installed_version(host) if _can_manage_driver(host) else None
     if version and not is_reported(desired, host, "driver.version"):
         expected = f"all of driver {version}, with the {driver_set.wanted_module(desired, host, version.major)} module"
-        fault = driver_set.set_fault(desired, host, version)
+        fault = driver_set.package_set_fault(desired, host, version)
         finding = drift(expected, fault) if fault else ok(expected, "installed")
         yield (
             left_to_a_person(finding, "driver.version")
@@ -225,17 +253,18 @@ def driver_packages(desired: Desired, host: Host) -> Findings:
     effects=(Effect.ONLY_WRITES_FILES,),
     role="nvidia_driver",
     systems=LINUX,
-    why="An unattended upgrade replaces the libraries under the loaded module, and CUDA fails until a reboot.",
+    why="If the driver's packages are not held, an unattended upgrade can replace the libraries while "
+    "the old kernel module is loaded. CUDA then fails until a reboot.",
 )
-@on_whole_driver
+@needs_complete_driver
 def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
-    # A fabric manager of another version has a finding of its own, whose repair renews the hold.
-    has_odd_fabric = driver_services.wants_fabric(desired, host) and driver_services.fabric_faults(
+    # driver.fabric_manager reports a fabric manager with the wrong version, and that repair also rewrites the hold.
+    has_fabric_faults = driver_services.wants_fabric(desired, host) and driver_services.fabric_faults(
         host, version
     )
-    if has_odd_fabric and is_reported(desired, host, "driver.fabric_manager"):
+    if has_fabric_faults and is_reported(desired, host, "driver.fabric_manager"):
         return
-    expected = f"every package held at {version}" if desired["nvidia_driver_hold"] else "no hold of ours"
+    expected = f"every package held at {version}" if desired["nvidia_driver_hold"] else "no hold by debuglab"
     faults = (
         [f"no {LOCK_PLUGIN}"]
         if desired["nvidia_driver_hold"] and lacks_lock_plugin(desired, host)
@@ -243,10 +272,12 @@ def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
     )
     if not desired["nvidia_driver_hold"]:
         yield drift_if(faults, expected, "none")
-    elif faults and (other := holds.held_by_others(host, held_set(host))):
+    elif faults and (other := holds.held_by_others(host, packages_to_hold(host))):
         yield ok(expected, f"held by {other}")
-    elif not (faults or has_odd_fabric) and (reason := holds.overridden(host, held_set(host))):
-        yield blocked(expected, reason, "Change that file, or set nvidia_driver_hold: false.")
+    elif not (faults or has_fabric_faults) and (reason := holds.overridden(host, packages_to_hold(host))):
+        yield blocked(
+            expected, reason, "Change the file that overrides the hold, or set nvidia_driver_hold: false."
+        )
     else:
         yield drift_if(faults, expected, "held")
 
@@ -255,13 +286,13 @@ def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:
     "driver.debugger_library",
     role="nvidia_driver",
     systems=LINUX,
-    why="Without libcudadebugger a program runs to its end under cuda-gdb, and no kernel breakpoint is hit.",
+    why="Without the driver's libcudadebugger library, cuda-gdb never stops at a breakpoint in a CUDA kernel.",
 )
-@on_whole_driver
+@needs_complete_driver
 def debugger_library(desired: Desired, host: Host, version: Version) -> Findings:
     if has_debugger_library(host, version):
-        yield ok("libcudadebugger.so.1", "there")
-    # If its package is missing, that is the same fault as driver.packages names.
+        yield ok("libcudadebugger.so.1", "present")
+    # If the library's package is not installed, driver.packages reports the problem.
     elif not any("debugger" in name for name in driver_set.lacking_packages(desired, host, version)):
         yield drift("libcudadebugger.so.1", "missing")
 
@@ -271,9 +302,10 @@ def debugger_library(desired: Desired, host: Host, version: Version) -> Findings
     kind=Kind.CUDA,
     role="nvidia_driver",
     systems=LINUX,
-    why="With NVSwitches, CUDA fails with error 802 unless fabric manager runs, at the driver's exact version.",
+    why="On a host with NVSwitches, CUDA fails with error 802 unless NVIDIA's fabric manager runs and "
+    "has exactly the driver's version.",
 )
-@on_whole_driver
+@needs_complete_driver
 def fabric_manager(desired: Desired, host: Host, version: Version) -> Findings:
     if not driver_services.wants_fabric(desired, host):
         return
@@ -289,7 +321,7 @@ def fabric_manager(desired: Desired, host: Host, version: Version) -> Findings:
     elif driver_services.lacks_umad(desired, host):
         yield drift(expected, "the module ib_umad, which it needs, is not loaded")
     elif running is None:
-        yield unknown(expected, "other users' processes are hidden", "Audit as root.")
+        yield unknown(expected, "other users' processes are hidden", "Run the audit as root.")
     elif running:
         yield ok(expected, "running")
     elif host.read(DriverFiles).loaded == version:
@@ -301,7 +333,8 @@ def fabric_manager(desired: Desired, host: Host, version: Version) -> Findings:
     role="nvidia_driver",
     systems=LINUX,
     states=ABSENT,
-    why="nvidia_driver_state is absent, and something that the role added is still there.",
+    why="nvidia_driver_state is absent, but packages or files that the nvidia_driver role added are "
+    "still on the host.",
 )
 def driver_removed(desired: Desired, host: Host) -> Findings:
     if not find_platform(host):

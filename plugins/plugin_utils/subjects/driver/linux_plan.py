@@ -1,4 +1,4 @@
-"""What the nvidia_driver role does on Linux."""
+"""Plan the changes that the nvidia_driver role makes on Linux."""
 
 from typing import TypedDict
 
@@ -10,7 +10,7 @@ from ...platform.linux.kernel import DriverFiles, Fabric, Kernels
 from ...platform.linux.systems import is_machine
 from .. import repositories
 from . import driver_change, driver_services, driver_set, server_services
-from .driver_hold import held_set, hold_files
+from .driver_hold import hold_files, packages_to_hold
 from .driver_settings import FABRIC, SETTINGS, DkmsBuild, dkms_build
 from .kernel_hold import KERNEL_HOLD, kernel_packages
 
@@ -33,8 +33,11 @@ def plan(desired: Desired, host: Host) -> Plan | None:
         is_wanted and not (version or desired["nvidia_driver_version"] or host.read(PciBus).gpus)
     ):
         return None
-    # Before a change of the packages, other people's hold is on the old ones.
-    is_held = is_wanted and desired["nvidia_driver_hold"] and holds.held_by_others(host, held_set(host))
+    # A hold that someone else set covers only the old packages, so debuglab needs its own hold if packages will
+    # change.
+    is_held = (
+        is_wanted and desired["nvidia_driver_hold"] and holds.held_by_others(host, packages_to_hold(host))
+    )
     is_held = is_held and not driver_change.request(desired, host)
     wanted = {
         **({} if is_held else hold_files(desired, host)),
@@ -44,22 +47,22 @@ def plan(desired: Desired, host: Host) -> Plan | None:
     }
     wanted |= KERNEL_HOLD.wanted_files(host, kernel_packages(desired, host), wanted)
     has_fabric = is_wanted and driver_services.wants_fabric(desired, host)
-    # Under `absent`, a fabric manager that stays installed stays enabled.
+    # With nvidia_driver_state: absent, keep the fabric manager enabled if its package stays installed.
     if has_fabric or not (
         is_wanted or any(packages.is_fabric(p.name) for p in packages.driver_packages(host))
     ):
         wanted |= FABRIC.wanted_files(desired, host)
-    # It starts only beside the module of its own version.
+    # The fabric manager starts only if the loaded kernel module has the same version.
     can_start = version and host.read(DriverFiles).loaded == version and host.read(Kernels).systemd
     can_start = can_start and not FABRIC.overruled_by(True, host)
     fabric = [FABRIC.name] if has_fabric and can_start and not host.read(Fabric).running else []
     modules = {
         "ib_umad": driver_services.lacks_umad(desired, host),
-        "nvidia-peermem": server_services.peermem_is_due(desired, host, version),
+        "nvidia-peermem": server_services.should_load_peermem(desired, host, version),
     }
     dkms = dkms_build(host) if is_wanted else None
     initramfs = modprobe.initramfs_to_rebuild(SETTINGS, desired, host)
-    load = [name for name, is_due in modules.items() if is_due]
+    load = [name for name, is_needed in modules.items() if is_needed]
     start = fabric + server_services.to_start(desired, host, version)
     return {
         "packages": repositories.packages_are_due(desired, host, "nvidia_driver", driver_change.request),

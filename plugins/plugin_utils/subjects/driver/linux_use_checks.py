@@ -1,4 +1,4 @@
-"""Linux: whether the driver's files can be used, now and at the next boot."""
+"""Check on Linux that the driver's files are usable, and that nothing blocks its kernel modules from loading."""
 
 from dataclasses import replace
 
@@ -11,23 +11,24 @@ from ...platform.linux.kernel import DriverFiles
 from ...platform.linux.package_files import PackageFiles
 from ...platform.linux.systems import is_machine
 from .driver_change import damaged_packages, has_debugger_library
-from .linux_package_checks import on_whole_driver
+from .linux_package_checks import needs_complete_driver
 
 
 @check(
     "driver.files",
     role="nvidia_driver",
     systems=LINUX,
-    why="A package counts as installed even when its files are gone, or only root can read them.",
+    why="The package manager lists a driver package as installed even if its files are missing, or only "
+    "root can read them.",
 )
-@on_whole_driver
+@needs_complete_driver
 def driver_files(desired: Desired, host: Host, version: Version) -> Findings:
     if PackageFiles.PROBE in host.survey and not is_reported(desired, host, "driver.debugger_library"):
         is_waived = not has_debugger_library(host, version)
         faults = [
             fault for name, fault in damaged_packages(host).items() if not (is_waived and "debugger" in name)
         ]
-        yield drift_if(faults, "the driver's programs and libraries, for every user", "all there")
+        yield drift_if(faults, "the driver's programs and libraries, for every user", "all present")
 
 
 @check(
@@ -36,8 +37,9 @@ def driver_files(desired: Desired, host: Host, version: Version) -> Findings:
     needs="nvidia_driver",
     systems=LINUX,
     stops=("nvidia_driver", REBOOT),
-    why="The module that is loaded goes on working, so this shows only when the GPUs are gone after a boot.",
-    remedy="Take that line out, and rebuild the initramfs.",
+    why="A modprobe or kernel command line setting that blocks NVIDIA's modules does not affect a module "
+    "that is already loaded. The GPUs then become unusable at the next boot.",
+    remedy="Remove the setting that blocks NVIDIA's modules, and rebuild the initramfs.",
 )
 def may_load(desired: Desired, host: Host) -> Findings:
     if not is_machine(host):
@@ -48,5 +50,7 @@ def may_load(desired: Desired, host: Host) -> Findings:
     elif found.loaded:
         yield blocked(expected, faults)
     else:
-        remedy = "Take that line out, rebuild the initramfs, and reboot."
-        yield replace(blocked(expected, faults, remedy, "The module is not loaded."), kind=Kind.CUDA)
+        remedy = "Remove the setting that blocks NVIDIA's modules, rebuild the initramfs, and reboot."
+        yield replace(
+            blocked(expected, faults, remedy, "NVIDIA's kernel module is not loaded."), kind=Kind.CUDA
+        )

@@ -1,4 +1,7 @@
-"""What a server runs beside its driver, each only if it is asked for: three daemons, and nvidia-peermem."""
+"""Manage the driver's optional server parts: nvidia-persistenced, IMEX, DCGM and the nvidia-peermem module.
+
+debuglab manages a part only if the inventory asks for it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -29,10 +32,10 @@ _PEERMEM_FILE = "/etc/modules-load.d/debuglab-peermem.conf"
 @dataclass(frozen=True)
 class Services:
     PROBE: ClassVar[str] = "services"
-    running: Mapping[str, bool | None]  # by program; None where other users' processes are hidden
+    running: Mapping[str, bool | None]  # by program name; None if other users' processes are hidden
     has_imex_nodes: bool
     peermem_loaded: bool
-    peermem_listed: bool  # in a file of somebody else's
+    peermem_listed: bool  # whether a file that debuglab did not write loads it at boot
 
 
 @dataclass(frozen=True)
@@ -82,17 +85,24 @@ def uninstalled(desired: Desired, host: Host) -> list[Daemon]:
 
 
 def _dcgm_packages(host: Host, driver: Version) -> list[str]:
-    """It is built for each major release of CUDA. It needs the driver's, and an older one for a GPU that this drops."""
+    """Return the DCGM packages that the host needs. NVIDIA builds one package for each major CUDA release.
+
+    The host needs the package for the driver's CUDA release, and an older package for each GPU that this CUDA
+    release no longer supports.
+    """
     releases = [row.version for row in toolkit_releases() if row.linux_driver.major <= driver.major]
     choices = [releases, *(filter(gpu.takes, releases) for gpu in generations_on_bus(host) if gpu)]
     majors = {max([11, *(release.major for release in choice)]) for choice in choices}
     return [f"datacenter-gpu-manager-4-cuda{major}" for major in sorted(majors)]
 
 
-def _further_dcgm_packages(
+def _extra_dcgm_packages(
     desired: Desired, host: Host, driver: Version, offers: Sequence[Offer]
 ) -> dict[str, str]:
-    """For a host that has DCGM 4 and gets a driver of another CUDA release. DCGM keeps its version if it can."""
+    """Return the extra DCGM packages for a host that already has DCGM 4 and gets a driver for another CUDA release.
+
+    Use the installed DCGM version if the repository still has that version.
+    """
     installed = {package.name: package.version for package in host.read(Packages).installed}
     if DCGM not in wanted_daemons(desired) or _DCGM_CORE not in installed:
         return {}
@@ -103,10 +113,13 @@ def _further_dcgm_packages(
 
 
 def packages_for(desired: Desired, host: Host, driver: Version, offers: Sequence[Offer]) -> dict[str, str]:
-    """What is lacking, each at the driver's version if it has such versions."""
+    """Return the missing packages of the wanted daemons, each with the version to install.
+
+    A package that is versioned like the driver gets the driver's version.
+    """
     in_order = sorted(offers, key=lambda offer: natural_order(offer.version))
     of_driver = {offer.name: offer.version for offer in in_order if offer.driver == driver}
-    # Ubuntu's archive has the persistence daemon among the driver's utilities.
+    # In Ubuntu's own repository, the persistence daemon is part of the nvidia-compute-utils package.
     utilities = [name for name in of_driver if name.startswith("nvidia-compute-utils-")]
     has_own_package = any(offer.name == "nvidia-persistenced" for offer in offers)
     names = {
@@ -120,11 +133,11 @@ def packages_for(desired: Desired, host: Host, driver: Version, offers: Sequence
             continue
         if not needed or not {offer.name for offer in offers}.issuperset(needed):
             raise UserError(
-                f"No repository of this host has {daemon.program} for driver {driver}. "
-                f"Add NVIDIA's, or unset {daemon.variable}."
+                f"No repository of this host has {daemon.program} for driver {driver}. Add NVIDIA's "
+                f"repository, or unset {daemon.variable}."
             )
         install |= {name: of_driver.get(name, "") for name in needed}
-    return _further_dcgm_packages(desired, host, driver, offers) | install
+    return _extra_dcgm_packages(desired, host, driver, offers) | install
 
 
 def peermem_files(desired: Desired, host: Host) -> files.Wanted:
@@ -133,30 +146,36 @@ def peermem_files(desired: Desired, host: Host) -> files.Wanted:
     return {} if host.read(Services).peermem_listed else {_PEERMEM_FILE: f"{files.HEADER}nvidia-peermem\n"}
 
 
-def enabled_by_us(host: Host) -> list[str]:
+def enabled_by_debuglab(host: Host) -> list[str]:
     record = records.read(host, DRIVER)
     return record["enabled"] if record else []
 
 
 def wanted_files(desired: Desired, host: Host) -> files.Wanted:
-    """Only a link that is on record is ours to take away."""
-    ours = set()
+    """Return the files that enable or disable the daemons and nvidia-peermem at boot.
+
+    debuglab removes a systemd link only if its record on the host says that debuglab created the link.
+    """
+    enabled = set()
     links: dict[str, str | Symlink | None] = {}
     for daemon in DAEMONS:
-        unit, is_ours = daemon.unit, daemon.service in enabled_by_us(host)
+        unit, was_enabled = daemon.unit, daemon.service in enabled_by_debuglab(host)
         if not unit.wanted_by(desired):
-            links |= dict(unit.own_files(None)) if is_ours else {}
+            links |= dict(unit.own_files(None)) if was_enabled else {}
         elif daemon.is_installed(host) and not (unit.after_boot(host) or unit.overruled_by(True, host)):
             links |= dict(unit.own_files(True))
-            ours.add(daemon.service)
-        elif is_ours:
-            ours.add(daemon.service)
-    record = record_text({"enabled": sorted(ours)}) if ours else None
+            enabled.add(daemon.service)
+        elif was_enabled:
+            enabled.add(daemon.service)
+    record = record_text({"enabled": sorted(enabled)}) if enabled else None
     return {DRIVER.path: record, **links, **peermem_files(desired, host)}
 
 
 def to_start(desired: Desired, host: Host, driver: Version | None) -> list[str]:
-    """They start only beside the module of their own version."""
+    """Return the wanted daemons' units that are not running and can be started now.
+
+    A daemon starts only if the loaded kernel module has the same version as the installed driver.
+    """
     if not (driver and host.read(DriverFiles).loaded == driver and host.read(Kernels).systemd):
         return []
     return [
@@ -168,7 +187,7 @@ def to_start(desired: Desired, host: Host, driver: Version | None) -> list[str]:
     ]
 
 
-def peermem_is_due(desired: Desired, host: Host, driver: Version | None) -> bool:
+def should_load_peermem(desired: Desired, host: Host, driver: Version | None) -> bool:
     is_loaded = driver is not None and host.read(DriverFiles).loaded == driver
     return wants_peermem(desired) and is_loaded and not host.read(Services).peermem_loaded
 

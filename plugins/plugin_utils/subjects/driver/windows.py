@@ -1,4 +1,4 @@
-"""Which driver a Windows host has, and the installer of the wanted one."""
+"""Find the driver that a Windows host has, and the installer of the wanted driver."""
 
 import ntpath
 import re
@@ -12,7 +12,8 @@ from ..toolkit import toolkit_package
 from ..versions import has_driver, limits_of, stack_of
 
 _DOWNLOADS = "https://us.download.nvidia.com/"
-# By product line. NVIDIA documents none of these addresses; they are those of its own CI and of public scripts.
+# Download paths by product line. NVIDIA does not document these paths. They are taken from NVIDIA's own CI and from
+# public scripts.
 _FILES = {
     "geforce": "Windows/{0}/{0}-desktop-win10-win11-64bit-international-dch-whql.exe",
     "geforce_laptop": "Windows/{0}/{0}-notebook-win10-win11-64bit-international-dch-whql.exe",
@@ -24,8 +25,11 @@ _FOR_SERVER = "tesla/{0}/{0}-data-center-tesla-desktop-winserver-2022-2025-dch-i
 _WITHOUT_DISPLAY = 0x0302  # the PCI class of data-centre cards, and of a laptop's second GPU
 
 
-def driver_in_place(desired: Desired, host: Host) -> Version | None:
-    """The driver, if it is the wanted one. One that hangs is left to driver.responds."""
+def wanted_driver_if_installed(desired: Desired, host: Host) -> Version | None:
+    """Return the installed driver's version if it is the wanted driver, or else None.
+
+    A driver whose nvidia-smi hangs counts as installed, because the driver.responds check reports the hang.
+    """
     run, registered = host.read(SmiRun), host.read(Programs).package("Display.Driver")
     hangs = run.path is not None and run.rc is None
     version = run.smi.driver_version if run.smi else registered.version if registered and hangs else None
@@ -57,11 +61,12 @@ def driver_package(desired: Desired, host: Host) -> Package | None:
     url = _download(desired, host, version) if version and len(version.parts) == 2 else None
     package = named_package(desired, "nvidia_driver", NVIDIA, url)
     if package and limits.is_replacement and limits.driver:
-        # NVIDIA's files have their version in their name. One that is too old as well is of no use.
+        # NVIDIA's installers have the driver version in the file name. Ignore an installer that is too old for the
+        # toolkit.
         named = re.search(r"(?<![\d.])\d{3}\.\d\d(?!\d)", ntpath.basename(package.source))
         package = None if named and Version.parse(named[0]) < limits.driver else package
-    keeps_its_own = host.read(Programs).package("Display.Driver") and not limits.is_replacement
-    if package or version or keeps_its_own or not desired.wants("cuda_toolkit"):
+    keeps_driver = host.read(Programs).package("Display.Driver") and not limits.is_replacement
+    if package or version or keeps_driver or not desired.wants("cuda_toolkit"):
         return package
     toolkit = stack_of(desired, host).toolkit
     return toolkit_package(desired, host) if toolkit and has_driver(toolkit) else None

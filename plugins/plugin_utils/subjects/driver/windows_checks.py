@@ -1,4 +1,4 @@
-"""The driver on Windows."""
+"""Check the NVIDIA driver on Windows."""
 
 from ...core.check import EVERYTHING, Findings, blocked, drift, ok, pending
 from ...core.desired import Desired
@@ -12,7 +12,7 @@ from . import windows
     "driver.version",
     role="nvidia_driver",
     stops=(EVERYTHING,),
-    why="The driver decides which toolkits run, and which GPUs the debugger can stop.",
+    why="The driver version decides which CUDA toolkits can run, and which GPUs can be debugged.",
 )
 def driver_version(desired: Desired, host: Host) -> Findings:
     wanted, smi = desired.version("nvidia_driver_version"), host.read(SmiRun).smi
@@ -25,22 +25,30 @@ def driver_version(desired: Desired, host: Host) -> Findings:
     ]
     if too_old:
         remedy = f"Choose a driver of branch {too_old[0].last_driver} or older in nvidia_driver_version."
-        yield blocked(expected, f"it no longer serves {too_old[0].name} GPUs", remedy)
+        yield blocked(
+            expected,
+            f"it no longer serves {too_old[0].name} GPUs",
+            remedy,
+            found=f"driver {wanted} no longer supports {too_old[0].name} GPUs",
+        )
     elif awaits_reboot(host, "driver.version"):
         yield pending(expected, "its installer asks for a reboot")
-    elif version := windows.driver_in_place(desired, host):
+    elif version := windows.wanted_driver_if_installed(desired, host):
         yield ok(expected, f"driver {version}")
     elif not host.read(PciBus).gpus:
         return
     elif windows.driver_package(desired, host):
         yield drift(expected, found)
     else:
-        remedy = 'Give an exact nvidia_driver_version, such as "581.57", or name a file in nvidia_driver_installer.'
+        remedy = (
+            'Set nvidia_driver_version to an exact version, such as "581.57", or set '
+            "nvidia_driver_installer to an installer file."
+        )
         yield blocked(
             expected,
             f"{found}, and no installer is named",
             remedy,
-            "NVIDIA has no list of Windows drivers to choose from.",
+            "NVIDIA publishes no list of Windows drivers from which debuglab could choose a version.",
         )
 
 

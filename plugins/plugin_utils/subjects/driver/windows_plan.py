@@ -1,4 +1,4 @@
-"""What the nvidia_driver role does on Windows."""
+"""Plan the changes that the nvidia_driver role makes on Windows."""
 
 from typing import TypedDict
 
@@ -21,7 +21,7 @@ def plan(desired: Desired, host: Host) -> Plan:
         programs = windows.removable(desired, host)
         return {"installs": [uninstall(desired, host, program, "driver.removed") for program in programs]}
     package = windows.driver_package(desired, host)
-    done = windows.driver_in_place(desired, host) or "driver.version" in host.read(Records).pending
+    done = windows.wanted_driver_if_installed(desired, host) or "driver.version" in host.read(Records).pending
     if done or not (package and host.read(PciBus).gpus):
         return {"installs": []}
     step = run_nvidia_setup(
