@@ -1,4 +1,4 @@
-"""The one folder that the toolkit and the tools from conda-forge go into."""
+"""Manage the folder into which debuglab installs the CUDA toolkit and the debugging tools from conda-forge."""
 
 from ...core.subject import Subject
 from ..versions import uses_conda

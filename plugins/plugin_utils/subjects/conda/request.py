@@ -1,4 +1,4 @@
-"""What to ask of conda-forge for a host."""
+"""Decide which conda-forge packages and which CUDA release a host needs."""
 
 from collections.abc import Mapping
 from typing import Any, TypedDict
@@ -14,11 +14,11 @@ SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 _PACKAGES: dict[str, dict[str, tuple[str, ...]]] = {
     "cuda_toolkit": {
         "nvcc": ("cuda-nvcc",),
-        # PyTorch's ATen/cuda/CUDAContextLight.h includes their headers.
+        # PyTorch's ATen/cuda/CUDAContextLight.h includes the headers of these libraries.
         "libraries": ("libcublas-dev", "libcusolver-dev", "libcusparse-dev"),
     },
     "nsight": {
-        # cuda-gdb calls cuobjdump to disassemble, and its package does not say so.
+        # cuda-gdb runs cuobjdump to disassemble, but the cuda-gdb package does not declare that dependency.
         "cuda-gdb": ("cuda-gdb", "cuda-cuobjdump"),
         "compute-sanitizer": ("cuda-sanitizer-api",),
         "ncu": ("nsight-compute",),
@@ -27,13 +27,13 @@ _PACKAGES: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 def conda_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The libraries would double the download of a first run."""
+    """Turn cuda_toolkit_libraries off by default for a toolkit from conda. The libraries would double the download."""
     usual = "conda" if given.get("debuglab_profile") == "local" else "packages"
     return {"cuda_toolkit_libraries": False} if given.get("cuda_toolkit_source", usual) == "conda" else {}
 
 
 def folder_owner(desired: Desired) -> str:
-    """Both roles can fill the folder; this one answers for it as a whole."""
+    """Return the role whose check covers the whole conda folder. Both cuda_toolkit and nsight can install into it."""
     return (
         "cuda_toolkit"
         if desired.manages("cuda_toolkit") and _from_conda(desired, "cuda_toolkit")
@@ -46,7 +46,10 @@ def _from_conda(desired: Desired, role: str) -> bool:
 
 
 def wanted_packages(desired: Desired, host: Host) -> list[str]:
-    """For both roles at once, so that one solve gives them the same CUDA release."""
+    """Return the conda packages for both the cuda_toolkit role and the nsight role.
+
+    The packages are resolved together, so that the compiler and the tools get the same CUDA release.
+    """
     installed, tools = host.read(CondaFolder).requested, ["nvcc", *wanted_tools(desired, host)]
     tools += ["libraries"] if desired["cuda_toolkit_libraries"] else []
     wanted = []
@@ -60,7 +63,7 @@ def wanted_packages(desired: Desired, host: Host) -> list[str]:
 
 
 def tools_asked_for(folder: CondaFolder) -> list[str]:
-    """The tools that the folder was last filled with, whether or not they are still there."""
+    """Return the tools that the last install into the conda folder requested, even if their files are now missing."""
     return [
         tool
         for packages_of in _PACKAGES.values()
@@ -70,7 +73,10 @@ def tools_asked_for(folder: CondaFolder) -> list[str]:
 
 
 def wanted_releases(desired: Desired, host: Host) -> list[Version]:
-    """The CUDA releases to try, best first. A folder keeps its release for as long as that can run."""
+    """Return the CUDA releases to try for the conda folder, best first.
+
+    If the inventory allows it, the installed release comes first for as long as the host can run it.
+    """
     if desired.build and "conda" in desired.build:
         return [Version.parse(desired.build["conda"]["cuda"])]
     if (
@@ -89,8 +95,8 @@ def wanted_releases(desired: Desired, host: Host) -> list[Version]:
     ]
 
 
-def lacks_home(desired: Desired, folder: CondaFolder) -> bool:
-    """Whether a modulefile would set CUDA_HOME to a folder that has no headers and libraries."""
+def lacks_cuda_home(desired: Desired, folder: CondaFolder) -> bool:
+    """Return True if a modulefile would set CUDA_HOME to a folder that has no headers and libraries."""
     return bool(desired["cuda_toolkit_modules"] and "cuda-nvcc" in folder.requested and not folder.has_home)
 
 
@@ -104,7 +110,7 @@ class CondaPlan(TypedDict):
 
 
 def conda_plan(desired: Desired, host: Host, role: str) -> CondaPlan | None:
-    """Return None if the role takes nothing from conda."""
+    """Return the arguments for the conda_folder module, or None if the role installs nothing from conda."""
     if not _from_conda(desired, role):
         return None
     folder = host.read(CondaFolder)
@@ -114,9 +120,9 @@ def conda_plan(desired: Desired, host: Host, role: str) -> CondaPlan | None:
         "prefix": folder.path,
         "packages": wanted_packages(desired, host),
         "releases": [str(release) for release in wanted_releases(desired, host)],
-        # A tool that is there and does not run has been overwritten.
+        # Reinstall if a tool exists but does not run, because its file was probably overwritten.
         "force": any(tool.version is None for tool in folder.toolkit.tools.values())
-        or lacks_home(desired, folder),
+        or lacks_cuda_home(desired, folder),
     }
 
 

@@ -1,4 +1,4 @@
-"""Solve a set of conda packages for a host, on the controller."""
+"""Resolve the conda packages for a host, with their dependencies. This code runs on the Ansible controller."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ...core.version import Version
 from ..versions import toolkit_releases
 from .request import SUBDIRS
 
-# ansible-galaxy installs no Python packages.
+# These libraries may be missing, because ansible-galaxy does not install Python packages.
 try:
     import rattler
     import requests
@@ -26,13 +26,15 @@ else:
     HAS_LIBRARIES = True
 
 _INDEX_SECONDS = 600
-# The host unpacks this with Python's standard library, which reads .tar.bz2 but not .conda.
+# The host unpacks micromamba with Python's standard library, which reads .tar.bz2 files but not .conda files.
 _INSTALLER = "micromamba >=2,<3"
 
 
 def channel_url(channel: str) -> str:
     if not HAS_LIBRARIES:
-        raise UserError("A toolkit from conda needs this on the controller: pip install py-rattler requests")
+        raise UserError(
+            "To install a toolkit from conda, first run this on the controller: pip install py-rattler requests"
+        )
     return str(rattler.Channel(channel).base_url)
 
 
@@ -43,26 +45,27 @@ def solve(
     platform: Mapping[str, str],
     downloader: Downloader,
 ) -> dict[str, Any]:
-    """The record of the first CUDA release for which the channel has all the packages."""
-    _reach(channel, downloader)
-    # rattler takes these from the environment only. Each Ansible task has a process of its own.
+    """Return the resolved package list for the first of `releases` for which the channel has all the packages."""
+    _require_reachable(channel, downloader)
+    # rattler reads the proxy and the CA file only from the environment. Changing os.environ is safe, because each
+    # Ansible task runs in its own process.
     if downloader.proxy:
         os.environ.update(HTTPS_PROXY=downloader.proxy, HTTP_PROXY=downloader.proxy, NO_PROXY="")
     if downloader.ca_file:
         os.environ["SSL_CERT_FILE"] = downloader.ca_file
     try:
-        solving = _Solver(channel, platform, downloader).first_of(packages, releases)
+        solving = _Solver(channel, platform, downloader).solve_first_release(packages, releases)
         return asyncio.run(asyncio.wait_for(solving, _INDEX_SECONDS))
     except (GatewayError, TimeoutError) as error:
-        reason = " ".join(str(error).split()) or f"no end after {_INDEX_SECONDS} s"
+        reason = " ".join(str(error).split()) or f"timed out after {_INDEX_SECONDS} s"
         message = (
             f"The index of {channel} can't be fetched into {downloader.cache} (debuglab_cache_dir): {reason}"
         )
         raise UserError(redact(message)) from error
 
 
-def _reach(channel: str, downloader: Downloader) -> None:
-    """rattler would retry for minutes; this answers within seconds."""
+def _require_reachable(channel: str, downloader: Downloader) -> None:
+    """Raise UserError within seconds if the channel can't be reached. rattler itself would retry for minutes."""
     url = channel_url(channel)
     try:
         if not url.startswith("file:"):
@@ -70,9 +73,9 @@ def _reach(channel: str, downloader: Downloader) -> None:
                 response.raise_for_status()
     except requests.RequestException as error:
         raise UserError(
-            f"The channel {redact(channel)} can't be reached: {explain_failure(error)}. Check the network, "
-            "debuglab_proxy and debuglab_ca_file; or name a mirror in cuda_toolkit_channel; or adopt an "
-            "installed toolkit with cuda_toolkit_source: existing."
+            f"The channel {redact(channel)} can't be reached: {explain_failure(error)}. Check the "
+            "network, debuglab_proxy and debuglab_ca_file. Or set cuda_toolkit_channel to a mirror. "
+            "Or use an installed toolkit with cuda_toolkit_source: existing."
         ) from error
 
 
@@ -89,7 +92,7 @@ class _Solver:
             for name, text in host.items()
         ]
 
-    async def first_of(self, packages: Sequence[str], releases: Sequence[str]) -> dict[str, Any]:
+    async def solve_first_release(self, packages: Sequence[str], releases: Sequence[str]) -> dict[str, Any]:
         for release in releases:
             if records := await self._solve(release, packages):
                 return {
@@ -117,7 +120,7 @@ class _Solver:
             )
         except SolverError:
             return []
-        # Some early builds do not depend on cuda-version, and would be taken for any release.
+        # Some early builds do not depend on cuda-version, so the solver would accept them for any CUDA release.
         versioned = [r for r in records if r.name.normalized in ("cuda-nvcc", "cuda-gdb")]
         return records if all(str(r.version).startswith(f"{release}.") for r in versioned) else []
 
@@ -134,7 +137,9 @@ class _Solver:
 
 def _describe(record: rattler.RepoDataRecord) -> dict[str, Any]:
     if record.sha256 is None:
-        raise UserError(f"The channel gives no SHA-256 for {record.file_name}, so it can't be checked.")
+        raise UserError(
+            f"The channel gives no SHA-256 for {record.file_name}, so debuglab can't verify the download."
+        )
     return {
         "name": record.name.normalized,
         "version": str(record.version),

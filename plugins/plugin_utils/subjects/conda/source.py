@@ -1,7 +1,7 @@
-"""Which conda packages a host gets, and from where.
+"""Decide which exact conda packages a host gets, and from which channel.
 
-The solver is imported only when it is needed. It starts threads, which must not exist when Ansible forks
-its workers, and an install from a bundle does without it.
+The solver module is imported only when it is needed. The solver starts threads, which must not exist when Ansible
+forks its workers. Also, an install from an offline bundle does not need the solver.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,18 +19,22 @@ def channel_of(desired: Desired) -> str:
 
 
 def record_for(
-    desired: Desired, packages: Sequence[str], releases: Sequence[str], look: Mapping[str, Any]
+    desired: Desired, packages: Sequence[str], releases: Sequence[str], folder_state: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The lock's packages; else those in the folder, so that a repair needs no network; else a fresh solve."""
-    record: dict[str, Any] | None = desired.build.get("conda") if desired.build else look["before"]
+    """Return the exact conda packages to install.
+
+    With a lock file, use the locked packages. Otherwise reuse the packages of the last install if they match the
+    request, so that a repair needs no network. Otherwise run the solver.
+    """
+    record: dict[str, Any] | None = desired.build.get("conda") if desired.build else folder_state["before"]
     if record and record["requested"] == sorted(packages) and [record["cuda"]] == list(releases[:1]):
         return record
     if desired.build:
         raise UserError(
-            f"The lock does not have {', '.join(packages)} for this host. Run `debuglab lock` again."
+            f"The lock file does not have {', '.join(packages)} for this host. Run `debuglab lock` again."
         )
     from .solver import solve
 
     return solve(
-        desired["cuda_toolkit_channel"], packages, releases, look["platform"], Downloader.of(desired)
+        desired["cuda_toolkit_channel"], packages, releases, folder_state["platform"], Downloader.of(desired)
     )

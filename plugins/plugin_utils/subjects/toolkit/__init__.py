@@ -1,9 +1,9 @@
-"""The CUDA toolkit: from packages, from conda-forge, from its installer, or as it is found."""
+"""Manage the CUDA toolkit. It comes from packages, conda-forge or NVIDIA's installer, or is already installed."""
 
 from ...core.subject import Subject
 from ..conda import conda_defaults
 from . import exclusive, linux_plan, modulefiles, snapshot, toolkit_packages, windows, windows_plan
-from .toolkit_packages import damaged_parts, installed_releases, lacking, tools_lack_only_nvcc
+from .toolkit_packages import damaged_parts, has_tools_without_nvcc, installed_releases, lacking
 from .toolkit_packages import request as package_request
 from .windows import TOOL_COMPONENTS, missing_tools, toolkit_package, tools_from_toolkit, vse_package
 

@@ -1,4 +1,4 @@
-"""The releases that cuda_toolkit_exclusive removes."""
+"""Find the installed CUDA releases that the inventory does not list, which cuda_toolkit_exclusive removes."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,8 +14,8 @@ from .toolkit_packages import default_release, extra_releases, from_nvidia, from
 @dataclass(frozen=True)
 class Release:
     packages: Sequence[str]
-    needed_by: Sequence[str]  # packages that are not its own
-    users: Sequence[str]  # processes
+    needed_by: Sequence[str]  # other installed packages that depend on this release
+    users: Sequence[str]  # running processes that use this release
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ def is_possible(desired: Desired) -> bool:
 
 
 def listed_releases(desired: Desired) -> list[str] | None:
-    """For the survey. None spares it the search."""
+    """Return the CUDA releases that the inventory lists, so that debuglab can search the host for other releases.
+
+    Return None if no search is needed.
+    """
     if not (is_wanted(desired) and is_possible(desired)):
         return None
     default = desired.version("cuda_toolkit_version")
@@ -45,7 +48,10 @@ def listed_releases(desired: Desired) -> list[str] | None:
 
 
 def surplus(desired: Desired, host: Host) -> dict[str, Release] | None:
-    """None until every listed release works, so that no release goes before its successor has come."""
+    """Return the installed CUDA releases that the inventory does not list.
+
+    Return None until every listed release works, so that no release is removed before its replacement is installed.
+    """
     if listed_releases(desired) is None or not (default := default_release(desired, host)):
         return None
     if not set(extra_releases(desired)) <= set(installed_releases(desired, host)):

@@ -1,4 +1,4 @@
-"""Linux: the toolkit and the tools from packages."""
+"""Check a CUDA toolkit that is installed from apt or dnf packages on Linux."""
 
 from collections.abc import Mapping
 
@@ -32,28 +32,31 @@ def _applies(desired: Desired, host: Host) -> bool:
     return "cuda_toolkit" in package_roles(desired, host) and find_platform(host) is not None
 
 
-def _impossibility(desired: Desired, host: Host) -> tuple[str, str] | None:
-    """What is found, and the way out."""
+def _install_problem(desired: Desired, host: Host) -> tuple[str, str] | None:
+    """Return the problem and its remedy if the toolkit packages can't be installed, or else None."""
     if not from_nvidia(desired):
-        nvidias = "Set cuda_toolkit_repository: nvidia."
+        use_nvidia = "Set cuda_toolkit_repository: nvidia."
         driver = (
             driver_source(desired, host)
             if desired.wants("nvidia_driver")
             else next(iter(origins(desired, host)), None)
         )
         if platform_of(host).family == "el" or extra_releases(desired):
-            return "the system's archive does not have these toolkits", nvidias
+            return "the system's archive does not have these toolkits", use_nvidia
         if driver != "distribution" or not is_machine(host):
             return (
                 "the archive's toolkit brings the archive's driver libraries, and the driver is another",
-                nvidias,
+                use_nvidia,
             )
         return None
     for release in extra_releases(desired):
         if len(release.parts) < 2:
-            return f"cuda_toolkit_extra_versions has {release}", "Name a release, such as 12.8."
+            return (
+                f"cuda_toolkit_extra_versions has {release}",
+                "Give a major and a minor version, such as 12.8.",
+            )
         if objection := limits_of(desired, host).objection(release):
-            return f"CUDA {release}, but {objection}", "Take it off cuda_toolkit_extra_versions."
+            return f"CUDA {release}, but {objection}", f"Remove {release} from cuda_toolkit_extra_versions."
     have = {package.name for package in host.read(Packages).installed}
     paths = {
         toolkit.version.release: toolkit.path for toolkit in host.read(Toolkits).installed if toolkit.version
@@ -64,7 +67,7 @@ def _impossibility(desired: Desired, host: Host) -> tuple[str, str] | None:
         ] == folder_of(release):
             return (
                 f"{paths[release]} is from a runfile, not from packages",
-                "Set cuda_toolkit_source: existing, or remove it.",
+                "Set cuda_toolkit_source: existing, or remove that toolkit.",
             )
     return None
 
@@ -74,12 +77,13 @@ def _impossibility(desired: Desired, host: Host) -> tuple[str, str] | None:
     needs="cuda_toolkit",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="Packages are never installed over a toolkit of another kind, nor such that they would replace the driver.",
+    why="debuglab does not install toolkit packages over a toolkit that was installed in another way, or "
+    "if the packages would replace the driver.",
     remedy="Set cuda_toolkit_source to conda or existing.",
 )
 def toolkit_source(desired: Desired, host: Host) -> Findings:
     if _applies(desired, host):
-        expected, problem = "toolkit packages that can be installed", _impossibility(desired, host)
+        expected, problem = "toolkit packages that can be installed", _install_problem(desired, host)
         yield blocked(expected, *problem) if problem else ok(expected, desired["cuda_toolkit_repository"])
 
 
@@ -87,7 +91,8 @@ def toolkit_source(desired: Desired, host: Host) -> Findings:
     "toolkit.packages",
     role="cuda_toolkit",
     systems=LINUX,
-    why="nvcc answers without its headers, its libraries or the other releases that are wanted beside it.",
+    why="nvcc can run even if other toolkit packages are missing, such as headers, libraries or the "
+    "releases in cuda_toolkit_extra_versions.",
 )
 def packages(desired: Desired, host: Host) -> Findings:
     if _applies(desired, host) and (release := default_release(desired, host)):
@@ -105,7 +110,8 @@ def packages(desired: Desired, host: Host) -> Findings:
     "toolkit.default",
     role="cuda_toolkit",
     systems=LINUX,
-    why="A plain `nvcc` must be the wanted release: /usr/local/cuda leads to it, and is on the PATH.",
+    why="The `nvcc` command must run the wanted CUDA release. So /usr/local/cuda must point to that "
+    "release, and /usr/local/cuda/bin must be on the PATH.",
 )
 def default(desired: Desired, host: Host) -> Findings:
     if not (_applies(desired, host) and from_nvidia(desired) and (release := default_release(desired, host))):
@@ -116,15 +122,22 @@ def default(desired: Desired, host: Host) -> Findings:
         yield (
             drift(expected, problem)
             if found.default_is_alternative
-            else blocked(expected, f"{problem}, made by hand", "Delete it.")
+            else blocked(expected, f"{problem}, made by hand", "Delete /usr/local/cuda.")
         )
     elif faults := files.faults(toolkit_packages.profile_files(desired, host), host):
         yield drift(expected, f"a login shell finds {_nvcc(found.at_login)}" if found.at_login else faults[0])
-    elif (at_login := found.at_login) and at_login["release"] != str(release) and _is_for_all(desired, host):
-        remedy = "Find what sets the PATH, in /etc/profile.d or /etc/environment, and put /usr/local/cuda/bin first."
+    elif (
+        (at_login := found.at_login)
+        and at_login["release"] != str(release)
+        and _login_shell_is_representative(desired, host)
+    ):
+        remedy = (
+            "Find where the PATH is set, in /etc/profile.d or /etc/environment, and put "
+            "/usr/local/cuda/bin first."
+        )
         yield blocked(expected, f"a login shell finds {_nvcc(at_login)}", remedy)
     elif at_login and at_login.get("home") not in (None, "", found.default):
-        remedy = "Find what sets it, in /etc/profile.d or /etc/environment, and make it /usr/local/cuda."
+        remedy = "Find where CUDA_HOME is set, in /etc/profile.d or /etc/environment, and set it to /usr/local/cuda."
         yield blocked(expected, f"a login shell has CUDA_HOME at {at_login['home']}", remedy)
     else:
         yield ok(expected, "on the PATH")
@@ -134,15 +147,19 @@ def _nvcc(at_login: Mapping[str, str]) -> str:
     return f"nvcc {at_login['release']} at {at_login['path']}" if at_login["release"] else "no working nvcc"
 
 
-def _is_for_all(desired: Desired, host: Host) -> bool:
-    """Otherwise it proves nothing that the login shell, which runs as nobody, finds no nvcc."""
+def _login_shell_is_representative(desired: Desired, host: Host) -> bool:
+    """Return True if the nvcc that a test login shell found, or did not find, is what real users would get.
+
+    The test shell runs as the user nobody. If only certain users can read the toolkit, it means nothing that this
+    shell finds no nvcc.
+    """
     at_login = host.read(Compilers).at_login
     return bool(at_login and at_login["release"]) or not (
-        desired["verify_user"] or _for_root_alone(desired, host)
+        desired["verify_user"] or _root_only_paths(desired, host)
     )
 
 
-def _for_root_alone(desired: Desired, host: Host) -> list[str]:
+def _root_only_paths(desired: Desired, host: Host) -> list[str]:
     toolkit = toolkit_in_use(desired, host)
     folders = closed_folders(host, packages_with_faults(host))
     closed = [path for path in folders if toolkit and path.startswith(toolkit.path)]
@@ -153,12 +170,13 @@ def _for_root_alone(desired: Desired, host: Host) -> list[str]:
     "toolkit.usable",
     needs="cuda_toolkit",
     systems=LINUX,
-    why="The tools work for root, and for none of the people who need them.",
-    remedy="Let users read and run them (`chmod -R a+rX`), or name in verify_user someone who may.",
+    why="If only root can read or run the CUDA tools, ordinary users can't build or debug.",
+    remedy="Let all users read and run the toolkit's files (`chmod -R a+rX`), or set verify_user to a user "
+    "who has access.",
 )
 def usable(desired: Desired, host: Host) -> Findings:
-    # Under `local`, root may be the one user.
-    if desired["debuglab_profile"] == "local" or not (paths := _for_root_alone(desired, host)):
+    # With debuglab_profile: local, root may be the only user.
+    if desired["debuglab_profile"] == "local" or not (paths := _root_only_paths(desired, host)):
         return
     if not any(
         role in package_roles(desired, host) and toolkit_packages.damaged_parts(desired, host, role)
@@ -171,17 +189,17 @@ def usable(desired: Desired, host: Host) -> Findings:
     "toolkit.host_compiler",
     role="cuda_toolkit",
     systems=LINUX,
-    why="nvcc hands the host code to g++, and refuses one that is newer than it knows.",
+    why="nvcc uses g++ to compile host code, and refuses a g++ that is newer than the toolkit supports.",
 )
 def host_compiler(desired: Desired, host: Host) -> Findings:
     if not (_applies(desired, host) and from_nvidia(desired) and installed_releases(desired, host)):
         return
     expected, system = "a g++ that nvcc accepts", host.read(Compilers).system
-    if due := toolkit_packages.needs_compiler(desired, host):
-        limits = ", ".join(f"{folder} takes up to {limit}" for folder, limit in due.items())
+    if unsupported := toolkit_packages.needs_compiler(desired, host):
+        limits = ", ".join(f"{folder} takes up to {limit}" for folder, limit in unsupported.items())
         yield drift(expected, f"g++ {system}, and {limits}" if system else "no g++")
     else:
-        yield ok(expected, "each toolkit has one")
+        yield ok(expected, "each toolkit has a supported g++")
 
 
 @check(
@@ -190,7 +208,7 @@ def host_compiler(desired: Desired, host: Host) -> Findings:
     role="cuda_toolkit",
     systems=LINUX,
     states=ABSENT,
-    why="cuda_toolkit_state is absent, and something that the role added is still there.",
+    why="cuda_toolkit_state is absent, but packages or files that the cuda_toolkit role added are still on the host.",
 )
 def removed(desired: Desired, host: Host) -> Findings:
     if toolkit_packages.from_packages(desired):

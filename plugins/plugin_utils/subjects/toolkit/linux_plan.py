@@ -1,4 +1,4 @@
-"""What the cuda_toolkit role does on Linux."""
+"""Plan the changes that the cuda_toolkit role makes on Linux."""
 
 from typing import TypedDict
 
@@ -10,7 +10,7 @@ from ..conda import CondaPlan, conda_plan, conda_undo
 from ..repositories import packages_are_due
 from . import exclusive, modulefiles, toolkit_packages
 
-# Which release is the default, as dpkg's and rpm's alternatives keep it.
+# The alternatives systems of dpkg and rpm store the default CUDA release in these paths.
 _ALTERNATIVE = (
     "/usr/local/cuda",
     "/etc/alternatives/cuda",
@@ -20,9 +20,9 @@ _ALTERNATIVE = (
 
 
 class PackagePlan(TypedDict):
-    removals: files.FileChanges | None  # before the packages are removed
+    removals: files.FileChanges | None  # files to remove before the packages are removed
     due: bool  # whether to install or remove packages
-    files: files.FileChanges | None  # after the packages are installed
+    files: files.FileChanges | None  # files to write after the packages are installed
     default: str | None  # the folder that /usr/local/cuda must point to
 
 
@@ -64,7 +64,7 @@ def undo(desired: Desired, host: Host) -> Undo:
     if not toolkit_packages.from_packages(desired):
         return conda_undo(desired, host, "cuda_toolkit")
     surplus = exclusive.surplus(desired, host) or {}
-    leaving = tuple(
+    to_remove = tuple(
         name for release in exclusive.removable(desired, host) for name in surplus[release].packages
     )
-    return Undo(files=_ALTERNATIVE, packages=leaving)
+    return Undo(files=_ALTERNATIVE, packages=to_remove)

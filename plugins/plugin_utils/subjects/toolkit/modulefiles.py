@@ -1,4 +1,4 @@
-"""A modulefile for each release, in the Tcl that Lmod and Environment Modules both read."""
+"""Write a modulefile for each CUDA release, in the Tcl syntax that both Lmod and Environment Modules read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,22 +13,23 @@ from ...platform.linux import files
 from ..versions import CondaFolder, Toolkits, toolkit_in_use
 from .toolkit_packages import default_release, folder_of
 
-# On Debian and Ubuntu the two programs search no folder in common.
-_DEBIANS_FOLDERS = ("/etc/lmod/modules", "/etc/environment-modules/modules")
+# On Debian and Ubuntu, Lmod and Environment Modules search different folders.
+_DEBIAN_FOLDERS = ("/etc/lmod/modules", "/etc/environment-modules/modules")
 
 
 @dataclass(frozen=True)
 class Modules:
     PROBE: ClassVar[str] = "modules"
-    # All that are where ours go, whoever wrote them: each one's sha256, and its header if that is ours.
+    # Every file in the folders where debuglab puts its modulefiles, by path. Each entry has the file's sha256, and
+    # its header if debuglab wrote the file.
     files: Mapping[str, Mapping[str, str]]
-    has_command: bool | None = None  # whether a login shell has `module`; None if none was asked
-    # For each module that loads: the releases of the nvcc on the PATH, and of the one in CUDA_HOME.
+    has_command: bool | None = None  # whether a login shell has the `module` command; None if not tested
+    # For each module that loads: the CUDA release of the nvcc on the PATH, and of the nvcc in CUDA_HOME.
     loaded: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def ours(self) -> dict[str, str]:
-        """Each one's header."""
+        """Return the header of each modulefile that debuglab wrote, by path."""
         return {path: row["header"] for path, row in self.files.items() if row["header"]}
 
 
@@ -37,7 +38,10 @@ def is_wanted(desired: Desired) -> bool:
 
 
 def homes(desired: Desired, host: Host) -> dict[str, str]:
-    """CUDA_HOME by release. One that is no longer listed keeps its module for as long as it is installed."""
+    """Return the CUDA_HOME folder of each CUDA release that needs a modulefile.
+
+    A release that the inventory no longer lists keeps its modulefile for as long as the release is installed.
+    """
     if not ((default := toolkit_in_use(desired, host)) and default.version):
         return {}
     if desired["cuda_toolkit_source"] == "conda":
@@ -56,7 +60,7 @@ def _header(desired: Desired) -> str:
 
 def _modulefile(release: str, home: str) -> str:
     word = re.sub(r"[^\w/.+-]", lambda match: f"\\u{ord(match[0]):04x}", home)
-    # The system's own toolkit is found without them, and they would hide the user's other modules.
+    # A toolkit in /usr needs no search paths. Putting /usr first would hide the user's other loaded modules.
     paths = (
         "" if home == "/usr" else "prepend-path PATH $home/bin\nprepend-path LD_LIBRARY_PATH $home/lib64\n"
     )
@@ -74,13 +78,13 @@ def all_files(desired: Desired, host: Host) -> dict[str, str]:
     is_debian = not {"debian", "ubuntu"}.isdisjoint([host.system.distribution, *host.system.like])
     return {
         f"{folder}/cuda/{name}": _header(desired) + text
-        for folder in (_DEBIANS_FOLDERS if is_debian else ("/etc/modulefiles",))
+        for folder in (_DEBIAN_FOLDERS if is_debian else ("/etc/modulefiles",))
         for name, text in texts.items()
     }
 
 
 def failures(desired: Desired, host: Host) -> list[str]:
-    """What a login shell gets wrong, whoever wrote the modules."""
+    """Return the problems that `module load cuda` has in a login shell, no matter who wrote the modulefiles."""
     modules, releases = host.read(Modules), homes(desired, host)
     if modules.has_command is None:
         raise Unobserved("the survey did not load the modules")
@@ -102,12 +106,17 @@ def failures(desired: Desired, host: Host) -> list[str]:
 
 
 def changes(desired: Desired, host: Host) -> files.Wanted:
-    """Ours are written only where the host's modules do not work, and never over somebody else's file."""
+    """Return the modulefiles to write or remove.
+
+    debuglab writes modulefiles only if the host's CUDA modules do not work. It never overwrites a file that it did
+    not write.
+    """
     if not is_wanted(desired):
-        # Somebody's own conda folder has no say in the modules of the host's packages.
+        # Remove only the modulefiles of the current cuda_toolkit_source. A run for a user's own conda folder must not
+        # remove the modulefiles of the host's packages.
         with suppress(Unobserved):
-            ours = host.read(Modules).ours if host.system.privileged else {}
-            return {path: None for path, header in ours.items() if header == _header(desired)}
+            managed = host.read(Modules).ours if host.system.privileged else {}
+            return {path: None for path, header in managed.items() if header == _header(desired)}
         return {}
     modules, wanted = host.read(Modules), all_files(desired, host)
     if not wanted:
@@ -115,8 +124,8 @@ def changes(desired: Desired, host: Host) -> files.Wanted:
     stale = dict.fromkeys(path for path in modules.ours if path not in wanted)
     if not failures(desired, host):
         return stale
-    theirs = modules.files.keys() - modules.ours.keys()
+    unmanaged = modules.files.keys() - modules.ours.keys()
     digests = {path: row["sha256"] for path, row in modules.files.items()}
     return stale | {
-        p: text for p, text in wanted.items() if p not in theirs and digests.get(p) != digest(text)
+        p: text for p, text in wanted.items() if p not in unmanaged and digests.get(p) != digest(text)
     }

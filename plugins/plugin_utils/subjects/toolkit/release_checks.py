@@ -1,4 +1,4 @@
-"""Linux: the toolkit's releases as users meet them."""
+"""Check on Linux that each CUDA release has a working modulefile, and that unlisted releases are removed."""
 
 from ...core.check import ABSENT, LINUX, PRESENT, Findings, blocked, check, drift, ok
 from ...core.desired import Desired
@@ -6,7 +6,7 @@ from ...core.effects import Effect
 from ...core.host import Host
 from . import exclusive, modulefiles
 
-_MOST_NAMED = 5
+_MAX_PROCESSES_SHOWN = 5
 
 
 @check(
@@ -14,19 +14,20 @@ _MOST_NAMED = 5
     role="cuda_toolkit",
     systems=LINUX,
     states=PRESENT + ABSENT,
-    why="Users choose a release with `module load cuda/RELEASE`, and builds find it through CUDA_HOME.",
+    why="Users choose a CUDA release with `module load cuda/RELEASE`, and builds find that release "
+    "through CUDA_HOME.",
 )
 def modules(desired: Desired, host: Host) -> Findings:
-    due = modulefiles.changes(desired, host)
+    changes = modulefiles.changes(desired, host)
     if not modulefiles.is_wanted(desired):
-        if due:
-            yield drift("no modulefiles of ours", ", ".join(due))
+        if changes:
+            yield drift("no modulefiles from debuglab", ", ".join(changes))
         return
     if not (releases := modulefiles.homes(desired, host)):
         return
     expected, failures = f"a module for CUDA {', '.join(releases)}", modulefiles.failures(desired, host)
-    if due:
-        yield drift(expected, failures or [f"{path} is of a release that is gone" for path in due])
+    if changes:
+        yield drift(expected, failures or [f"{path} is of a release that is gone" for path in changes])
     elif not host.read(modulefiles.Modules).has_command:
         yield blocked(
             expected, failures[0], "Install the package lmod (Lmod in EPEL) or environment-modules."
@@ -34,12 +35,13 @@ def modules(desired: Desired, host: Host) -> Findings:
     elif failures:
         folders = sorted({path.rpartition("/cuda/")[0] for path in modulefiles.all_files(desired, host)})
         remedy = (
-            f"See which file `module show cuda` reads. Remove it if it is not ours, or put {' or '.join(folders)} "
-            "first on MODULEPATH. If Lmod keeps a system cache, renew that."
+            "Run `module show cuda` to see which file is used. If debuglab did not write that file, "
+            f"remove it or put {' or '.join(folders)} first on MODULEPATH. If Lmod has a system "
+            "cache, update the cache."
         )
         yield blocked(expected, failures, remedy)
     else:
-        yield ok(expected, "each loads, and sets the PATH and CUDA_HOME")
+        yield ok(expected, "each module loads, and sets the PATH and CUDA_HOME")
 
 
 @check(
@@ -47,7 +49,8 @@ def modules(desired: Desired, host: Host) -> Findings:
     effects=(Effect.DISTURBS_JOBS,),
     role="cuda_toolkit",
     systems=LINUX,
-    why="With cuda_toolkit_exclusive, a release that is not listed is removed, unless something still uses it.",
+    why="With cuda_toolkit_exclusive, debuglab removes each CUDA release that the inventory does not "
+    "list, unless a package or a process still uses that release.",
 )
 def only_listed(desired: Desired, host: Host) -> Findings:
     expected = "only the listed releases"
@@ -58,12 +61,18 @@ def only_listed(desired: Desired, host: Host) -> Findings:
         return
     for name, release in surplus.items():
         if release.needed_by:
-            remedy = f"Remove those packages, or add {name} to cuda_toolkit_extra_versions."
+            remedy = (
+                f"Remove the packages that need CUDA {name}, or add {name} to cuda_toolkit_extra_versions."
+            )
             yield blocked(expected, f"CUDA {name} is needed by {', '.join(release.needed_by)}", remedy)
         elif release.users:
-            users = ", ".join(release.users[:_MOST_NAMED]) + " and more" * (len(release.users) > _MOST_NAMED)
-            yield blocked(expected, f"CUDA {name} is in use by {users}", "Run again when they have ended.")
+            users = ", ".join(release.users[:_MAX_PROCESSES_SHOWN]) + " and more" * (
+                len(release.users) > _MAX_PROCESSES_SHOWN
+            )
+            yield blocked(
+                expected, f"CUDA {name} is in use by {users}", "Run again when these processes have ended."
+            )
         else:
             yield drift(expected, f"also CUDA {name}")
     if not surplus:
-        yield ok(expected, "no other")
+        yield ok(expected, "no other release")

@@ -1,4 +1,4 @@
-"""The toolkit and the tools from packages."""
+"""Choose the apt or dnf packages of the CUDA toolkit and of the debugging tools."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -38,7 +38,10 @@ def folder_of(release: Version) -> str:
 
 
 def package_names(desired: Desired, host: Host, part: str, release: Version) -> list[str]:
-    """For nvcc, the libraries or a tool. The first holds the program."""
+    """Return the package names for one part of the toolkit: nvcc, the libraries or a tool.
+
+    The first package in the list contains the program.
+    """
     dev = "dev" if platform_of(host).manager == "apt" else "devel"
     names = load_table("linux_packages")["toolkits"][desired["cuda_toolkit_repository"]][part]
     return [name.format(release=str(release).replace(".", "-"), dev=dev) for name in names]
@@ -54,7 +57,7 @@ def default_release(desired: Desired, host: Host) -> Version | None:
 
 
 def installed_releases(desired: Desired, host: Host) -> list[Version]:
-    """The wanted ones that work."""
+    """Return the CUDA releases that the inventory wants and that have a working nvcc on the host."""
     found = {toolkit.version.release for toolkit in host.read(Toolkits).installed if toolkit.version}
     wanted = dict.fromkeys([default_release(desired, host), *extra_releases(desired)])
     return [release for release in wanted if release and release in found]
@@ -78,7 +81,7 @@ def lacking(desired: Desired, host: Host, role: str, releases: Sequence[Version]
 
 
 def needs_compiler(desired: Desired, host: Host) -> dict[str, int]:
-    """The toolkits that have no host compiler that they accept, each with the newest that it would."""
+    """Return the toolkit folders that have no supported g++, each with the newest g++ version that it supports."""
     compilers = host.read(Compilers)
     folders = {
         folder: compilers.toolkits.get(folder) for folder in map(folder_of, installed_releases(desired, host))
@@ -98,16 +101,21 @@ def _newest_compiler(names: set[str], limit: int) -> int | None:
 
 
 def compiler_links(desired: Desired, host: Host) -> files.Wanted:
-    """nvcc looks in nvvm/bin first, and that folder is on nobody's PATH."""
+    """Return the gcc and g++ symlinks to create or remove in each toolkit's nvvm/bin folder.
+
+    nvcc looks for its host compiler in nvvm/bin first. That folder is not on the PATH, so other programs are not
+    affected.
+    """
     programs = ("gcc", "g++")
     if not desired.wants("cuda_toolkit"):
-        # A link is ours if we brought the toolkit or the compiler that it joins.
-        ours = set(recorded_packages(host, "cuda_toolkit") or ())
+        # Remove a link only if debuglab installed the toolkit that contains it, or the compiler that it points to.
+        recorded = set(recorded_packages(host, "cuda_toolkit") or ())
         linked = [
             folder
             for folder, row in host.read(Compilers).toolkits.items()
             if row.linked
-            and ours & {f"g++-{row.linked_major}", "cuda-nvcc-" + folder.rpartition("-")[2].replace(".", "-")}
+            and recorded
+            & {f"g++-{row.linked_major}", "cuda-nvcc-" + folder.rpartition("-")[2].replace(".", "-")}
         ]
         return {f"{folder}/nvvm/bin/{program}": None for folder in linked for program in programs}
     return {
@@ -120,7 +128,7 @@ def compiler_links(desired: Desired, host: Host) -> files.Wanted:
 
 def compiler_request(desired: Desired, host: Host) -> Request | None:
     have, system = host.read(Packages).names, host.read(Compilers).system
-    due = {
+    needed = {
         folder: limit
         for folder, limit in needs_compiler(desired, host).items()
         if not _newest_compiler(have, limit)
@@ -131,16 +139,16 @@ def compiler_request(desired: Desired, host: Host) -> Request | None:
         if system is None:
             return Transaction({usual: ""}, reinstall=[usual] if usual in have else [])
         install = {}
-        for folder, limit in due.items():
+        for folder, limit in needed.items():
             if not (major := _newest_compiler({offer.name for offer in offers}, limit)):
                 raise UserError(
-                    f"{folder} takes gcc up to {limit}, and no repository has one. "
-                    f"Take a newer toolkit, or cuda_toolkit_source: conda."
+                    f"{folder} supports gcc up to version {limit}, and no repository has such a gcc. "
+                    "Choose a newer cuda_toolkit_version, or set cuda_toolkit_source: conda."
                 )
             install[f"g++-{major}"] = ""
         return Transaction(install)
 
-    return Request(["g++-*"], choose) if due else None
+    return Request(["g++-*"], choose) if needed else None
 
 
 def profile_files(desired: Desired, host: Host) -> files.Wanted:
@@ -168,16 +176,16 @@ def request(desired: Desired, host: Host, role: str) -> Request | None:
 def toolkit_request(desired: Desired, host: Host) -> Request | None:
     if "cuda_toolkit" not in package_roles(desired, host):
         return None
-    # Only an installed toolkit can say which compilers it accepts.
+    # Install the toolkit first. The supported compiler versions can be read only from an installed toolkit.
     return request(desired, host, "cuda_toolkit") or compiler_request(desired, host)
 
 
 def _damaged(desired: Desired, host: Host, role: str, release: Version) -> list[str]:
-    """Installed packages whose program is gone or does not run."""
+    """Return the installed packages to reinstall, because their files are damaged or their program does not run."""
     if role == "nsight":
         tools = tools_in_use(desired, host)
         working = {name for name, tool in tools.items() if tool.version}
-        # The other tools are not numbered by the toolkit's release.
+        # Only cuda-gdb has the toolkit's version number, so the other tools can't be compared with the release.
         if (debugger := tools.get("cuda-gdb")) and debugger.version and debugger.version.release < release:
             working.remove("cuda-gdb")
         broken = [(tool, release) for tool in wanted_tools(desired, host) if tool not in working]
@@ -192,7 +200,10 @@ def _damaged(desired: Desired, host: Host, role: str, release: Version) -> list[
 
 
 def damaged_parts(desired: Desired, host: Host, role: str) -> dict[str, str]:
-    """The wanted releases' packages whose files are not whole. All but the tools' are the toolkit's."""
+    """Return the role's packages that have missing or damaged files, each with a description of the damage.
+
+    The debugging tools belong to the nsight role. Every other package of a wanted release belongs to cuda_toolkit.
+    """
     if not (faulty := packages_with_faults(host)):
         return {}
     releases = installed_releases(desired, host)
@@ -213,18 +224,18 @@ def damaged_parts(desired: Desired, host: Host, role: str) -> dict[str, str]:
 
 
 def _transaction(desired: Desired, host: Host, role: str, offers: Sequence[Offer]) -> Transaction:
-    on_offer = _releases_on_offer(desired, offers)
-    release = default_release(desired, host) or _choose_release(desired, host, on_offer)
+    available = _available_releases(desired, offers)
+    release = default_release(desired, host) or _choose_release(desired, host, available)
     names = lacking(desired, host, role, [release, *extra_releases(desired)])
     if missing := [name for name in names if all(offer.name != name for offer in offers)]:
         raise UserError(
-            f"No repository has {', '.join(missing)}. "
-            f"The toolkits on offer are {', '.join(map(str, on_offer)) or 'none'}."
+            f"No repository has {', '.join(missing)}. Available CUDA releases: "
+            f"{', '.join(map(str, available)) or 'none'}."
         )
     return Transaction(dict.fromkeys(names, ""), reinstall=_damaged(desired, host, role, release))
 
 
-def _releases_on_offer(desired: Desired, offers: Sequence[Offer]) -> list[Version]:
+def _available_releases(desired: Desired, offers: Sequence[Offer]) -> list[Version]:
     if from_nvidia(desired):
         texts = [
             match[1].replace("-", ".")
@@ -236,28 +247,29 @@ def _releases_on_offer(desired: Desired, offers: Sequence[Offer]) -> list[Versio
     return sorted({version.release for version in map(Version.find, texts) if version})
 
 
-def _choose_release(desired: Desired, host: Host, on_offer: list[Version]) -> Version:
+def _choose_release(desired: Desired, host: Host, available: list[Version]) -> Version:
     wanted, limits, have = (
         desired.version("cuda_toolkit_version"),
         limits_of(desired, host),
         host.read(Packages).names,
     )
     exact = wanted is not None and len(wanted.parts) > 1
-    fitting = [
+    matching = [
         release
-        for release in on_offer
+        for release in available
         if (not wanted or release.matches(wanted.release))
         and not limits.objection(release)
-        and (exact or not limits.outruns_driver(release))
+        and (exact or not limits.is_newer_than_driver(release))
     ]
-    if not fitting:
+    if not matching:
         raise UserError(
             f"No repository has a CUDA {f'{wanted} ' if wanted else ''}that this host can run. "
-            f"On offer are {', '.join(map(str, on_offer)) or 'none'}; cuda_toolkit_source: conda has others."
+            f"Available CUDA releases: {', '.join(map(str, available)) or 'none'}. For other releases, "
+            "set cuda_toolkit_source: conda."
         )
-    # One whose nvcc was damaged is repaired, not replaced.
+    # Prefer a release whose nvcc package is installed, so that a damaged toolkit is repaired and not replaced.
     return max(
-        fitting, key=lambda release: (package_names(desired, host, "nvcc", release)[0] in have, release)
+        matching, key=lambda release: (package_names(desired, host, "nvcc", release)[0] in have, release)
     )
 
 
@@ -273,8 +285,11 @@ def default_to_set(desired: Desired, host: Host) -> str | None:
     return None
 
 
-def tools_lack_only_nvcc(desired: Desired, host: Host) -> bool:
-    """The survey finds tools beside a working nvcc, so without one it misses even those that are installed."""
+def has_tools_without_nvcc(desired: Desired, host: Host) -> bool:
+    """Return True if the debugging tools' packages are installed, but their toolkit has no working nvcc.
+
+    debuglab looks for the tools next to a working nvcc. Without nvcc, it does not find even the installed tools.
+    """
     release = desired.version("cuda_toolkit_version")
     if release is None or toolkit_in_use(desired, host) or not find_platform(host):
         return False

@@ -1,4 +1,4 @@
-"""What a Windows host lacks of the toolkit's installer: components, integration and tools."""
+"""Find the toolkit components, Visual Studio integration files and Nsight tools that a Windows host lacks."""
 
 import ntpath
 from difflib import get_close_matches
@@ -25,7 +25,7 @@ from ..versions import (
 )
 from .windows_environment import CUDA_PATH, PATH
 
-# The toolkit's component that has each tool.
+# Maps each tool to the component of NVIDIA's toolkit installer that contains the tool.
 TOOL_COMPONENTS = {
     "vse": "nsight_vse",
     "compute-sanitizer": "sanitizer",
@@ -51,7 +51,10 @@ def wanted_components(desired: Desired, toolkit: Version) -> list[str]:
 
 
 def unknown_components(desired: Desired, toolkit: Version) -> list[str]:
-    """Each with the nearest name. NVIDIA's installer would only give an exit code for it."""
+    """Return the unknown names in cuda_toolkit_components, each with a suggestion for a similar valid name.
+
+    NVIDIA's installer would report an unknown component only with an exit code.
+    """
     known = [*components_of(toolkit), "all"]
 
     def hint(name: str) -> str:
@@ -93,7 +96,7 @@ def integration_folder(desired: Desired, host: Host) -> str | None:
 
 
 def missing_integration(desired: Desired, host: Host) -> list[str]:
-    """The toolkit's MSBuild extensions that Visual Studio lacks."""
+    """Return the names of the toolkit's MSBuild extension files that are missing from Visual Studio."""
     toolkit, instance = toolkit_in_use(desired, host), stack_of(desired, host).instance
     if not (toolkit and instance):
         return []
@@ -129,7 +132,7 @@ def tools_from_toolkit(desired: Desired, host: Host) -> list[str]:
 
 
 def has_broken_nvcc(host: Host, folder: str) -> bool:
-    """For a folder that is not the toolkit in use: whether it has an nvcc.exe all the same."""
+    """Return True if a folder contains nvcc.exe. Call this only for a folder that has no working toolkit."""
     return any(same_path(path, folder) for path in host.read(ToolkitFolders).by_path)
 
 

@@ -1,4 +1,4 @@
-"""The toolkit's installer, components and Visual Studio integration on Windows."""
+"""Check the CUDA toolkit's installer, components and Visual Studio integration on Windows."""
 
 from ...core.check import EVERYTHING, Findings, blocked, drift, drift_if, ok
 from ...core.desired import Desired
@@ -15,20 +15,23 @@ from . import windows_environment as environment
     "toolkit.installer",
     needs="cuda_toolkit",
     stops=(EVERYTHING,),
-    why="The toolkit's installer has to be known, and takes only the components of its own release.",
-    remedy="Name it in cuda_toolkit_installer.",
+    why="debuglab needs an installer for the wanted CUDA release, and that installer accepts only the "
+    "component names of its own release.",
+    remedy="Set cuda_toolkit_installer to the installer of the wanted CUDA release.",
 )
 def toolkit_installer(desired: Desired, host: Host) -> Findings:
     release, expected = stack_of(desired, host).toolkit, "an installer with the wanted components"
     if release is None:
         return
-    if strangers := windows.unknown_components(desired, release):
+    if unknown_names := windows.unknown_components(desired, release):
         yield blocked(
-            expected, f"CUDA {release} has no {', '.join(strangers)}", "Correct cuda_toolkit_components."
+            expected, f"CUDA {release} has no {', '.join(unknown_names)}", "Correct cuda_toolkit_components."
         )
     elif windows.missing_components(desired, host) and not windows.toolkit_package(desired, host):
         known = ", ".join(str(row.version) for row in toolkit_installers())
-        remedy = f"Name it in cuda_toolkit_installer, or choose one of {known}."
+        remedy = (
+            f"Set cuda_toolkit_installer to the installer, or set cuda_toolkit_version to one of {known}."
+        )
         yield blocked(
             expected, f"none is known for CUDA {desired['cuda_toolkit_version'] or release}", remedy
         )
@@ -37,17 +40,18 @@ def toolkit_installer(desired: Desired, host: Host) -> Findings:
         and not toolkit_in_use(desired, host)
         and "." not in (desired["cuda_toolkit_version"] or "")
     ):
-        remedy = 'Set cuda_toolkit_version to its release, such as "12.9".'
+        remedy = 'Set cuda_toolkit_version to the installer\'s CUDA release, such as "12.9".'
         yield blocked(expected, "cuda_toolkit_installer is given without its release", remedy)
 
 
 @windows_check(
     "toolkit.components",
     role="cuda_toolkit",
-    why="Only the named components of the toolkit are installed, and each can be lost alone.",
+    why="On Windows, the CUDA toolkit consists of separate components. A component can be missing "
+    "although nvcc works.",
 )
 def toolkit_components(desired: Desired, host: Host) -> Findings:
-    expected = "the compiler's components, and those of cuda_toolkit_components"
+    expected = "the compiler's components, and the components in cuda_toolkit_components"
     if toolkit_in_use(desired, host) and desired["cuda_toolkit_source"] != "existing":
         missing = windows.missing_components(desired, host)
         yield (
@@ -60,7 +64,8 @@ def toolkit_components(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "toolkit.integration",
     role="cuda_toolkit",
-    why="Without the toolkit's MSBuild extensions, no CUDA project loads, and CMake finds no CUDA toolset.",
+    why="Without the toolkit's MSBuild extensions, Visual Studio can't load a CUDA project, and CMake "
+    "finds no CUDA toolset.",
 )
 def toolkit_integration(desired: Desired, host: Host) -> Findings:
     folder = windows.integration_folder(desired, host)
@@ -75,7 +80,8 @@ def toolkit_integration(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "toolkit.default",
     role="cuda_toolkit",
-    why="CMake and a plain `nvcc` take the toolkit that CUDA_PATH and Path lead to, which is the one installed last.",
+    why="CMake and the `nvcc` command use the toolkit that the CUDA_PATH and Path variables point to. "
+    "Each toolkit installer points these variables at its own release.",
 )
 def toolkit_default(desired: Desired, host: Host) -> Findings:
     if environment.is_managed(desired, host) and (toolkit := toolkit_in_use(desired, host)):
@@ -86,9 +92,9 @@ def toolkit_default(desired: Desired, host: Host) -> Findings:
         yield drift_if(faults, f"{toolkit.path} as the default", "in CUDA_PATH and on Path")
 
 
-def _left_over(desired: Desired, host: Host) -> list[str]:
+def _leftovers(desired: Desired, host: Host) -> list[str]:
     programs = [program.name for program in host.read(Programs).removable("cuda_toolkit")]
     return programs + [setting.label for setting in to_put_back(host, "cuda_toolkit", [])]
 
 
-check_removed("toolkit.removed", "cuda_toolkit", _left_over)
+check_removed("toolkit.removed", "cuda_toolkit", _leftovers)

@@ -1,4 +1,7 @@
-"""CUDA_PATH and Path, which decide the toolkit that a build gets. Each installer points them at itself."""
+"""Manage the Windows variables CUDA_PATH and Path, which decide the CUDA toolkit that a build uses.
+
+Each toolkit installer points these variables at its own release.
+"""
 
 import re
 from dataclasses import replace
@@ -12,7 +15,7 @@ from ..versions import stack_of, toolkit_in_use
 
 _KEY = r"SYSTEM\CurrentControlSet\Control\Session Manager\Environment"
 CUDA_PATH, PATH = Setting(_KEY, "CUDA_PATH", "String", None), Setting(_KEY, "Path", "ExpandString", None)
-_OF_A_TOOLKIT = re.compile(r'(\\CUDA\\v[0-9.]+|%CUDA_PATH\w*%)\\bin\\?"?$', re.IGNORECASE)
+_TOOLKIT_PATH_ENTRY = re.compile(r'(\\CUDA\\v[0-9.]+|%CUDA_PATH\w*%)\\bin\\?"?$', re.IGNORECASE)
 
 
 def usual_folder(host: Host, release: object) -> str:
@@ -20,13 +23,13 @@ def usual_folder(host: Host, release: object) -> str:
 
 
 def folder_of(desired: Desired, host: Host) -> str:
-    """Where the wanted toolkit is, or will be."""
+    """Return the folder in which the wanted toolkit is installed, or will be installed."""
     installed = toolkit_in_use(desired, host)
     return installed.path if installed else usual_folder(host, stack_of(desired, host).toolkit)
 
 
 def is_managed(desired: Desired, host: Host) -> bool:
-    """False where the survey did not read the variables."""
+    """Return True if debuglab manages CUDA_PATH and Path on this host, and has read their current values."""
     was_read = PATH.place[1] in host.read(Store).registry
     return was_read and desired.wants("cuda_toolkit") and desired["cuda_toolkit_source"] != "existing"
 
@@ -43,13 +46,16 @@ def _entries(host: Host) -> list[str]:
 
 
 def path_with(folder: str, host: Host) -> Setting | None:
-    """Path with this toolkit before any other, or None if it is so already. All else keeps its place."""
-    entries, ours = _entries(host), rf"{folder}\bin"
-    first = next((e for e in entries if _OF_A_TOOLKIT.search(e) or same_path(e, ours)), None)
-    if first and (same_path(first, ours) or same_path(first, r"%CUDA_PATH%\bin")):
+    """Return a Path value in which this toolkit comes before all other toolkits, or None if it already does.
+
+    The other entries keep their order.
+    """
+    entries, bin_folder = _entries(host), rf"{folder}\bin"
+    first = next((e for e in entries if _TOOLKIT_PATH_ENTRY.search(e) or same_path(e, bin_folder)), None)
+    if first and (same_path(first, bin_folder) or same_path(first, r"%CUDA_PATH%\bin")):
         return None
-    entries = [entry for entry in entries if entry and not same_path(entry, ours)]
-    entries.insert(entries.index(first) if first else len(entries), ours)
+    entries = [entry for entry in entries if entry and not same_path(entry, bin_folder)]
+    entries.insert(entries.index(first) if first else len(entries), bin_folder)
     return replace(PATH, data=";".join(entries))
 
 

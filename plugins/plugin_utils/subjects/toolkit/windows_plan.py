@@ -1,4 +1,4 @@
-"""What the cuda_toolkit role does on Windows."""
+"""Plan the changes that the cuda_toolkit role makes on Windows."""
 
 import ntpath
 import re
@@ -13,7 +13,7 @@ from ..versions import stack_of, toolkit_in_use
 from . import windows
 from . import windows_environment as environment
 
-# Which of these a partial install registers is not known.
+# Match any of these uninstall entries, because it is not known which entries a partial install registers.
 _ENTRY = re.compile(r"_CUDA(?:Toolkit|Development|Runtimes|Document)_([0-9.]+)$")
 _EXTENSIONS = r"extras\visual_studio_integration\MSBuildExtensions"
 
@@ -30,7 +30,7 @@ class Plan(TypedDict):
 def _removal(desired: Desired, host: Host) -> Plan:
     programs = host.read(Programs).removable("cuda_toolkit")
     releases = sorted({release for program in programs for release in _ENTRY.findall(program.id)})
-    # The uninstaller knows nothing of the copies that we made.
+    # NVIDIA's uninstaller does not remove the MSBuild extension files that debuglab copied into Visual Studio.
     copies = [
         path
         for instance in host.read(VisualStudios).instances
@@ -40,7 +40,7 @@ def _removal(desired: Desired, host: Host) -> Plan:
         )
     ]
     installs = [uninstall(desired, host, program, "toolkit.removed") for program in programs]
-    # The uninstaller deletes CUDA_PATH, so that is put back after it.
+    # The uninstaller deletes CUDA_PATH, so restore the original value only after the uninstaller has run.
     kept = to_put_back(host, "cuda_toolkit", []) if programs else []
     path = environment.path_without([environment.usual_folder(host, release) for release in releases], host)
     settings = plan_settings(host, "cuda_toolkit", [setting.found_on(host) for setting in kept], edit=path)
@@ -61,14 +61,16 @@ def plan(desired: Desired, host: Host) -> Plan:
         more: dict[str, Any] = {"name": f"CUDA {release}", "reboot_for": "toolkit.components"}
         if not installed and not desired["cuda_toolkit_path"] and not windows.has_broken_nvcc(host, folder):
             more["creates"] = [rf"{folder}\bin\nvcc.exe"]
-        # The nsight role is about to run the same three gigabytes.
+        # Keep the 3 GB installer on the host if the nsight role will run it next.
         keep = bool(windows.tools_from_toolkit(desired, host))
         packages = [f"{name}_{release}" for name in missing]
         installs.append(run_nvidia_setup(desired, host, package, "cuda_toolkit", packages, keep=keep, **more))
-    # The installer skips Build Tools, and over a Visual Studio that came after it.
+    # Copy the MSBuild extensions, because NVIDIA's installer skips Build Tools and any Visual Studio installed later.
     target = windows.integration_folder(desired, host)
-    due = target and ("visual_studio_integration" in missing or windows.missing_integration(desired, host))
-    integration = {"src": f"{folder}\\{_EXTENSIONS}\\", "dest": f"{target}\\"} if due else None
+    needs_copy = target and (
+        "visual_studio_integration" in missing or windows.missing_integration(desired, host)
+    )
+    integration = {"src": f"{folder}\\{_EXTENSIONS}\\", "dest": f"{target}\\"} if needs_copy else None
     path = (
         environment.path_with(folder, host) if installed and environment.is_managed(desired, host) else None
     )
