@@ -1,4 +1,7 @@
-"""Every subject, and what follows from them all together."""
+"""Load all subjects, and combine their roles, checks, defaults and survey arguments.
+
+A subject is a folder with the code for one thing that debuglab manages or checks, such as the driver.
+"""
 
 import importlib
 from collections.abc import Collection, Mapping
@@ -29,7 +32,7 @@ def _load() -> tuple[Subject, ...]:
 
 SUBJECTS = _load()
 BY_ROLE = {subject.role: subject for subject in SUBJECTS if subject.role}
-ROLES = tuple(BY_ROLE)  # in the order in which they run
+ROLES = tuple(BY_ROLE)  # in the order in which the roles run
 
 
 @cache
@@ -49,7 +52,7 @@ def roles_in(profile: str) -> list[str]:
 
 
 def profile_defaults(profile: str) -> Variables:
-    """Where a profile departs from the roles' own defaults."""
+    """Return the variables for which a debuglab_profile overrides the roles' own defaults."""
     return {k: v for subject in SUBJECTS for k, v in subject.profile_defaults.get(profile, {}).items()}
 
 
@@ -58,7 +61,7 @@ def implied_defaults(given: Variables) -> Variables:
 
 
 def survey_request(desired: Desired, family: str) -> tuple[str, Variables]:
-    """Which survey module to call for a host, and with what."""
+    """Return the name and the arguments of the Ansible module that collects a host's state (the survey)."""
     arguments: dict[str, Any] = {"timeout": desired["verify_command_timeout"]}
     for subject in SUBJECTS:
         for name, value in (subject.survey[family](desired) if family in subject.survey else {}).items():
@@ -71,7 +74,7 @@ def survey_request(desired: Desired, family: str) -> tuple[str, Variables]:
 
 
 def condensed(survey: Mapping[str, Any]) -> dict[str, Any]:
-    """A survey as it arrives, less what no check reads."""
+    """Return the data collected from a host (the survey) without the parts that no check reads."""
     steps = {probe: step for subject in SUBJECTS for probe, step in subject.condense.items()}
     return {
         probe: steps[probe](answer) if probe in steps and "error" not in answer else answer
@@ -80,7 +83,7 @@ def condensed(survey: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def judge(desired: Desired, host: Host, changing: Collection[str] = ()) -> Judgement:
-    """`changing` names the roles that the caller means to run; an audit names none."""
+    """Run all checks on a host. `changing` lists the roles that the caller will run, and is empty for an audit."""
     return judge_by(all_checks(), desired, host, [role for role in ROLES if role in changing])
 
 
@@ -95,5 +98,5 @@ def package_request(desired: Desired, host: Host, role: str) -> Request | None:
 
 
 def undo_for(role: str, desired: Desired, host: Host) -> Undo:
-    leaving = () if desired.wants(role) else recorded_packages(host, role) or ()
-    return BY_ROLE[role].undo(desired, host) + Undo(packages=tuple(leaving))
+    to_remove = () if desired.wants(role) else recorded_packages(host, role) or ()
+    return BY_ROLE[role].undo(desired, host) + Undo(packages=tuple(to_remove))

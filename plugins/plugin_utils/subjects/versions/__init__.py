@@ -1,4 +1,4 @@
-"""Which drivers, toolkits, compilers and tools work together, and which of them a host has."""
+"""Decide which drivers, toolkits, compilers and tools are compatible, and find the versions that a host has."""
 
 from ...core.subject import Subject
 from .compatibility import limits_of

@@ -1,4 +1,4 @@
-"""Which toolkits a host's driver and GPUs can run."""
+"""Decide which CUDA toolkits a host's driver and GPUs can run."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,39 +18,44 @@ _FIRST_WITH_MINOR_COMPATIBILITY = 11
 @dataclass(frozen=True)
 class Limits:
     family: str
-    driver: Version | None  # None where there is none yet: it then limits nothing
-    newest_cuda: Version | None  # None too for a driver that is newer than the table
+    driver: Version | None  # None if the host has no driver yet; the driver then sets no limit
+    newest_cuda: Version | None  # None without a driver, or if the driver is newer than toolkits.toml
     generations: tuple[Generation, ...]
-    is_replacement: bool = False  # whether `driver` is the least that is to take the place of an older one
+    # Whether `driver` is the minimum version that must replace the host's older driver.
+    is_replacement: bool = False
 
     def objection(self, toolkit: Version) -> str | None:
-        """Why this toolkit can't work here."""
+        """Return the reason why this toolkit version can't work with the host's driver or GPUs, or None if it can."""
         for generation in self.generations:
             if not generation.takes(toolkit):
                 return f"a {generation.name} GPU needs {generation.toolkits}"
-        if self.newest_cuda and self.outruns_driver(toolkit):
+        if self.newest_cuda and self.is_newer_than_driver(toolkit):
             minor_compatible = toolkit.major == self.newest_cuda.major >= _FIRST_WITH_MINOR_COMPATIBILITY
             if not minor_compatible:
                 return f"driver {self.driver} runs CUDA up to {self.newest_cuda}"
         return None
 
-    def outruns_driver(self, toolkit: Version) -> bool:
+    def is_newer_than_driver(self, toolkit: Version) -> bool:
         return self.newest_cuda is not None and toolkit.release > self.newest_cuda
 
     def fitting(self) -> list[Version]:
-        """Newest first. Minor-version compatibility is left out: it isn't promised for the debugger."""
-        versions = (release.version for release in reversed(toolkit_releases()))
-        return [v for v in versions if not self.objection(v) and not self.outruns_driver(v)]
+        """Return the CUDA releases that the driver and the GPUs fully support, newest first.
 
-    def way_out(self, toolkit: Version) -> str:
-        ways = [f'set cuda_toolkit_version: "{version}"' for version in self.fitting()[:1]]
+        Leave out releases that need minor-version compatibility, because NVIDIA does not promise it for the
+        debugger.
+        """
+        versions = (release.version for release in reversed(toolkit_releases()))
+        return [v for v in versions if not self.objection(v) and not self.is_newer_than_driver(v)]
+
+    def suggest_fix(self, toolkit: Version) -> str:
+        fixes = [f'set cuda_toolkit_version: "{version}"' for version in self.fitting()[:1]]
         release = toolkit_release(toolkit)
         if release and all(generation.takes(toolkit) for generation in self.generations):
-            ways.append(f"move to driver {release.driver(self.family)} or newer")
+            fixes.append(f"upgrade to driver {release.driver(self.family)} or newer")
         return (
-            f"To go on, {', or '.join(ways)}."
-            if ways
-            else "No toolkit serves this driver and all these GPUs."
+            f"To fix this, {', or '.join(fixes)}."
+            if fixes
+            else "No CUDA toolkit supports both this driver and all of the host's GPUs."
         )
 
 
@@ -58,14 +63,17 @@ def newest_cuda_for(driver: Version, family: str) -> Version | None:
     releases = toolkit_releases()
     if driver.major > releases[-1].driver(family).major:
         return None
-    # A branch, such as 570, stands for its newest driver.
-    served = [r for r in releases if r.driver(family).parts[: len(driver.parts)] <= driver.parts]
-    return served[-1].version if served else Version.parse("7.5")
+    # A version that names only a branch, such as 570, means the newest driver of that branch.
+    supported = [r for r in releases if r.driver(family).parts[: len(driver.parts)] <= driver.parts]
+    return supported[-1].version if supported else Version.parse("7.5")
 
 
 @remembered
 def limits_of(desired: Desired, host: Host) -> Limits:
-    """By the driver that the host is meant to have; failing that, by the one that it has."""
+    """Return the driver version and the GPU generations that limit which CUDA toolkits a host can run.
+
+    Use the driver version that the inventory asks for. If the inventory names none, use the installed driver.
+    """
     driver = desired.version("nvidia_driver_version") if desired.wants("nvidia_driver") else None
     newest_cuda = None
     found: list[Generation | None] = []
@@ -77,21 +85,25 @@ def limits_of(desired: Desired, host: Host) -> Limits:
         if running and (driver is None or running.matches(driver)):
             driver, newest_cuda = running, host.smi.cuda_version
     if driver is None and desired.wants("nvidia_driver"):
-        # One that was just installed answers only after the reboot.
+        # Read the version from the library file, because nvidia-smi works with a new driver only after the reboot.
         with suppress(Unobserved):
             driver = host.read(DriverFiles).library
     if driver and not newest_cuda:
         newest_cuda = newest_cuda_for(driver, host.family)
     limits = Limits(host.family, driver, newest_cuda, tuple(dict.fromkeys(filter(None, found))))
-    if host.family == "windows" and (needed := _driver_to_reach(desired, host, limits)):
+    if host.family == "windows" and (needed := _driver_to_upgrade_to(desired, host, limits)):
         return Limits(host.family, needed, newest_cuda_for(needed, host.family), limits.generations, True)
     return limits
 
 
-def _driver_to_reach(desired: Desired, host: Host, now: Limits) -> Version | None:
-    """The toolkit's own driver, where the host's is older, is not pinned, and an installer can replace it."""
-    is_free = desired.wants("nvidia_driver") and not desired["nvidia_driver_version"]
-    if not (now.driver and is_free and desired.wants("cuda_toolkit")):
+def _driver_to_upgrade_to(desired: Desired, host: Host, now: Limits) -> Version | None:
+    """Return the Windows driver version to upgrade to for the toolkit, or None if there should be no upgrade.
+
+    An upgrade happens only if the host's driver is older than the toolkit's driver, the inventory sets no driver
+    version, and an installer is available.
+    """
+    can_upgrade = desired.wants("nvidia_driver") and not desired["nvidia_driver_version"]
+    if not (now.driver and can_upgrade and desired.wants("cuda_toolkit")):
         return None
     installed = toolkit_in_use(desired, host)
     asked = installed.version if installed else desired.version("cuda_toolkit_version")

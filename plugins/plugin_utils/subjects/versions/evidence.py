@@ -1,4 +1,4 @@
-"""Installed toolkits and their tools."""
+"""Parse what a host reports about its installed CUDA toolkits and their tools."""
 
 import re
 from collections.abc import Mapping
@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Self
 
 from ...core.version import Version
 
-# nvcc: "release 13.0, V13.0.88"; cuda-gdb: "cuda-gdb 13.0" or "12.4 release"; the rest: "Version 2025.3".
+# Matches the --version output. nvcc prints "release 13.0, V13.0.88". cuda-gdb prints "cuda-gdb 13.0" or "12.4
+# release". The other tools print "Version 2025.3".
 _BANNER = re.compile(
     r"(?:, V|\(R\) cuda-gdb |[Vv]ersion )([0-9]{1,9}(?:\.[0-9]{1,9})+)|^([0-9.]+) release", re.M
 )
@@ -16,7 +17,7 @@ _BANNER = re.compile(
 @dataclass(frozen=True)
 class Tool:
     path: str
-    version: Version | None  # None if it did not run
+    version: Version | None  # None if the tool failed to run
     output: str
     root_only: bool = False
 
@@ -39,7 +40,7 @@ class Tool:
 @dataclass(frozen=True)
 class Toolkit:
     path: str
-    default: bool  # the one that a plain `nvcc` gives
+    default: bool  # whether the `nvcc` command without a path runs this toolkit
     tools: Mapping[str, Tool]
 
     @property
@@ -53,7 +54,7 @@ def parse_toolkit(raw: Any) -> Toolkit:
 
 @dataclass(frozen=True)
 class Toolkits:
-    """Every toolkit but the one in our own folder."""
+    """All CUDA toolkits on a host, except the toolkit in debuglab's conda folder."""
 
     PROBE: ClassVar[str] = "toolkits"
     installed: tuple[Toolkit, ...]
@@ -65,16 +66,16 @@ class Toolkits:
 
 @dataclass(frozen=True)
 class CondaFolder:
-    """The one folder that the `conda` source fills."""
+    """The state of the folder (cuda_toolkit_prefix) into which debuglab installs packages from conda-forge."""
 
     PROBE: ClassVar[str] = "conda_folder"
     toolkit: Toolkit
-    state: str  # absent, foreign, unfinished or complete
+    state: str  # absent, foreign (not created by debuglab), unfinished or complete
     cuda: Version | None
     requested: tuple[str, ...]
-    missing: tuple[str, ...]  # the first few, relative to the folder
+    missing: tuple[str, ...]  # the first few missing files, relative to the folder
     missing_count: int
-    control: str  # for root: how an ordinary user can change the folder, if one can
+    control: str  # when running as root: how an ordinary user could change the folder, or "" if no user can
     has_home: bool
 
     @classmethod

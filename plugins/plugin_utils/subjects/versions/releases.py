@@ -1,4 +1,4 @@
-"""The Windows version tables, typed."""
+"""Read the version tables for Windows: Visual Studio releases, toolkit installers and Nsight VSE releases."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,7 +9,7 @@ from ...core.version import Version
 
 
 def _row_for(rows: list[dict[str, Any]], version: Version) -> dict[str, Any]:
-    """The last row that starts at or before a version; empty for a version before them all."""
+    """Return the last table row whose `first` version is not newer than `version`, or {} if there is no such row."""
     return next((row for row in reversed(rows) if Version.parse(row["first"]) <= version), {})
 
 
@@ -20,11 +20,11 @@ class StudioRelease:
     newest_compiler: int
     platform_toolset: str
     channel: str | None
-    editions: tuple[str, ...]  # those with a public bootstrapper
+    editions: tuple[str, ...]  # the editions that have a public installer download
 
     @property
     def msbuild_folder(self) -> str:
-        """Where its CUDA build integration goes, below the instance."""
+        """Return the folder for CUDA's MSBuild extensions, relative to the Visual Studio installation folder."""
         targets = (
             r"Common7\IDE\VC\VCTargets" if self.year == 2017 else rf"MSBuild\Microsoft\VC\v{self.major}0"
         )
@@ -47,7 +47,7 @@ def studio_releases() -> tuple[StudioRelease, ...]:
 
 
 def compiler_of(toolset: Version) -> int:
-    """_MSC_VER: MSVC 14.39 is 1939."""
+    """Return the _MSC_VER number of an MSVC toolset version. For example, MSVC 14.39 gives 1939."""
     return 1900 + toolset.parts[1]
 
 
@@ -70,7 +70,7 @@ class ToolkitInstaller:
 
 @cache
 def toolkit_installers() -> tuple[ToolkitInstaller, ...]:
-    """Oldest first."""
+    """Return the known CUDA toolkit installers for Windows, oldest first."""
     table = load_table("windows_toolkits")
     return tuple(
         ToolkitInstaller(Version.parse(row["version"]), table["download"].format(**row), row.get("sha256"))
@@ -79,7 +79,7 @@ def toolkit_installers() -> tuple[ToolkitInstaller, ...]:
 
 
 def has_driver(toolkit: Version) -> bool:
-    """Whether the toolkit's installer carries one."""
+    """Return True if the Windows installer of this CUDA toolkit includes a GPU driver."""
     return bool(toolkit.major <= load_table("windows_toolkits")["limits"]["last_with_driver"]["major"])
 
 
@@ -95,7 +95,7 @@ class Component:
 
 
 def components_of(toolkit: Version | None = None) -> dict[str, Component]:
-    """Those of one toolkit, or of any."""
+    """Return the Windows installer's components for one CUDA release, or for all releases if `toolkit` is None."""
 
     def has(row: dict[str, Any]) -> bool:
         first, last = Version.parse(row.get("first", "0")), Version.parse(row.get("last", "999"))
@@ -129,12 +129,15 @@ def has_monitor(nsight: Version) -> bool:
 
 
 def studio_years_for(nsight: Version) -> list[int] | None:
-    """None for a release before the table's first."""
+    """Return the Visual Studio years that an Nsight VSE release supports, or None if it is older than the table."""
     return _row_for(load_table("nsight_vse")["visual_studio"], nsight).get("years")
 
 
 def debuggers_for(nsight: Version, capability: Version) -> list[str] | None:
-    """Which of its debuggers take a GPU; None for a release before the table's first."""
+    """Return the debuggers (Legacy, Next-Gen) of an Nsight VSE release that support a GPU's compute capability.
+
+    Return None if the release is older than every release in nsight_vse.toml.
+    """
     row = _row_for(load_table("nsight_vse")["debuggers"], nsight)
     if not row:
         return None

@@ -1,11 +1,11 @@
-"""Which of a host's toolkits and tools the inventory means."""
+"""Select the installed CUDA toolkit and tools that match the inventory's variables."""
 
 from ...core.desired import Desired
 from ...core.host import Host, remembered
 from ...core.version import Version
 from .evidence import CondaFolder, Tool, Toolkit, Toolkits
 
-_TOOLS_OF = {
+_TOOLS_BY_SYSTEM = {
     "linux": ("cuda-gdb", "compute-sanitizer", "ncu", "nsys"),
     "windows": ("vse", "compute-sanitizer", "ncu", "nsys"),
 }
@@ -20,17 +20,25 @@ def uses_conda(desired: Desired) -> bool:
 
 
 def wanted_tools(desired: Desired, host: Host) -> list[str]:
-    """Tools of the other system are dropped, so that one list can serve a mixed group."""
+    """Return the debugging tools that the inventory wants on this host.
+
+    Ignore tools for the other operating system, so that Linux and Windows hosts can share one nsight_tools list.
+    """
     asked = desired["nsight_tools"]
     if asked is None:
-        # conda-forge has no Nsight Systems, and many installed toolkits lack it.
-        return [t for t in _TOOLS_OF[host.family] if t != "nsys" or nsight_source(desired) == "packages"]
-    return [tool for tool in _TOOLS_OF[host.family] if tool in asked]
+        # Include Nsight Systems (nsys) only with packages: conda-forge lacks it, and so do many installed toolkits.
+        return [
+            t for t in _TOOLS_BY_SYSTEM[host.family] if t != "nsys" or nsight_source(desired) == "packages"
+        ]
+    return [tool for tool in _TOOLS_BY_SYSTEM[host.family] if tool in asked]
 
 
 @remembered
 def toolkit_in_use(desired: Desired, host: Host) -> Toolkit | None:
-    """The wanted version; with none given, the host's default, or else its newest."""
+    """Return the installed toolkit that matches cuda_toolkit_version.
+
+    If that variable is unset, return the host's default toolkit, or else the newest toolkit.
+    """
     return best_toolkit(desired, host, desired.version("cuda_toolkit_version"))
 
 

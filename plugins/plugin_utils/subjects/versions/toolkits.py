@@ -1,4 +1,4 @@
-"""The table of toolkit releases, typed."""
+"""Read the table of CUDA toolkit releases and their driver versions from toolkits.toml."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -19,7 +19,7 @@ class ToolkitRelease:
 
 @cache
 def toolkit_releases() -> tuple[ToolkitRelease, ...]:
-    """Oldest first."""
+    """Return all known CUDA toolkit releases, oldest first."""
     return tuple(
         ToolkitRelease(*(Version.parse(row[key]) for key in ("version", "linux_driver", "windows_driver")))
         for row in load_table("toolkits")["toolkits"]

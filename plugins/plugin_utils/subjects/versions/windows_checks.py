@@ -1,11 +1,11 @@
-"""Whether a Windows host, its variables and the versions that they name can work together."""
+"""Check that a Windows host is supported, that its variables are valid, and that the wanted versions are compatible."""
 
 from ...core.check import EVERYTHING, Findings, blocked, ok
 from ...core.desired import Desired
 from ...core.host import Host
 from ...core.version import Version
 from ...platform.windows.checks import windows_check
-from .windows_stack import stack_of, way_out
+from .windows_stack import stack_of, suggest_fix
 
 _CHECKSUMS = [
     f"{prefix}_checksum" for prefix in ("visual_studio", "nvidia_driver", "cuda_toolkit", "nsight_vse")
@@ -21,27 +21,35 @@ _LIMITS = {
 @windows_check(
     "windows.supported",
     stops=(EVERYTHING,),
-    why="The installers that debuglab runs are for 64-bit Windows 10, 11 and Server on x86.",
-    remedy="Leave this host out of the inventory.",
+    why="The installers that debuglab runs support only Windows 10, Windows 11 and Windows Server on x86-64.",
+    remedy="Remove this host from the inventory.",
 )
 def supported(desired: Desired, host: Host) -> Findings:
-    system, expected = host.system, "Windows 10 or newer on AMD64, and variables that suit it"
+    system, expected = host.system, "Windows 10 or newer on AMD64, and valid variables"
     checksums = {name: desired[name].lower().removeprefix("sha256:") for name in _CHECKSUMS if desired[name]}
     if (system.version or Version.parse("0")).major < 10 or system.machine != "AMD64":
         yield blocked(expected, f"Windows {system.version} on {system.machine}")
     elif bad := [
         name for name, digits in checksums.items() if len(digits) != 64 or digits.strip("0123456789abcdef")
     ]:
-        why = "An installer's checksum is its SHA-256."
+        why = "An installer's checksum must be the SHA-256 of the file."
         yield blocked(
-            expected, f"{bad[0]} is not 64 hexadecimal digits", "Take it from Get-FileHash or sha256sum.", why
+            expected,
+            f"{bad[0]} is not 64 hexadecimal digits",
+            "Compute the checksum with Get-FileHash or sha256sum.",
+            why,
         )
-    elif wild := [
-        name for name, most in _LIMITS.items() if desired[name] is not None and not 0 < desired[name] <= most
+    elif out_of_range := [
+        name
+        for name, maximum in _LIMITS.items()
+        if desired[name] is not None and not 0 < desired[name] <= maximum
     ]:
-        remedy = f"Give it a value from 1 to {_LIMITS[wild[0]]}."
+        remedy = f"Set {out_of_range[0]} to a value from 1 to {_LIMITS[out_of_range[0]]}."
         yield blocked(
-            expected, f"{wild[0]} is {desired[wild[0]]}", remedy, "Windows has no use for that number."
+            expected,
+            f"{out_of_range[0]} is {desired[out_of_range[0]]}",
+            remedy,
+            "The value is outside the valid range.",
         )
     else:
         yield ok(expected, f"Windows {system.version}")
@@ -50,8 +58,10 @@ def supported(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "windows.versions",
     stops=(EVERYTHING,),
-    why="nvcc takes only some MSVC versions, and each Nsight VSE only some Visual Studios and set-ups.",
-    remedy="Leave cuda_toolkit_version and visual_studio_version unset to get a set that works.",
+    why="Each nvcc supports only some MSVC versions. Each Nsight VSE supports only some Visual Studio "
+    "versions, and new releases can't debug on another machine.",
+    remedy="Leave cuda_toolkit_version and visual_studio_version unset, so that debuglab chooses compatible "
+    "versions.",
 )
 def versions(desired: Desired, host: Host) -> Findings:
     if not (desired.wants("cuda_toolkit") or desired.wants("nsight")):
@@ -63,6 +73,6 @@ def versions(desired: Desired, host: Host) -> Findings:
         "Nsight VSE": stack.nsight,
     }
     if stack.objection:
-        yield blocked(expected, stack.objection, way_out(desired, host))
+        yield blocked(expected, stack.objection, suggest_fix(desired, host))
     elif any(parts.values()):
         yield ok(expected, ", ".join(f"{name} {version}" for name, version in parts.items() if version))

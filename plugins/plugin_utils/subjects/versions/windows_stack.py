@@ -1,4 +1,4 @@
-"""Which toolkit, Visual Studio and Nsight VSE a host is to have, and whether they work together."""
+"""Choose the CUDA toolkit, Visual Studio and Nsight VSE versions for a Windows host, and test their compatibility."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from .compatibility import limits_of
 from .releases import StudioRelease
 from .selection import toolkit_in_use, wanted_tools
 
-# nvcc's support for the compiler of 2026 is still experimental.
+# Prefer Visual Studio 2022, because nvcc's support for the compiler of Visual Studio 2026 is still experimental.
 _PREFERRED_YEARS = (2022, 2026, 2019)
 _EDITIONS = ("enterprise", "professional", "community", "buildtools")
 
@@ -22,7 +22,7 @@ _EDITIONS = ("enterprise", "professional", "community", "buildtools")
 class Stack:
     toolkit: Version | None
     studio: StudioRelease | None
-    instance: VisualStudio | None  # None until it is installed
+    instance: VisualStudio | None  # None if Visual Studio is not installed yet
     nsight: Version | None
     objection: str | None = None
 
@@ -47,7 +47,10 @@ def edition_to_install(desired: Desired, host: Host) -> str:
 
 
 def installed_nsight(host: Host) -> Version | None:
-    """An uninstalled release can leave its folder behind, and a deleted one its entry."""
+    """Return the newest Nsight VSE release that has both an uninstall entry and a program folder.
+
+    Both are required: an uninstall can leave the folder behind, and deleting the folder leaves the entry behind.
+    """
     return max(host.read(Programs).nsight_vse.keys() & host.read(NsightFolders).monitors.keys(), default=None)
 
 
@@ -56,7 +59,7 @@ def monitor_program(host: Host) -> str | None:
     return (host.read(NsightFolders).monitors[release] or None) if release else None
 
 
-def compilers_taken(desired: Desired, host: Host, toolkit: Version) -> range:
+def supported_compilers(desired: Desired, host: Host, toolkit: Version) -> range:
     installed = toolkit_in_use(desired, host)
     if installed and installed.version and installed.version.release == toolkit.release:
         return host.read(ToolkitFolders).by_path[installed.path].compilers or releases.compilers_for(toolkit)
@@ -64,13 +67,13 @@ def compilers_taken(desired: Desired, host: Host, toolkit: Version) -> range:
 
 
 def usable_toolset(desired: Desired, host: Host) -> Version | None:
-    """The installed MSVC that builds CUDA code here: the default one if nvcc takes it."""
+    """Return an installed MSVC toolset that nvcc supports, or None. Prefer Visual Studio's default toolset."""
     stack = stack_of(desired, host)
     if not (stack.toolkit and stack.instance):
         return None
-    taken = compilers_taken(desired, host, stack.toolkit)
+    valid = supported_compilers(desired, host, stack.toolkit)
     return next(
-        (toolset for toolset in stack.instance.toolsets if releases.compiler_of(toolset) in taken),
+        (toolset for toolset in stack.instance.toolsets if releases.compiler_of(toolset) in valid),
         None,
     )
 
@@ -91,7 +94,10 @@ def _installable(desired: Desired, host: Host) -> list[Version]:
 
 
 def _studios(desired: Desired, host: Host) -> list[tuple[StudioRelease | None, VisualStudio | None]]:
-    """The installed instances that will do; with none, the releases that might be installed."""
+    """Return the installed Visual Studio instances that match the inventory.
+
+    If no instance matches, return the Visual Studio releases that debuglab could install.
+    """
     year, edition = int(desired["visual_studio_version"] or 0), desired["visual_studio_edition"]
     by_year = {release.year: release for release in releases.studio_releases()}
     by_major = {release.major: release for release in by_year.values()}
@@ -112,7 +118,10 @@ def _studios(desired: Desired, host: Host) -> list[tuple[StudioRelease | None, V
 
 
 def _nsight(desired: Desired, host: Host, toolkit: Version | None) -> Version | None:
-    """Installing a toolkit's Nsight replaces an older one, and leaves a newer one."""
+    """Return the Nsight VSE release that the host will have after provisioning.
+
+    The Nsight VSE that a toolkit includes replaces an older installed release, but not a newer release.
+    """
     if not wants_vse(desired, host):
         return installed_nsight(host)
     if pinned := desired.version("nsight_vse_version"):
@@ -124,10 +133,10 @@ def _nsight(desired: Desired, host: Host, toolkit: Version | None) -> Version | 
 
 
 def _compilers(desired: Desired, studio: StudioRelease, instance: VisualStudio | None) -> list[int]:
-    """Those that are there or will be."""
-    there = [releases.compiler_of(toolset) for toolset in instance.toolsets] if instance else []
+    """Return the _MSC_VER of each MSVC compiler that is installed or will be installed."""
+    installed = [releases.compiler_of(toolset) for toolset in instance.toolsets] if instance else []
     added = re.findall(r"\.VC\.14\.(\d\d)\.", " ".join(desired["visual_studio_components"]))
-    return (there or [studio.newest_compiler]) + [1900 + int(minor) for minor in added]
+    return (installed or [studio.newest_compiler]) + [1900 + int(minor) for minor in added]
 
 
 def _objection(desired: Desired, host: Host, stack: Stack) -> str | None:
@@ -135,14 +144,14 @@ def _objection(desired: Desired, host: Host, stack: Stack) -> str | None:
     if nsight and wants_two_machines(desired) and not releases.has_monitor(nsight):
         return f"Nsight VSE {nsight} debugs only on its own machine, and a second one is to take part"
     if studio and toolkit:
-        taken, compilers = (
-            compilers_taken(desired, host, toolkit),
+        valid, compilers = (
+            supported_compilers(desired, host, toolkit),
             _compilers(desired, studio, stack.instance),
         )
-        if not any(compiler in taken for compiler in compilers):
+        if not any(compiler in valid for compiler in compilers):
             return (
-                f"CUDA {toolkit} takes _MSC_VER {taken.start} to {taken.stop - 1}, "
-                f"and Visual Studio {studio.year} has {'a newer one' if compilers[0] >= taken.stop else 'an older one'}"
+                f"CUDA {toolkit} takes _MSC_VER {valid.start} to {valid.stop - 1}, "
+                f"and Visual Studio {studio.year} has {'a newer one' if compilers[0] >= valid.stop else 'an older one'}"
             )
     years = releases.studio_years_for(nsight) if nsight and wants_ide(desired, host) else None
     if studio and years and studio.year not in years:
@@ -150,25 +159,28 @@ def _objection(desired: Desired, host: Host, stack: Stack) -> str | None:
     return None
 
 
-def _judged(desired: Desired, host: Host, stacks: list[Stack]) -> Iterator[Stack]:
+def _with_objections(desired: Desired, host: Host, stacks: list[Stack]) -> Iterator[Stack]:
     for stack in stacks:
         yield replace(stack, objection=_objection(desired, host, stack))
 
 
 def stack_of(desired: Desired, host: Host) -> Stack:
-    """The best set that the inventory allows; if none works, the first, with the objection to it."""
+    """Return the best combination of CUDA toolkit, Visual Studio and Nsight VSE that the inventory allows.
+
+    If no combination works, return the first combination, with the reason in its `objection` field.
+    """
     studios = _studios(desired, host)
     candidates = [
         Stack(toolkit, studio, instance, _nsight(desired, host, toolkit))
         for toolkit in _toolkits(desired, host)
         for studio, instance in studios
     ]
-    working = (stack for stack in _judged(desired, host, candidates) if not stack.objection)
-    return next(working, None) or next(_judged(desired, host, candidates))
+    working = (stack for stack in _with_objections(desired, host, candidates) if not stack.objection)
+    return next(working, None) or next(_with_objections(desired, host, candidates))
 
 
-def way_out(desired: Desired, host: Host) -> str:
-    """The working set that is nearest to the one asked for."""
+def suggest_fix(desired: Desired, host: Host) -> str:
+    """Return advice that names the compatible toolkit and Visual Studio versions closest to the requested versions."""
     asked = stack_of(desired, host)
     by_year = {release.year: release for release in releases.studio_releases()}
     edition = edition_to_install(desired, host)
@@ -181,9 +193,9 @@ def way_out(desired: Desired, host: Host) -> str:
         if toolkit
         for studio, instance in studios
     ]
-    best = next((stack for stack in _judged(desired, host, candidates) if not stack.objection), None)
+    best = next((stack for stack in _with_objections(desired, host, candidates) if not stack.objection), None)
     if not (best and best.studio):
-        return "No toolkit that this host's driver and GPUs can run serves the request."
+        return "No CUDA toolkit both runs on this host's driver and GPUs, and works with the requested setup."
     settings = [f'cuda_toolkit_version: "{best.toolkit}"', f"visual_studio_version: {best.studio.year}"]
     if best.toolkit and best.nsight and _nsight(desired, host, best.toolkit) not in (None, best.nsight):
         settings.append(f'nsight_vse_version: "{best.nsight}"')
