@@ -1,4 +1,4 @@
-"""The Nsight Monitor, through which Visual Studio debugs on a Windows host."""
+"""Manage the Nsight Monitor, the program through which Visual Studio debugs CUDA code on a Windows host."""
 
 from ...core.subject import Subject
 from ...platform.windows.grants import recorded_grants

@@ -1,4 +1,4 @@
-"""The scheduled tasks that start the Nsight Monitor on each debugging user's desktop."""
+"""Manage the scheduled tasks that start the Nsight Monitor on the desktop of each user who debugs."""
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -19,7 +19,10 @@ def wanted_tasks(desired: Desired, host: Host) -> dict[str, User]:
 
 
 def task_for(host: Host, sid: str) -> str | None:
-    """The task that starts the Monitor at this user's log-on, whoever made it."""
+    """Return the name of a scheduled task that starts the Nsight Monitor when this user logs on, or None.
+
+    A task that debuglab did not create counts too.
+    """
     user, program = host.read(Users).by_sid[sid], monitor_program(host) or ""
     spellings = {sid.lower(), user.account.lower(), user.account.rpartition("\\")[2].lower()}
     return next(
@@ -42,7 +45,7 @@ def faulty_tasks(desired: Desired, host: Host) -> dict[str, User]:
 
 def stale_tasks(desired: Desired, host: Host) -> list[str]:
     names = set(wanted_tasks(desired, host))
-    # While Nsight is being put back, its users' tasks wait for it.
+    # Nsight is about to be reinstalled, so keep the scheduled tasks of its users.
     if desired.wants("nsight") and installed_nsight(host) is None:
         names = {TASK_PREFIX + sid for sid in host.read(Users).by_sid}
     return sorted(
@@ -51,7 +54,7 @@ def stale_tasks(desired: Desired, host: Host) -> list[str]:
 
 
 def console_session(desired: Desired, host: Host) -> Session | None:
-    """The session at the console, if the Monitor is to run in it."""
+    """Return the Windows session at the physical console, if the Nsight Monitor should run in that session."""
     tasks = wanted_tasks(desired, host)
     return next((s for s in host.read(Sessions).all if s.at_console and TASK_PREFIX + s.sid in tasks), None)
 

@@ -1,6 +1,7 @@
-"""A Monitor profile: what changed on one PC while a person set the Nsight Monitor's options.
+"""Read and create Monitor profiles, which store the Nsight Monitor's options.
 
-NVIDIA does not document where the Monitor keeps them, so they are recorded rather than guessed.
+NVIDIA does not document where the Monitor stores its options. So a person sets the options on one PC, and debuglab
+records the registry values and files that changed. That record is a Monitor profile.
 """
 
 import json
@@ -19,7 +20,7 @@ from ...platform.windows.settings import FILE, Setting
 from ..versions import installed_nsight, monitor_program
 
 DEFAULT_PORT = 8000
-# Where a capture looks, and so the only places to which a profile may write.
+# capture_monitor.yml looks for changes only in these keys and folders, so a Monitor profile may write only to them.
 WATCHED = {
     "machine_keys": [r"SOFTWARE\NVIDIA Corporation", r"SOFTWARE\WOW6432Node\NVIDIA Corporation"],
     "user_keys": [r"Software\NVIDIA Corporation"],
@@ -27,14 +28,14 @@ WATCHED = {
         r"%ProgramData%\NVIDIA Corporation\Nsight",
         r"%ProgramFiles(x86)%\NVIDIA Corporation\Nsight Visual Studio Edition *\Monitor\Common\Configurations",
     ],
-    # .NET keeps a program's settings under its maker's name, with an underscore for the space.
+    # .NET stores a program's settings under the vendor's name, with an underscore instead of the space.
     "user_folders": [
         r"AppData\Roaming\NVIDIA?Corporation\Nsight*",
         r"AppData\Local\NVIDIA?Corporation\Nsight*",
     ],
 }
 NOT_SETTINGS = ["Mirror", "Logs", "*.log", "*.tmp", "*.dmp", "*.msi", "*.exe", "*.dll"]
-_CLICKS = {
+_OPTION_INSTRUCTIONS = {
     "port": "General: set the default connection port to {}",
     "cuda_attach": "CUDA: set 'Use this monitor for CUDA attach' to {}",
     "secure_server": "Security: set the secure server option to {}",
@@ -63,7 +64,8 @@ class MonitorProfile:
         return cls(Version.parse(raw["nsight_version"]).release, raw["options"], of_machine, of_user)
 
     def to_json(self) -> dict[str, Any]:
-        # As JSON text, data keeps its type and its blanks through YAML and the tidying of variables.
+        # Store each value as JSON text, so that YAML and debuglab's variable clean-up can't change its type or
+        # whitespace.
         def rows(settings: tuple[Setting, ...]) -> list[dict[str, Any]]:
             return [
                 {"path": s.path, "name": s.name, "kind": s.kind, "data": json.dumps(s.data)} for s in settings
@@ -76,7 +78,7 @@ class MonitorProfile:
         }
         return head | {"machine": rows(self.of_machine), "user": rows(self.of_user)}
 
-    def trespasses(self) -> list[str]:
+    def forbidden_paths(self) -> list[str]:
         def is_watched(setting: Setting, scope: str) -> bool:
             roots = WATCHED[f"{scope}_{'folders' if setting.name is None else 'keys'}"]
             path = setting.path.lower().replace("/", "\\") + "\\"
@@ -99,8 +101,11 @@ def profile_for(desired: Desired, host: Host) -> MonitorProfile | None:
 
 
 def wanted_options(desired: Desired) -> dict[str, Any]:
-    """Those that the inventory sets; a new Monitor has the default port and no CUDA attach already."""
-    options = {name: desired[f"nsight_monitor_{name}"] for name in _CLICKS}
+    """Return the Nsight Monitor options that the inventory sets.
+
+    Leave out the default port and a disabled CUDA attach, because a new Monitor already has these values.
+    """
+    options = {name: desired[f"nsight_monitor_{name}"] for name in _OPTION_INSTRUCTIONS}
     options["allowed_machines"] = sorted(options["allowed_machines"]) or None
     options["cuda_attach"] = options["cuda_attach"] or None
     options["port"] = None if options["port"] == DEFAULT_PORT else options["port"]
@@ -108,13 +113,16 @@ def wanted_options(desired: Desired) -> dict[str, Any]:
 
 
 def clicks(options: Mapping[str, Any]) -> str:
-    steps = [_CLICKS[name].format(", ".join(v) if isinstance(v, list) else v) for name, v in options.items()]
+    steps = [
+        _OPTION_INSTRUCTIONS[name].format(", ".join(v) if isinstance(v, list) else v)
+        for name, v in options.items()
+    ]
     start = "Start Nsight Monitor as an administrator, right-click its tray icon and choose Options"
     return f"{start}. {'. '.join(steps or ['Set the options'])}. Click OK."
 
 
 def _settings_in(snapshot: Mapping[str, Any], windows: Windows) -> dict[tuple[str, str], Setting]:
-    """By scope and place."""
+    """Return the registry values and files from a win_monitor_snapshot result, keyed by scope and location."""
     found = {}
     for scope in ("machine", "user"):
         for row in (row for row in snapshot[f"{scope}_values"] if row["kind"] not in ("None", "Unknown")):
@@ -138,7 +146,7 @@ def profile_from(
     options: Mapping[str, Any],
     windows: Windows,
 ) -> MonitorProfile:
-    """The difference between two results of win_monitor_snapshot."""
+    """Return a Monitor profile with the settings that differ between two results of win_monitor_snapshot."""
     old, new = _settings_in(before, windows), _settings_in(after, windows)
     changes = {place: replace(setting, data=None) for place, setting in old.items() if place not in new}
     changes |= {place: setting for place, setting in new.items() if old.get(place) != setting}

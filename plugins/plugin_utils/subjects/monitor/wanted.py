@@ -1,4 +1,4 @@
-"""The registry values and files that the Monitor's users and its profile need."""
+"""List the registry values and files that the nsight_monitor role sets, for each user and for the machine."""
 
 from dataclasses import replace
 
@@ -10,9 +10,10 @@ from ...platform.windows.store import Users
 from .profile import profile_for, profiles_of
 
 WPF_OFF = dword(r"Software\Microsoft\Avalon.Graphics", "DisableHWAcceleration", 1)
-# For each user, not for the machine: NVIDIA's own diagnostics take it for a fault in a job's environment.
+# Set this variable for each user, not for the whole machine. NVIDIA's own diagnostics report an error if the variable
+# is in a job's environment.
 ATTACHABLE = Setting("Environment", "NSIGHT_CUDA_DEBUGGER", "String", "1")
-OF_EACH_USER = (WPF_OFF, ATTACHABLE)
+PER_USER_SETTINGS = (WPF_OFF, ATTACHABLE)
 
 
 def _for_each_user(desired: Desired, host: Host, setting: Setting) -> list[Setting]:
@@ -35,7 +36,7 @@ def attach_variable(desired: Desired, host: Host) -> list[Setting]:
 
 def monitor_profile(desired: Desired, host: Host) -> list[Setting]:
     profile = profile_for(desired, host)
-    if profile is None or profile.trespasses():
+    if profile is None or profile.forbidden_paths():
         return []
     of_users = [each for setting in profile.of_user for each in _for_each_user(desired, host, setting)]
     return [replace(setting, sid=MACHINE) for setting in profile.of_machine] + of_users
@@ -46,9 +47,9 @@ def nsight_monitor(desired: Desired, host: Host) -> list[Setting]:
 
 
 def survey_arguments(desired: Desired) -> Variables:
-    profiles = [profile for profile in profiles_of(desired) if not profile.trespasses()]
+    profiles = [profile for profile in profiles_of(desired) if not profile.forbidden_paths()]
     return {
         "users": desired["nsight_monitor_users"] if desired.wants("nsight_monitor") else [],
         **survey_places("machine", (s for profile in profiles for s in profile.of_machine)),
-        **survey_places("user", [*OF_EACH_USER, *(s for profile in profiles for s in profile.of_user)]),
+        **survey_places("user", [*PER_USER_SETTINGS, *(s for profile in profiles for s in profile.of_user)]),
     }

@@ -1,4 +1,4 @@
-"""The Nsight Monitor: whom it serves, that it runs, its port and its options."""
+"""Check the Nsight Monitor's users, autostart, port and options, and that the Monitor is running."""
 
 from ...core.check import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, drift_if, ok
 from ...core.desired import Desired
@@ -19,14 +19,15 @@ _CAPTURE = playbook("debuglab.cuda.capture_monitor")
 @windows_check(
     "monitor.users",
     needs="nsight_monitor",
-    why="WPF acceleration, CUDA attach and the Monitor are set for each user, and Ansible's account is not the one.",
-    remedy="Name the accounts that debug on this host in nsight_monitor_users.",
+    why="WPF acceleration, CUDA attach and the Nsight Monitor are configured for each user. So debuglab "
+    "must know which accounts debug on the host, and does not assume Ansible's account.",
+    remedy="Set nsight_monitor_users to the accounts that debug on this host.",
 )
 def users(desired: Desired, host: Host) -> Findings:
     named, expected = host.read(Users).named, "the debugging users"
-    if strangers := [user.name for user in named if not user.sid]:
+    if unknown_names := [user.name for user in named if not user.sid]:
         remedy = r"Create the account, or write it as DOMAIN\name in nsight_monitor_users."
-        yield blocked(expected, f"Windows knows no account {', '.join(strangers)}", remedy)
+        yield blocked(expected, f"Windows knows no account {', '.join(unknown_names)}", remedy)
     elif named:
         yield ok(expected, ", ".join(user.account for user in named))
     else:
@@ -37,21 +38,27 @@ def users(desired: Desired, host: Host) -> Findings:
     "monitor.autostart",
     role="nsight_monitor",
     states=PRESENT + ABSENT,
-    why="The Monitor is a tray program, not a service: it has to be started on a user's desktop.",
+    why="The Nsight Monitor is a tray program, not a service, so a scheduled task must start it when the "
+    "user logs on.",
 )
 def autostart(desired: Desired, host: Host) -> Findings:
     names = [user.name for user in monitor.wanted_tasks(desired, host).values()]
-    expected = f"a task that starts it at the log-on of {', '.join(names)}" if names else "no task of ours"
+    expected = (
+        f"a task that starts the Monitor at the log-on of {', '.join(names)}"
+        if names
+        else "no task from debuglab"
+    )
     faults = [f"no working task for {user.name}" for user in monitor.faulty_tasks(desired, host).values()]
     faults += [f"the task '{name}' is left over" for name in monitor.stale_tasks(desired, host)]
     if faults or names:
-        yield drift_if(faults, expected, "there")
+        yield drift_if(faults, expected, "present")
 
 
 @windows_check(
     "monitor.running",
     role="nsight_monitor",
-    why="The Monitor starts the program that is debugged, and needs the console's session to reach a WDDM GPU.",
+    why="The Nsight Monitor starts the program that you debug. The Monitor must run in the console "
+    "session to access a GPU in WDDM mode.",
 )
 def running(desired: Desired, host: Host) -> Findings:
     if session := monitor.console_session(desired, host):
@@ -66,8 +73,9 @@ def running(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "monitor.port",
     needs="nsight_monitor",
-    why="Visual Studio and the Monitor have to use the same port.",
-    remedy="Set it in the Monitor's options, or set nsight_monitor_port to the one in use.",
+    why="Visual Studio and the Nsight Monitor must use the same port.",
+    remedy="Set the port in the Nsight Monitor's options, or set nsight_monitor_port to the port that the "
+    "Monitor uses.",
 )
 def port(desired: Desired, host: Host) -> Findings:
     seen, number = host.read(Monitor), desired["nsight_monitor_port"]
@@ -78,9 +86,9 @@ def port(desired: Desired, host: Host) -> Findings:
     if number in ports:
         yield ok(expected, "listening")
     elif number in seen.port_owners and monitor_program(host):
-        remedy = "End that program, or choose another nsight_monitor_port."
+        remedy = "Stop the program that uses the port, or choose another nsight_monitor_port."
         yield blocked(expected, f"process {seen.port_owners[number]} has the port", remedy)
-    # A profile that is yet to be applied will move it.
+    # Report nothing if a Monitor profile is not applied yet, because the profile will change the port.
     elif seen.processes and not differing(host, wanted.monitor_profile(desired, host)):
         yield blocked(
             expected, f"it listens on {', '.join(map(str, ports)) or 'no port'}", clicks({"port": number})
@@ -90,7 +98,8 @@ def port(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "monitor.options",
     needs="nsight_monitor",
-    why="NVIDIA does not document where the Monitor keeps its options, so they are set by hand once, and captured.",
+    why="NVIDIA does not document where the Nsight Monitor stores its options. So you set the options by "
+    "hand on one PC, and capture_monitor.yml records them for the other hosts.",
     remedy=_CAPTURE,
 )
 def options(desired: Desired, host: Host) -> Findings:
@@ -98,7 +107,7 @@ def options(desired: Desired, host: Host) -> Findings:
     if not (asked and monitor_program(host)):
         return
     expected = ", ".join(f"{name} {value}" for name, value in asked.items())
-    remedy = f"Run `{_CAPTURE}` with --limit for one PC, and when it asks: {clicks(asked)}"
+    remedy = f"Run `{_CAPTURE}` with --limit for one PC. When the playbook asks, do this on that PC: {clicks(asked)}"
     if profile is None:
         yield blocked(expected, f"no profile for Nsight VSE {installed_nsight(host)}", remedy)
     elif others := [name for name, value in asked.items() if profile.options.get(name) != value]:
@@ -111,21 +120,26 @@ def options(desired: Desired, host: Host) -> Findings:
     "monitor.profile_valid",
     needs="nsight_monitor",
     stops=(EVERYTHING,),
-    why="A Monitor profile may write only to NVIDIA's registry keys and Nsight's folders.",
+    why="A Monitor profile (the recorded options of the Nsight Monitor) may write only to NVIDIA's "
+    "registry keys and Nsight's folders.",
     remedy=_CAPTURE,
 )
 def profile_valid(desired: Desired, host: Host) -> Findings:
     for profile in profiles_of(desired):
-        if places := profile.trespasses():
-            yield blocked("a profile as it was captured", f"that of {profile.nsight} names {places[0]}")
+        if places := profile.forbidden_paths():
+            yield blocked(
+                "a profile as it was captured",
+                f"that of {profile.nsight} names {places[0]}",
+                found=f"the profile for Nsight VSE {profile.nsight} writes to {places[0]}",
+            )
 
 
 @windows_check(
     "monitor.installed",
     needs="nsight_monitor",
     follows=("nsight",),
-    why="A second machine reaches this one through the Monitor.",
-    remedy="Install Nsight VSE 2025.2 or older with its Monitor; the nsight role does.",
+    why="To debug from another machine, Visual Studio connects to the Nsight Monitor on this host.",
+    remedy="Install Nsight VSE 2025.2 or older, including the Nsight Monitor. The nsight role can install it.",
 )
 def installed(desired: Desired, host: Host) -> Findings:
     if wants_two_machines(desired) and installed_nsight(host):
@@ -139,19 +153,21 @@ check_settings(
     "monitor.wpf",
     "nsight_monitor",
     wanted.wpf,
-    "Visual Studio draws with WPF, and freezes if that uses a GPU on which a kernel is stopped.",
+    "Visual Studio draws its windows with WPF. It freezes if WPF uses a GPU on which the debugger "
+    "has stopped a CUDA kernel.",
 )
 check_settings(
     "monitor.attach_variable",
     "nsight_monitor",
     wanted.attach_variable,
-    "A process that starts without NSIGHT_CUDA_DEBUGGER=1 is greyed out in Attach to Process.",
+    "Visual Studio's Attach to Process dialog greys out a process that was started without "
+    "NSIGHT_CUDA_DEBUGGER=1.",
 )
 check_settings(
     "monitor.profile",
     "nsight_monitor",
     wanted.monitor_profile,
-    "The Monitor's options are kept as they were captured by capture_monitor.yml.",
+    "The Nsight Monitor's options must match the options that capture_monitor.yml recorded.",
     "the captured Monitor profile",
 )
 check_restored("monitor.restored", "nsight_monitor", wanted.nsight_monitor)

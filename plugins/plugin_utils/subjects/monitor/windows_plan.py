@@ -1,4 +1,4 @@
-"""What the nsight_monitor role does on Windows."""
+"""Plan the changes that the nsight_monitor role makes on Windows."""
 
 from typing import TypedDict
 
@@ -25,16 +25,20 @@ class Plan(TypedDict):
 
 def plan(desired: Desired, host: Host) -> Plan:
     settings = wanted.nsight_monitor(desired, host)
-    homeless = {setting.sid for setting in settings if setting.sid} - host.read(Profiles).folders.keys()
-    settings = [setting for setting in settings if setting.sid not in homeless]
+    without_profile = {setting.sid for setting in settings if setting.sid} - host.read(
+        Profiles
+    ).folders.keys()
+    settings = [setting for setting in settings if setting.sid not in without_profile]
     touched = differing(host, settings) + to_put_back(host, "nsight_monitor", settings)
-    # A running Monitor would write its own options back when it ends.
-    not_its_own = {setting.label for setting in wanted.OF_EACH_USER}
-    stop = bool(host.read(Monitor).processes) and any(setting.label not in not_its_own for setting in touched)
+    # Stop the Monitor before changing its options, because it overwrites them with its old values when it exits.
+    user_settings = {setting.label for setting in wanted.PER_USER_SETTINGS}
+    stop = bool(host.read(Monitor).processes) and any(
+        setting.label not in user_settings for setting in touched
+    )
     session = autostart.console_session(desired, host)
     start = session and (stop or not autostart.runs_in(host, session))
     return {
-        "new_profiles": [sid for sid in host.read(Users).by_sid if sid in homeless],
+        "new_profiles": [sid for sid in host.read(Users).by_sid if sid in without_profile],
         "stop": stop,
         "settings": plan_settings(host, "nsight_monitor", settings),
         "program": monitor_program(host),

@@ -1,4 +1,4 @@
-"""The debuggers, Compute Sanitizer and the profilers."""
+"""Manage the CUDA debuggers, Compute Sanitizer and the Nsight profilers."""
 
 from ...core.subject import Subject
 from ...platform.windows.settings import survey_places

@@ -1,4 +1,4 @@
-"""The debugger and the analysis tools."""
+"""Check cuda-gdb, Compute Sanitizer and the Nsight profilers on Linux."""
 
 from ...core.check import (
     ABSENT,
@@ -19,7 +19,7 @@ from ...core.host import Host
 from ...platform.linux.systems import find_platform
 from ...platform.linux.transaction import recorded_packages
 from ..repositories import package_roles
-from ..toolkit import damaged_parts, installed_releases, lacking, tools_lack_only_nvcc
+from ..toolkit import damaged_parts, has_tools_without_nvcc, installed_releases, lacking
 from ..versions import CondaFolder, nsight_source, toolkit_in_use, tools_in_use, wanted_tools
 
 
@@ -28,7 +28,8 @@ from ..versions import CondaFolder, nsight_source, toolkit_in_use, tools_in_use,
     role="nsight",
     follows=("cuda_toolkit",),
     systems=LINUX,
-    why="The debugger, the memory checker and the profilers are separate programs beside nvcc.",
+    why="The debugger, Compute Sanitizer and the profilers are installed separately from nvcc, so they "
+    "can be missing although nvcc works.",
 )
 def nsight_tools(desired: Desired, host: Host) -> Findings:
     wanted, tools = wanted_tools(desired, host), tools_in_use(desired, host)
@@ -38,10 +39,16 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
     if not absent:
         yield ok(expected, ", ".join(f"{name} {tools[name].version}" for name in wanted))
     elif source == "existing":
-        yield blocked(expected, found, "Set nsight_source: conda to add them, or take them off nsight_tools.")
-    elif source == "packages" and tools_lack_only_nvcc(desired, host):
+        yield blocked(
+            expected,
+            found,
+            "Set nsight_source: conda to install the missing tools, or remove them from nsight_tools.",
+        )
+    elif source == "packages" and has_tools_without_nvcc(desired, host):
         yield unknown(
-            expected, "their packages are installed, but their toolkit has no nvcc", "Fix the toolkit."
+            expected,
+            "their packages are installed, but their toolkit has no nvcc",
+            "Repair the CUDA toolkit, so that nvcc runs.",
         )
     else:
         yield drift(expected, found)
@@ -51,7 +58,7 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
     "nsight.debugger_matches",
     role="nsight",
     systems=LINUX,
-    why="A cuda-gdb that is older than nvcc may not read the device code that nvcc writes.",
+    why="A cuda-gdb that is older than nvcc may be unable to read the device code that nvcc generates.",
 )
 def debugger_matches(desired: Desired, host: Host) -> Findings:
     toolkit, debugger = toolkit_in_use(desired, host), tools_in_use(desired, host).get("cuda-gdb")
@@ -71,19 +78,23 @@ def debugger_matches(desired: Desired, host: Host) -> Findings:
     needs="nsight",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="The tools' packages install into the folder of a packaged toolkit, not into conda's.",
+    why="The apt and dnf packages of the debugging tools install into the folder of a toolkit from "
+    "packages. They can't be added to a toolkit from conda.",
     remedy="Set cuda_toolkit_source: packages, or leave nsight_source unset.",
 )
 def tools_source(desired: Desired, host: Host) -> Findings:
     if nsight_source(desired) == "packages" and desired["cuda_toolkit_source"] == "conda":
-        yield blocked("tools from where the toolkit is from", "packages beside a toolkit from conda-forge")
+        yield blocked(
+            "tools from the same source as the toolkit", "packages beside a toolkit from conda-forge"
+        )
 
 
 @check(
     "nsight.packages",
     role="nsight",
     systems=LINUX,
-    why="Each toolkit needs tools of its own release, and cuda-gdb needs cuobjdump and nvdisasm to disassemble.",
+    why="Each CUDA toolkit needs debugging tools of the same release. cuda-gdb also needs cuobjdump and "
+    "nvdisasm to disassemble.",
 )
 def nsight_packages(desired: Desired, host: Host) -> Findings:
     if not (
@@ -93,7 +104,7 @@ def nsight_packages(desired: Desired, host: Host) -> Findings:
     ):
         return
     tools, expected = tools_in_use(desired, host), f"the tools of CUDA {', '.join(map(str, releases))}"
-    # nsight.tools names one that is missing altogether.
+    # If a tool is missing or does not run, the nsight.tools check reports it.
     if all(name in tools and tools[name].version for name in wanted_tools(desired, host)):
         names = lacking(desired, host, "nsight", releases)
         damaged = list(damaged_parts(desired, host, "nsight").values())
@@ -106,7 +117,7 @@ def nsight_packages(desired: Desired, host: Host) -> Findings:
     role="nsight",
     systems=LINUX,
     states=ABSENT,
-    why="nsight_state is absent, and something that the role added is still there.",
+    why="nsight_state is absent, but packages that the nsight role installed are still on the host.",
 )
 def removed(desired: Desired, host: Host) -> Findings:
     if nsight_source(desired) == "packages":

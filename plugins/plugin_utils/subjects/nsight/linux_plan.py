@@ -1,4 +1,4 @@
-"""What the nsight role does on Linux."""
+"""Plan the changes that the nsight role makes on Linux."""
 
 from functools import partial
 from typing import TypedDict

@@ -1,4 +1,7 @@
-"""A Visual Studio project that stops in a kernel by itself, because Nsight VSE can't be driven by a script."""
+"""Generate a sample Visual Studio project whose CUDA kernel has a built-in breakpoint.
+
+A script can't control Nsight Visual Studio Edition, so a person runs this project to test the debugger.
+"""
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -74,7 +77,10 @@ _PROJECT = r"""<?xml version="1.0" encoding="utf-8"?>
 
 
 def project_files(desired: Desired, host: Host) -> dict[str, str]:
-    """By path; none where there is no IDE, or nothing to build it with yet."""
+    """Return the text of each file of the sample project, by path.
+
+    Return no files if the host has no Visual Studio IDE, or has no usable compiler yet.
+    """
     stack, toolset = stack_of(desired, host), usable_toolset(desired, host)
     if not (wants_ide(desired, host) and desired["nsight_sample_project"] and stack.instance and toolset):
         return {}
@@ -94,12 +100,12 @@ def project_files(desired: Desired, host: Host) -> dict[str, str]:
 
 
 def missing_project_files(desired: Desired, host: Host) -> dict[str, str]:
-    """A file that is there is the user's to edit."""
+    """Return the sample project's files that do not exist yet. Existing files are kept, because users may edit them."""
     there = {path.lower() for path in host.read(Projects).files}
     return {path: text for path, text in project_files(desired, host).items() if path.lower() not in there}
 
 
-def own_project_files(host: Host) -> list[str]:
+def existing_project_files(host: Host) -> list[str]:
     return [
         path
         for path in host.read(Projects).files

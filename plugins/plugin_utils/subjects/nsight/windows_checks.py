@@ -1,4 +1,4 @@
-"""Nsight's tools and the sample project on Windows."""
+"""Check the Nsight tools and the sample Visual Studio project on Windows."""
 
 from ...core.check import EVERYTHING, Findings, blocked, drift, ok
 from ...core.desired import Desired
@@ -13,7 +13,7 @@ from ..versions import (
     toolkit_in_use,
     wanted_tools,
 )
-from .sample_project import missing_project_files, own_project_files, project_files
+from .sample_project import existing_project_files, missing_project_files, project_files
 from .windows_plan import removable
 
 
@@ -21,14 +21,15 @@ from .windows_plan import removable
     "nsight.tools",
     role="nsight",
     stops=(EVERYTHING,),
-    why="The debugger, the memory checker and the profilers are separate programs beside nvcc.",
+    why="The debugger, Compute Sanitizer and the profilers are installed separately from nvcc, so they "
+    "can be missing although nvcc works.",
 )
 def nsight_tools(desired: Desired, host: Host) -> Findings:
     stack, wanted = stack_of(desired, host), wanted_tools(desired, host)
-    # All but VSE are found through the toolkit, so its loss is not theirs.
+    # debuglab finds every tool except Nsight VSE through the toolkit. Without a toolkit, check only Nsight VSE.
     if desired.wants("cuda_toolkit") and not toolkit_in_use(desired, host):
         wanted = [name for name in wanted if name == "vse"]
-        # toolkit.installer says so.
+        # The toolkit.installer check reports a missing installer.
         if not toolkit.toolkit_package(desired, host):
             return
     if not wanted:
@@ -45,11 +46,15 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
         nsight_source(desired) == "existing" or not toolkit.toolkit_package(desired, host)
     ):
         remedy = (
-            "Set nsight_source: packages and name the toolkit's installer, or take them off nsight_tools."
+            "Set nsight_source: packages and cuda_toolkit_installer, or remove the missing tools "
+            "from nsight_tools."
         )
         yield blocked(expected, f"{found}, and no installer", remedy)
     elif "vse" in from_toolkit and bundled and stack.nsight != bundled:
-        remedy = "Name its .msi file in nsight_vse_installer, or leave nsight_vse_version unset."
+        remedy = (
+            "Set nsight_vse_installer to the .msi file of the wanted Nsight VSE, or leave "
+            "nsight_vse_version unset."
+        )
         yield blocked(expected, f"{found}, and CUDA {stack.toolkit} comes with {bundled}", remedy)
     else:
         yield drift(expected, found)
@@ -58,7 +63,8 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "nsight.sample_project",
     role="nsight",
-    why="Nsight VSE has no command line, so a person has to see the breakpoint. This project shows it in one step.",
+    why="Nsight Visual Studio Edition has no command line, so a person must test the debugger. The "
+    "sample project stops at a breakpoint in a CUDA kernel as soon as you start debugging.",
 )
 def sample_project(desired: Desired, host: Host) -> Findings:
     if files := project_files(desired, host):
@@ -69,5 +75,5 @@ def sample_project(desired: Desired, host: Host) -> Findings:
 check_removed(
     "nsight.removed",
     "nsight",
-    lambda desired, host: [p.name for p in removable(desired, host)] + own_project_files(host),
+    lambda desired, host: [p.name for p in removable(desired, host)] + existing_project_files(host),
 )

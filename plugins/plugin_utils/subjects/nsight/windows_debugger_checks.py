@@ -1,4 +1,4 @@
-"""Whether Nsight VSE can debug on each GPU, as this host is set up and used."""
+"""Check that Nsight Visual Studio Edition (VSE) can debug on each GPU, with the host's settings and sessions."""
 
 from datetime import date, timedelta
 
@@ -34,16 +34,18 @@ def _debugger_for(nsight: Version, gpu: Gpu) -> Finding:
     names = debuggers_for(nsight, gpu.generation.capability) if gpu.generation else None
     if names is None or gpu.generation is None:
         return unknown(
-            expected, f"{gpu.name} or this release is not in the tables", "Try the sample project."
+            expected,
+            f"{gpu.name} or this release is not in the tables",
+            "Run the sample project in Visual Studio to test the debugger.",
         )
     if not names:
         older = nsight_limit("last_with_monitor")
         remedy = (
             f"Use Nsight VSE {older}, which comes with CUDA {toolkit_with_nsight(older)}, or a newer GPU."
         )
-        can_go_back = debuggers_for(older, gpu.generation.capability)
+        older_works = debuggers_for(older, gpu.generation.capability)
         return blocked(
-            expected, f"none of its debuggers takes {gpu.generation.name}", remedy if can_go_back else ""
+            expected, f"none of its debuggers takes {gpu.generation.name}", remedy if older_works else ""
         )
     if model == "MCDM" and nsight < (first := nsight_limit("first_with_mcdm")):
         return blocked(
@@ -56,14 +58,15 @@ def _debugger_for(nsight: Version, gpu: Gpu) -> Finding:
 @windows_check(
     "nsight.debugger",
     needs="nsight",
-    why="Each release's Legacy and Next-Gen debuggers take only some GPU generations and driver models.",
-    remedy="Choose an Nsight VSE release that is as old as the GPU.",
+    why="The Legacy and Next-Gen debuggers of each Nsight VSE release support only some GPU generations "
+    "and Windows driver models.",
+    remedy="Choose an Nsight VSE release that supports the GPU's generation. An old GPU needs an old release.",
 )
 def debugger(desired: Desired, host: Host) -> Findings:
     if not (wants_vse(desired, host) and (nsight := installed_nsight(host))):
         return
     usable = [gpu for gpu in host.gpus if _debugger_for(nsight, gpu).status is Status.OK]
-    # An old card that only drives the display is no fault beside one that can be debugged.
+    # Ignore an unsupported GPU that drives a display, if the host has another GPU that can be debugged.
     gpus = [gpu for gpu in host.gpus if gpu in usable or not (usable and gpu.display_active)]
     yield from for_each_gpu(gpus, lambda gpu: _debugger_for(nsight, gpu))
 
@@ -75,23 +78,26 @@ def _debuggers(nsight: Version, gpu: Gpu) -> list[str]:
 @windows_check(
     "nsight.remote_desktop",
     needs="nsight",
-    why="The Legacy debugger can't debug a WDDM GPU from a Remote Desktop session. The Next-Gen one can, but "
-    "freezes more often there.",
-    remedy="Log on at the console, or give a GPU with no display gpu_mode_driver_model: tcc.",
+    why="Nsight's Legacy debugger can't debug a GPU in WDDM mode from a Remote Desktop session. The "
+    "Next-Gen debugger can, but it freezes more often in such a session.",
+    remedy="Log on at the console, or set gpu_mode_driver_model: tcc for a GPU that has no display.",
 )
 def remote_desktop(desired: Desired, host: Host) -> Findings:
     nsight, sessions = installed_nsight(host), host.read(Sessions).all
-    away = [s for s in sessions if not s.at_console and s.sid in host.read(Users).by_sid]
-    if not (nsight and away):
+    remote = [s for s in sessions if not s.at_console and s.sid in host.read(Users).by_sid]
+    if not (nsight and remote):
         return
     expected = "a session from which a GPU can be debugged"
-    found = f"{', '.join(s.user for s in away)} is logged on through Remote Desktop, or disconnected"
+    found = f"{', '.join(s.user for s in remote)} is logged on through Remote Desktop, or disconnected"
     monitored = {process.session for process in host.read(Monitor).processes}
-    barred = [
+    unusable = [
         gpu.driver_model.current == "WDDM" and _debuggers(nsight, gpu) == ["Legacy"] for gpu in host.gpus
     ]
-    if barred and all(barred) and not any(s.at_console and s.id in monitored for s in sessions):
-        remedy = f"Use the console or a TCC GPU. `tscon {away[0].id} /dest:console` moves a session there, unlocked."
+    if unusable and all(unusable) and not any(s.at_console and s.id in monitored for s in sessions):
+        remedy = (
+            f"Use the console or a GPU in TCC mode. `tscon {remote[0].id} /dest:console` moves the session "
+            "to the console, and leaves the screen unlocked."
+        )
         yield blocked(expected, f"{found}, and every GPU is in WDDM", remedy)
     else:
         yield ok(expected, f"{found}; for debugging, prefer the console or a TCC GPU")
@@ -100,9 +106,10 @@ def remote_desktop(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "proof.remote",
     needs="nsight",
-    why="NVIDIA documents debugging from another machine for the Legacy debugger alone, "
-    "which serves no GPU from Pascal on.",
-    remedy="Debug a kernel on this host from one of its clients. If that works, waive this check.",
+    why="NVIDIA documents debugging from another machine only for Nsight's Legacy debugger, which does "
+    "not support Pascal or newer GPUs.",
+    remedy="Debug a CUDA kernel on this host from a client machine. If that works, add this check to "
+    "debuglab_waivers.",
 )
 def remote_debugging(desired: Desired, host: Host) -> Findings:
     nsight = installed_nsight(host)
@@ -116,7 +123,8 @@ def remote_debugging(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "nsight.installed_last",
     needs="nsight",
-    why="Nsight VSE joins the Visual Studios that are there when it is installed; a later one has no Nsight menu.",
+    why="Nsight VSE adds itself only to the Visual Studio versions that are already installed. A Visual "
+    "Studio that is installed later has no Nsight menu.",
     remedy="Uninstall Nsight Visual Studio Edition in Windows' settings, then run provision.yml.",
 )
 def installed_last(desired: Desired, host: Host) -> Findings:
@@ -129,7 +137,7 @@ def installed_last(desired: Desired, host: Host) -> Findings:
         )
     except ValueError:
         return
-    # One of the two days is local, and the other may be UTC's.
+    # Allow a difference of one day, because one install date is in local time and the other may be in UTC.
     verdict = blocked if studio_day > nsight_day + timedelta(days=1) else ok
     yield verdict(
         "Nsight VSE installed after Visual Studio",
@@ -140,7 +148,7 @@ def installed_last(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "nsight.computer_name",
     needs="nsight",
-    why="Nsight 3.1 can't connect to a computer whose name has a hyphen or letters outside English.",
+    why="Nsight 3.1 can't connect to a computer whose name contains a hyphen or non-ASCII letters.",
     remedy="Rename the computer, or use a newer Nsight.",
 )
 def computer_name(desired: Desired, host: Host) -> Findings:
@@ -154,8 +162,10 @@ def computer_name(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "nsight.scheduling",
     needs="nsight",
-    why="With hardware GPU scheduling on Windows 11 24H2, some drivers freeze an RTX 50 under the debugger.",
-    remedy="Move to driver 581.36 or newer; or turn that scheduling off in the graphics settings, and reboot.",
+    why="With hardware-accelerated GPU scheduling on Windows 11 24H2, some drivers freeze an RTX 50 GPU "
+    "during debugging.",
+    remedy="Upgrade to driver 581.36 or newer. Or turn off hardware-accelerated GPU scheduling in the "
+    "Windows graphics settings, and reboot.",
 )
 def scheduling(desired: Desired, host: Host) -> Findings:
     build = host.system.version
@@ -166,4 +176,6 @@ def scheduling(desired: Desired, host: Host) -> Findings:
     if cards and driver:
         at_risk = before < driver < after and not HARDWARE_SCHEDULING_OFF.holds_on(host)
         found = f"{', '.join(cards)} with driver {driver}, {HARDWARE_SCHEDULING_OFF.found_on(host)}"
-        yield (blocked if at_risk else ok)("a driver without the freeze, or that scheduling off", found)
+        yield (blocked if at_risk else ok)(
+            "a driver that does not freeze, or hardware GPU scheduling turned off", found
+        )

@@ -1,4 +1,4 @@
-"""What the nsight role does on Windows."""
+"""Plan the changes that the nsight role makes on Windows."""
 
 import ntpath
 from typing import Any, TypedDict
@@ -9,9 +9,10 @@ from ...platform.windows.installers import Step, run_msiexec, run_nvidia_setup, 
 from ...platform.windows.programs import Program, Programs
 from .. import toolkit
 from ..versions import stack_of
-from .sample_project import missing_project_files, own_project_files
+from .sample_project import existing_project_files, missing_project_files
 
-# Its install is reported to hang under Visual Studio 17.13 and newer. So it runs alone, last, and for less time.
+# Users report that the Nsight VSE installer hangs with Visual Studio 17.13 and newer. So Nsight VSE is installed
+# separately, last, and with a shorter timeout.
 _VSE_SECONDS = 1200
 
 
@@ -31,13 +32,13 @@ def removable(desired: Desired, host: Host) -> list[Program]:
 def _installs(desired: Desired, host: Host) -> list[Step]:
     stack, missing, steps = stack_of(desired, host), toolkit.missing_tools(desired, host), []
     if "vse" in missing:
-        # Windows Installer takes neither an older release over a newer, nor the same one over its own entry.
-        in_the_way = [
+        # Uninstall the same or a newer release first, because Windows Installer refuses to install over it.
+        conflicting = [
             p
             for release, p in host.read(Programs).nsight_vse.items()
             if not stack.nsight or release >= stack.nsight
         ]
-        steps += [uninstall(desired, host, program, "nsight.tools") for program in in_the_way]
+        steps += [uninstall(desired, host, program, "nsight.tools") for program in conflicting]
     from_toolkit, package = toolkit.tools_from_toolkit(desired, host), toolkit.toolkit_package(desired, host)
     for_vse: dict[str, Any] = {
         "name": "Nsight Visual Studio Edition",
@@ -61,7 +62,7 @@ def _installs(desired: Desired, host: Host) -> list[Step]:
 def plan(desired: Desired, host: Host) -> Plan:
     if not desired.wants("nsight"):
         removals = [uninstall(desired, host, p, "nsight.removed") for p in removable(desired, host)]
-        return {"installs": removals, "folders": [], "files": [], "remove": own_project_files(host)}
+        return {"installs": removals, "folders": [], "files": [], "remove": existing_project_files(host)}
     files = missing_project_files(desired, host)
     return {
         "installs": _installs(desired, host),

@@ -1,4 +1,4 @@
-"""Timeout Detection and Recovery, by which Windows resets a GPU that does not answer."""
+"""Manage Timeout Detection and Recovery (TDR), the Windows feature that resets a GPU that does not respond."""
 
 from ...core.subject import Subject
 from ...platform.windows.grants import recorded_grants

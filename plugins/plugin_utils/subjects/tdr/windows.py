@@ -1,4 +1,4 @@
-"""The registry values of TDR."""
+"""Read and plan the registry values of Timeout Detection and Recovery (TDR), the GPU timeout of Windows."""
 
 from dataclasses import replace
 from typing import Any, TypedDict
@@ -33,7 +33,7 @@ def wanted(desired: Desired, host: Host) -> list[Setting]:
 
 
 def plan(desired: Desired, host: Host) -> Plan:
-    # Windows reads them at boot.
+    # Windows reads the TDR values only at boot.
     reboot_for = {setting.label: "tdr.settings" for setting in SETTINGS}
     return {"settings": plan_settings(host, "tdr", wanted(desired, host), reboot_for)}
 

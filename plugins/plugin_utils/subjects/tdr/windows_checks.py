@@ -1,4 +1,4 @@
-"""The GPU timeout of Windows."""
+"""Check the settings of Timeout Detection and Recovery (TDR), the GPU timeout of Windows."""
 
 from ...core.effects import Effect
 from ...platform.windows.checks import check_restored, check_settings
@@ -8,7 +8,8 @@ check_settings(
     "tdr.settings",
     "tdr",
     wanted,
-    "Windows resets a WDDM GPU that has not answered for two seconds, as at a breakpoint or in a long kernel.",
+    "By default, Windows resets a GPU in WDDM mode that does not respond for two seconds. This "
+    "happens at a breakpoint, or during a long CUDA kernel.",
     effects=(Effect.NEEDS_REBOOT,),
 )
 check_restored("tdr.restored", "tdr", wanted, effects=(Effect.NEEDS_REBOOT,))

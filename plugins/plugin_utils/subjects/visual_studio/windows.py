@@ -1,4 +1,4 @@
-"""What Visual Studio lacks on a host, and the installer that has it."""
+"""Find the Visual Studio components that a host lacks, and the installer that provides them."""
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -28,7 +28,7 @@ def studio_is_damaged(instance: VisualStudio) -> bool:
     return not instance.complete or (COMPILER_COMPONENT in instance.components and not instance.toolsets)
 
 
-def own_studios(host: Host) -> list[VisualStudio]:
+def studios_installed_by_debuglab(host: Host) -> list[VisualStudio]:
     places = [p.location for p in host.read(Programs).all if p.owner == "visual_studio" and p.location]
     return [
         vs for vs in host.read(VisualStudios).instances if any(same_path(vs.path, place) for place in places)

@@ -1,4 +1,4 @@
-"""Visual Studio with the C++ tools."""
+"""Check that Visual Studio is installed with the C++ tools."""
 
 from ...core.check import EVERYTHING, Findings, blocked, drift, ok, pending
 from ...core.desired import Desired
@@ -12,7 +12,8 @@ from . import windows
     "visual_studio.installed",
     role="visual_studio",
     stops=(EVERYTHING,),
-    why="nvcc hands host code to Microsoft's C++ compiler, and Nsight VSE is an extension of the IDE.",
+    why="nvcc needs Microsoft's C++ compiler for host code, and the Nsight VSE debugger is an extension "
+    "of Visual Studio.",
 )
 def studio_installed(desired: Desired, host: Host) -> Findings:
     stack = stack_of(desired, host)
@@ -20,7 +21,10 @@ def studio_installed(desired: Desired, host: Host) -> Findings:
     edition = instance.edition if instance else edition_to_install(desired, host)
     expected = f"Visual Studio {year} {edition} with the C++ tools"
     if instance is None and windows.studio_package(desired, host) is None:
-        remedy = "Name its bootstrapper in visual_studio_installer, or choose another visual_studio_edition."
+        remedy = (
+            "Set visual_studio_installer to the installer (bootstrapper) of this edition, or choose "
+            "another visual_studio_edition."
+        )
         yield blocked(expected, "none, and Microsoft has no public download of it", remedy)
     elif instance is None:
         yield drift(expected, "none")
@@ -35,5 +39,7 @@ def studio_installed(desired: Desired, host: Host) -> Findings:
 
 
 check_removed(
-    "visual_studio.removed", "visual_studio", lambda _, host: [vs.path for vs in windows.own_studios(host)]
+    "visual_studio.removed",
+    "visual_studio",
+    lambda _, host: [vs.path for vs in windows.studios_installed_by_debuglab(host)],
 )

@@ -1,4 +1,4 @@
-"""What the visual_studio role does on Windows."""
+"""Plan the changes that the visual_studio role makes on Windows."""
 
 from typing import TypedDict
 
@@ -68,6 +68,6 @@ def plan(desired: Desired, host: Host) -> Plan:
             name=f"Remove {vs.path}",
             reboot_for="visual_studio.removed",
         )
-        for vs in windows.own_studios(host)
+        for vs in windows.studios_installed_by_debuglab(host)
     ]
     return {"installs": removals}
