@@ -1,4 +1,4 @@
-"""Wait for a Windows installer that runs as a job. Ansible's own polling gives up at a lost connection."""
+"""Wait for a Windows installer that runs as an async job. Ansible's own polling fails if the connection is lost."""
 
 import time
 from contextlib import suppress
@@ -8,7 +8,7 @@ from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.run.action import Action, ModuleFailed
 from ..plugin_utils.run.failures import keep_logs
 
-_LONGEST_PAUSE_SECONDS = 15
+_MAX_PAUSE_SECONDS = 15
 _PROGRESS_SECONDS = 60
 
 
@@ -22,24 +22,28 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         name, desired = arguments["name"], self.desired()
-        started = heard = said = time.monotonic()
-        was_cut_off = False
+        started = last_contact = last_progress = time.monotonic()
+        is_disconnected = False
         while (elapsed := time.monotonic() - started) < arguments["seconds"]:
-            time.sleep(min(0.3 + elapsed / 10, _LONGEST_PAUSE_SECONDS))
+            time.sleep(min(0.3 + elapsed / 10, _MAX_PAUSE_SECONDS))
             try:
-                if was_cut_off:
+                if is_disconnected:
                     self.reconnect()
                 status = self._job(arguments["job"], "status")
-                has_rebooted = was_cut_off and not self.survey(desired).system.is_boot(arguments["boot_id"])
-            # pywinrm, requests and ssh each have their own errors for a host that has gone.
+                has_rebooted = is_disconnected and not self.survey(desired).system.is_boot(
+                    arguments["boot_id"]
+                )
+            # Catch everything, because pywinrm, requests and ssh each raise different errors for an unreachable host.
             except Exception as error:
-                if not was_cut_off:
-                    self.say(f"{name}: the connection is lost; the installer goes on")
-                was_cut_off = True
-                if time.monotonic() - heard > desired["debuglab_reboot_timeout"]:
-                    raise UserError(f"{name}: the host has not come back. Run again when it has.") from error
+                if not is_disconnected:
+                    self.say(f"{name}: the connection is lost; the installer keeps running on the host")
+                is_disconnected = True
+                if time.monotonic() - last_contact > desired["debuglab_reboot_timeout"]:
+                    raise UserError(
+                        f"{name}: the host has not come back. Run the playbook again when the host is reachable."
+                    ) from error
                 continue
-            heard, was_cut_off = time.monotonic(), False
+            last_contact, is_disconnected = time.monotonic(), False
             if status.get("finished"):
                 with suppress(Exception):
                     self._job(arguments["job"], "cleanup")
@@ -51,11 +55,15 @@ class ActionModule(Action):
                     if key in status
                 }
             if has_rebooted:
-                raise UserError(f"{name}: the host restarted before the installer had ended. Run again.")
-            if heard - said > _PROGRESS_SECONDS:
-                self.say(f"{name}: at work for {elapsed / 60:.0f} min")
-                said = heard
-        raise UserError(f"{name}: the installer's job never ended. Reboot the host, then run again.")
+                raise UserError(
+                    f"{name}: the host restarted before the installer finished. Run the playbook again."
+                )
+            if last_contact - last_progress > _PROGRESS_SECONDS:
+                self.say(f"{name}: the installer has been running for {elapsed / 60:.0f} min")
+                last_progress = last_contact
+        raise UserError(
+            f"{name}: the installer did not finish in time. Reboot the host, then run the playbook again."
+        )
 
     def _job(self, job: str, mode: str) -> dict[str, Any]:
         status = self.windows_job(job, mode)

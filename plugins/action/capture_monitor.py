@@ -1,4 +1,7 @@
-"""Record what changes while a person sets the Nsight Monitor's options. See playbooks/capture_monitor.yml."""
+"""Record the registry values and files that change while a person sets the Nsight Monitor's options.
+
+See playbooks/capture_monitor.yml.
+"""
 
 import time
 from pathlib import Path
@@ -26,15 +29,17 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         if self.family != "windows" or len(self.task_vars["ansible_play_hosts_all"]) > 1:
-            raise UserError("A profile is captured on one Windows PC: name it with --limit.")
+            raise UserError("This playbook runs on exactly one Windows PC. Select the PC with --limit.")
         desired = self.desired(managing="nsight_monitor")
         host = self.survey(desired)
         nsight, users = installed_nsight(host), host.read(Users).by_sid
         if not (nsight and monitor_program(host)):
-            raise UserError("This PC has no Nsight Monitor. Nsight VSE 2025.2 and older have one.")
+            raise UserError(
+                "This PC has no Nsight Monitor. Only Nsight VSE 2025.2 and older include the Monitor."
+            )
         present = [session.user for session in host.read(Sessions).all if session.sid in users]
         if not present:
-            raise UserError("Log on to this PC as one of nsight_monitor_users, then run this again.")
+            raise UserError("Log on to this PC as one of nsight_monitor_users, then run the playbook again.")
         request = {"user": present[0], "exclude": monitor_profile.NOT_SETTINGS, **monitor_profile.WATCHED}
         options = monitor_profile.wanted_options(desired)
 
@@ -60,7 +65,10 @@ class ActionModule(Action):
         return {"changed": True, "dest": str(path)}
 
     def _after_exit(self, request: dict[str, Any], before: dict[str, Any], seconds: int) -> dict[str, Any]:
-        """The Monitor may write its options only as it ends."""
+        """Wait until the Nsight Monitor has exited, and return its settings.
+
+        It may save its options only when it exits.
+        """
         deadline, was_running = time.monotonic() + seconds, before["running"]
         while time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""See modules/conda_folder.py. This solves, downloads, and brings the archives to the host."""
+"""Resolve the conda packages, download them, and copy the archives to the host. See modules/conda_folder.py."""
 
 from typing import Any, ClassVar
 
@@ -17,11 +17,11 @@ class ActionModule(TransferringAction):
     }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        desired, look = self.desired(), self.call("conda_folder", arguments)
-        before = look["before"]
+        desired, current = self.desired(), self.call("conda_folder", arguments)
+        before = current["before"]
         if not arguments["packages"]:
-            return {"changed": look["changed"], "diff": _diff(before, None)}
-        record = record_for(desired, arguments["packages"], arguments["releases"], look)
+            return {"changed": current["changed"], "diff": _diff(before, None)}
+        record = record_for(desired, arguments["packages"], arguments["releases"], current)
         result = {"cuda": record["cuda"], "diff": _diff(before, record)}
         changed = self.call("conda_folder", {**arguments, "record": record})["changed"]
         if changed and not self.is_check_mode:

@@ -1,4 +1,4 @@
-"""Bring one file into the controller's cache, and say where it lies."""
+"""Download one file into the controller's cache, and return its path."""
 
 from typing import Any, ClassVar
 

@@ -1,4 +1,4 @@
-"""See modules/plan.py."""
+"""Survey the host, and return the changes that one role must make. See modules/plan.py."""
 
 from typing import Any, ClassVar
 
@@ -14,10 +14,10 @@ class ActionModule(RoleAction):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         role = arguments["role"]
-        desired, host = self.look(role)
+        desired, host = self.observe_for_role(role)
         if not desired.manages(role):
             return {"system": None}
         if not arguments["again"]:
-            self.require_clear_way(role, desired, host)
+            self.require_not_blocked(role, desired, host)
         plan = plan_for(role, desired, host)
         return {"system": None} if plan is None else {"system": host.family, **plan}

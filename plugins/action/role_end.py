@@ -1,4 +1,7 @@
-"""The last task of a role that is used alone: tell its caller whether a reboot is due."""
+"""Tell the calling playbook whether the host needs a reboot.
+
+This is the last task of a role that runs outside provision.yml.
+"""
 
 from typing import Any, ClassVar
 
@@ -9,7 +12,7 @@ from ..plugin_utils.run.roles import RoleAction
 from ..plugin_utils.run.spelling import REBOOT_FACT
 from ..plugin_utils.subjects.registry import ROLES, all_checks, judge
 
-# The boot in which each role last asked for a reboot.
+# This fact maps each role to the id of the boot during which the role last asked for a reboot.
 _ASKED = "__debuglab_reboot_asked"
 
 
@@ -18,7 +21,7 @@ class ActionModule(RoleAction):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         role = arguments["role"]
-        desired, host = self.look(role)
+        desired, host = self.observe_for_role(role)
         own = {check.id for check in all_checks() if check.needs == role}
         due = {
             finding.id

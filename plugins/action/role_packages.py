@@ -1,6 +1,5 @@
-"""Bring one Linux role's repositories and packages to what is wanted.
-
-provision.yml installs the packages of all roles before it runs any, and so leaves little for this to do.
+"""Set up the repositories of one Linux role, and install or remove the role's packages. provision.yml installs the
+packages of all roles before it runs any role, so there this action usually has little to do.
 """
 
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from ..plugin_utils.run.roles import RoleAction
 from ..plugin_utils.subjects.registry import ROLES
 from ..plugin_utils.subjects.repositories.sources import Sources
 
-# The toolkit comes first, and then the compiler that it turns out to need.
+# A role may need several transactions: only the installed toolkit says which compiler it needs.
 _MAX_TRANSACTIONS = 3
 Diff = list[dict[str, str]]
 
@@ -27,7 +26,7 @@ class ActionModule(RoleAction, PackageAction):
         role, prepared = arguments["role"], self.state.prepared
         if self.is_check_mode and prepared and role in prepared.transactions:
             return {}
-        desired, host = self.look(role)
+        desired, host = self.observe_for_role(role)
         if desired.wants(role):
             diff = self._install(role, desired, host)
         else:
@@ -44,20 +43,20 @@ class ActionModule(RoleAction, PackageAction):
             if transaction is None or transaction in made:
                 break
             made.append(transaction)
-            diff += self._make(role, desired, host, transaction)
+            diff += self._run_transaction(role, desired, host, transaction)
             if self.is_check_mode:
                 break
-            desired, host = self.look(role)
+            desired, host = self.observe_for_role(role)
         return diff
 
-    def _make(self, role: str, desired: Desired, host: Host, transaction: Transaction) -> Diff:
+    def _run_transaction(self, role: str, desired: Desired, host: Host, transaction: Transaction) -> Diff:
         self.prepare_packages(desired, host, {role: transaction})
         if transaction.moves_driver and not self.is_check_mode:
-            # The download can take long enough for a job to start.
-            self.require_clear_way(role, *self.look(role))
+            # Check again that the host is idle, because a job may have started during the download.
+            self.require_not_blocked(role, *self.observe_for_role(role))
         return self._when_unlocked(role, lambda: self.install_packages(desired, host, {role: transaction}))
 
     def _when_unlocked(self, role: str, change: Callable[[], dict[str, Any]]) -> Diff:
         while (result := change()).get("locked"):
-            self.require_clear_way(role, *self.look(role))
+            self.require_not_blocked(role, *self.observe_for_role(role))
         return list(result["diff"])

@@ -1,4 +1,4 @@
-"""Once at the end: write the reports, and say which hosts fail the run."""
+"""Write the reports at the end of a run, and return the hosts that make the run fail."""
 
 from collections import Counter
 from typing import Any

@@ -1,25 +1,28 @@
-"""For --check: prepare a host's change as a real run would, less what that would write."""
+"""Prepare a host's change for --check. This does the same as a real run, but writes nothing to the host."""
 
 from typing import Any
 
 from ..plugin_utils.rollout.events import Failed, WasPrepared
 from ..plugin_utils.rollout.situation import Situation
 from ..plugin_utils.rollout.state import HostState
-from ..plugin_utils.rollout.work import work_in
+from ..plugin_utils.rollout.work import next_work
 from ..plugin_utils.run.preparing import PreparingAction
 from ..plugin_utils.run.reporting import Unreachable
 
 
 class ActionModule(PreparingAction):
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """`roles` are those that could run now. They follow in check mode, to name their files."""
+        """Simulate the change, and return in `roles` the roles that could run now.
+
+        The playbook then runs these roles in check mode, to show which files they would change.
+        """
         try:
-            now = Situation(*self.look(self.desired_in_run()), self.settings["selected"], None)
-        except Unreachable as silence:
-            self.add_finding(silence.finding)
+            now = Situation(*self.observe_in_time(self.desired_in_run()), self.settings["selected"], None)
+        except Unreachable as unreachable:
+            self.add_finding(unreachable.finding)
             return {"roles": []}
         entry = self.run_folder.entry(self.host_name)
-        step = work_in(now.when_idle, HostState())
+        step = next_work(now.when_idle, HostState())
         outcome: Failed | WasPrepared
         if step and step.touches_gpus and (refusal := now.refusal):
             outcome = Failed(refusal)
@@ -28,7 +31,7 @@ class ActionModule(PreparingAction):
         self.memory.report(self.host_name, outcome)
         if isinstance(outcome, Failed):
             entry["plan"]["refused"] = True
-            entry["plan"]["can_restore"] &= not self.has_no_way_back
+            entry["plan"]["can_restore"] &= not self.cannot_roll_back
             self.run_folder.save_entry(self.host_name, entry)
             self.add_finding(outcome.finding)
             return {"roles": []}

@@ -1,4 +1,4 @@
-"""Put a failed task on record. The host's next step decides what follows from it."""
+"""Record that a task failed on a host. The run_step action then decides what to do about the failure."""
 
 from typing import Any, ClassVar
 
@@ -14,12 +14,12 @@ class ActionModule(ReportingAction):
         **ReportingAction.ARGUMENTS,
         "task": {"type": "str", "required": True},
         "result": {"type": "dict", "required": True},
-        "is_last": {"type": "bool", "default": False},  # no further step follows
+        "is_last": {"type": "bool", "default": False},  # True if the rollout runs no more steps for this host
     }
     NEEDS_CONNECTION = False
 
     def act_in_run(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        # In a loop, the reason is with the item that failed.
+        # If the task has a loop, the error message is in the result of the item that failed.
         items = (item for item in arguments["result"].get("results", ()) if isinstance(item, dict))
         result = next((item for item in items if item.get("failed")), arguments["result"])
         if not arguments["is_last"] and self.settings["purpose"] == "provision":

@@ -1,4 +1,4 @@
-"""Once in each playbook: make the run's folder, and read the settings that hold for the whole run."""
+"""Start a run: create the run's folder, and read the settings that apply to all hosts."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.report.store import Run
 from ..plugin_utils.run.action import Action
-from ..plugin_utils.run.ansible_api import folder_of_this_run
+from ..plugin_utils.run.ansible_api import controller_temp_folder
 from ..plugin_utils.run.claims import identity_of_new_run
 from ..plugin_utils.run.command_line import overriding_variables, refuse_empty_choices, rerun_of
 from ..plugin_utils.run.tags import TAGS, selected_by_tags
@@ -25,11 +25,11 @@ class ActionModule(Action):
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         sources = [str(source) for source in self.task_vars.get("ansible_inventory_sources", ())]
-        # With no inventory at all, this machine is meant. With one that gave no host, it is not.
+        # If the user gave no inventory, the run is for this machine. An inventory that has no hosts is an error.
         if not self.task_vars["groups"]["all"] and sources != ["/etc/ansible/hosts"]:
             raise UserError(f"The inventory {', '.join(sources)} has no hosts, or could not be read.")
         selected = selected_by_tags(
-            self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"], self.tags_of_the_import
+            self.task_vars["ansible_run_tags"], self.task_vars["ansible_skip_tags"], self.import_tags
         )
         refuse_empty_choices()
         if not selected and arguments["purpose"] == "provision":
@@ -40,7 +40,7 @@ class ActionModule(Action):
         run = Run.open(
             Path(settings["debuglab_report_dir"]).expanduser().absolute(), self.task_vars["groups"]["all"]
         )
-        memory = folder_of_this_run() / f"debuglab-{run.path.name}"
+        memory = controller_temp_folder() / f"debuglab-{run.path.name}"
         memory.mkdir()
         return {
             "path": str(run.path),
@@ -55,6 +55,6 @@ class ActionModule(Action):
             "keep": settings["debuglab_keep_runs"],
             "batches": settings["debuglab_batch"],
             "inventory": os.pathsep.join(sources),
-            "rerun": asdict(rerun_of(sources, self.variables_of_the_play)),
+            "rerun": asdict(rerun_of(sources, self.play_variables)),
             "overrides": overriding_variables(),
         }

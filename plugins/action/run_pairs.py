@@ -1,4 +1,4 @@
-"""On a client: look at each of its targets, and add the findings to its entry."""
+"""Test the connection from a debugging client to each of its targets, and add the findings to the client's report."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ class ActionModule(Action):
         run = Run(Path(arguments["run"]["path"]))
         entry = run.entries().get(self.host_name)
         if not entry or self.host_name in run.marked(FAILING):
-            return {"skipped": True, "msg": "It could not be surveyed."}
+            return {"skipped": True, "msg": "This client is skipped, because its survey failed."}
         client = End(self.host_name, *load_survey(run.reports, self.host_name))
         entry["findings"] += [finding.to_json() for finding in self._findings(client, run.reports)]
         settle(entry)
@@ -41,10 +41,11 @@ class ActionModule(Action):
                 names += groups.get(name, [name])
         for name in dict.fromkeys(map(str, names)):
             if name == client.name and len(set(names)) > 1:
-                continue  # a group in which everyone is everyone else's target
+                # A group of targets may include the client itself; do not test the client against itself.
+                continue
             try:
                 pair = Pair(client, End(name, *load_survey(reports, name)))
                 yield from pair.findings(self.call(*pair.request())["seen"])
             except UserError as error:
-                remedy = "Run this again once Ansible reaches both hosts."
-                yield PORT.complete(blocked("a target that can be tried", f"{name}: {error}", remedy))
+                remedy = "Run the playbook again when Ansible can reach both the client and the target."
+                yield PORT.complete(blocked("a target that can be tested", f"{name}: {error}", remedy))

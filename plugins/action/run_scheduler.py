@@ -1,4 +1,7 @@
-"""Look at, drain, resume or keep out one node. The task is delegated to where the scheduler's commands run."""
+"""Read the state of one Slurm or Kubernetes node, drain it, resume it, or keep it drained.
+
+The task is delegated to the host on which scontrol or kubectl runs.
+"""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -21,9 +24,9 @@ from ..plugin_utils.subjects.run.checks import LEFT_OUT, SCHEDULER
 
 _REASON = "changing the driver or the GPUs' settings"
 _REMEDY = "Correct debuglab_scheduler_host, debuglab_scheduler_node or debuglab_scheduler_path."
-# slurmd registers as soon as it starts. A kubelet may need minutes to be Ready.
+# After a reboot, slurmd registers as soon as it starts, but a kubelet may need minutes to become Ready.
 _REGISTERS_SECONDS, _READY_SECONDS = 10, 300
-# A scheduler that is briefly away ends no wait of hours.
+# Allow a few failed polls, so that a short scheduler outage does not end a wait of several hours.
 _MAX_FAILED_POLLS = 3
 
 
@@ -32,12 +35,12 @@ class ActionModule(ReportingAction):
         self._state, self._has_changed = self.memory.state(self.host_name), False
         self._access = required(self._state.scheduler)
         if self.is_local and self._access.scheduler == "kubernetes":
-            # It is the user's kubeconfig that is meant, not root's.
+            # kubectl must use the user's kubeconfig, not root's.
             self.drop_become()
         if step := self._state.step:
             {Act.DRAIN: self._drain, Act.RESUME: self._resume, Act.KEEP_OUT: self._keep_out}[step.act](step)
         else:
-            self._look()
+            self._read_node()
         return {"changed": self._has_changed}
 
     def _node(self, state: str | None = None, reason: str = _REASON) -> Node:
@@ -48,7 +51,7 @@ class ActionModule(ReportingAction):
                 "scheduler_node", request | ({"state": state, "reason": reason} if state else {})
             )
         except AnsibleError as error:
-            # Left to Ansible, it would be the node that counts as unreachable.
+            # Convert the error, because Ansible would otherwise mark the node as unreachable, not the scheduler host.
             raise UserError(f"{self._access.host} can't be reached: {self.clean(error.message)}") from error
         self._has_changed |= result["changed"]
         node = Node(**result["node"])
@@ -67,7 +70,7 @@ class ActionModule(ReportingAction):
                 break
         return node
 
-    def _look(self) -> None:
+    def _read_node(self) -> None:
         state, is_changing = self._state, self.settings["purpose"] in CHANGING
         disturbs = bool(state.due and state.due.disturbs)
         try:
@@ -118,13 +121,14 @@ class ActionModule(ReportingAction):
             )
 
     def _is_halted(self) -> bool:
-        """A host that is halfway through a change goes on."""
+        """Return True if the rollout has stopped for this host. A host in the middle of a change is never stopped."""
         with self.memory.batches() as batches:
             return not self._state.has_begun and bool(batches.stop_for(self.host_name))
 
     def _resume(self, step: Step) -> None:
         if self._state.has_done(Act.REBOOT):
-            # Slurm sets a node down, and ends its new jobs, if it hears of the reboot only after the resume.
+            # Wait until the node has registered again. If Slurm learns of the reboot only after the resume, it sets the
+            # node down and ends the node's new jobs.
             started = self._state.node.agent_before_reboot
             node = self._poll(
                 self._node(), None, _REGISTERS_SECONDS, lambda n: not started or n.agent_started != started

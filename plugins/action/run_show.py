@@ -1,4 +1,4 @@
-"""The closing table, printed as it is: the debug module would quote it."""
+"""Print the result table at the end of a run. Ansible's debug module is not used, because it would quote the text."""
 
 from pathlib import Path
 from typing import Any, ClassVar

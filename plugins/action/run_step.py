@@ -1,6 +1,6 @@
-"""Take one host through the rollout, up to the next step that needs other tasks.
+"""Run the rollout steps of one host, until a step needs other Ansible tasks. rollout/decide.py chooses each step.
 
-rollout/decide.py chooses each step. This does it, and reports what came of it.
+This action performs the step, and reports the result as an event.
 """
 
 import time
@@ -41,7 +41,10 @@ _TASKS = {
 
 
 def _answer(act: Act, roles: Iterable[str] = (), **more: Any) -> Answer:
-    """`goes_on` asks for round.yml, which ends with this action again."""
+    """Return this action's task result.
+
+    If `goes_on` is true, the playbook runs round.yml, which calls this action again.
+    """
     return {
         "act": str(act),
         "goes_on": act != Act.END,
@@ -60,7 +63,7 @@ class ActionModule(PreparingAction):
         with self.writing_reports():
             self.run_folder.mark(UNDER_WAY, self.host_name)
         with self.memory.batches() as batches:
-            batches.lose(set(batches.stages) - set(self.task_vars["ansible_play_hosts"]))
+            batches.end_unreachable(set(batches.stages) - set(self.task_vars["ansible_play_hosts"]))
         self._state = self.memory.state(self.host_name)
         try:
             self._report(self._survey())
@@ -77,23 +80,23 @@ class ActionModule(PreparingAction):
         before = self._state
         with self.memory.batches() as batches:
             context = Context(self.host_name, self.identity, batches, time.time())
-            if self._silence:
+            if self._unreachable:
                 self._state, step = decide_unseen(before, context, self._inventory["debuglab_reboot_timeout"])
             else:
                 self._state, step = decide(self._now, before, context)
         if step.wait and step.wait not in before.waiting_since:
             self.announce(f"waiting up to {step.seconds:g} s for: {step.text}")
         if self._state.restoring and not before.restoring:
-            self.announce(f"the change is given up: {self._state.restoring.why}")
+            self.announce(f"the change will be rolled back: {self._state.restoring.why}")
         return step
 
     def _take_step(self) -> Answer | None:
-        """None if the host's next step can be taken within this task."""
+        """Run one step. Return the task's result, or None if this task can continue with the host's next step."""
         name = "Choose the next step"
         try:
             step = self._decide()
             name = step.act.capitalize()
-            result = self._performer(step)(step)
+            result = self._handler_for(step)(step)
         except AnsibleConnectionFailure:
             self.announce("the connection was lost")
             self._report(events.ConnectionLost())
@@ -108,7 +111,7 @@ class ActionModule(PreparingAction):
         self._report(result)
         return None
 
-    def _performer(self, step: Step) -> Callable[[Step], Event | Answer | None]:
+    def _handler_for(self, step: Step) -> Callable[[Step], Event | Answer | None]:
         own: dict[Act, Callable[[Step], Event | Answer | None]] = {
             Act.SURVEY: lambda _: self._survey(),
             Act.QUEUE: self._queue,
@@ -120,23 +123,24 @@ class ActionModule(PreparingAction):
             Act.TEST: self._test,
             Act.UNDO: self._undo,
             Act.SET_MODES: self._set_modes,
-            Act.END: self._end_unseen if self._silence else self._end,
+            Act.END: self._end_unreachable if self._unreachable else self._end,
         }
-        return own.get(step.act, self._hand_over)
+        return own.get(step.act, self._hand_to_playbook)
 
     def _survey(self) -> Event | None:
         try:
-            desired, host = self.look(self._inventory)
-        except Unreachable as silence:
-            self._silence: Finding | None = silence.finding
+            desired, host = self.observe_in_time(self._inventory)
+        except Unreachable as unreachable:
+            self._unreachable: Finding | None = unreachable.finding
             return events.ConnectionLost()
-        self._silence = None
+        self._unreachable = None
         self._report(surveyed(host, self.identity))
         self._now = Situation(desired, host, self.settings["selected"], self._state.change)
         return None
 
     def _queue(self, step: Step) -> Answer | None:
-        # A task is not told when another host drops off the network, so it makes way for a new one now and then.
+        # A running task can't see that another host has become unreachable. So end this task from time to time, and let
+        # the playbook start a new task that has the current list of hosts.
         if time.time() - self._began > max(_FIRST_TURN_SECONDS, self._began - self.settings["began"]):
             return _answer(step.act)
         time.sleep(_QUEUE_POLL_SECONDS)
@@ -205,7 +209,7 @@ class ActionModule(PreparingAction):
         self.announce("rolling back")
         self._has_changed = True
         if not self._state.logs:
-            # The new driver's logs go with its packages and its boot.
+            # Read the new driver's logs first, because removing its packages and rebooting deletes them.
             self._report(events.LogsRead(self.clean(self.call("driver_logs", {})["logs"])))
         return events.Undone(self._now.boot, tuple(self.call("change_undo", {})["failures"]))
 
@@ -219,11 +223,12 @@ class ActionModule(PreparingAction):
                 )
             except ModuleFailed as error:
                 failures.append(str(error))
-        # Before the undo it is the driver that was given up that has to set them, and they are tried again later.
+        # Before the rollback, the failed driver has to set the modes. Ignore failures at that point, because the modes
+        # are set again after the rollback.
         is_final = self._state.restoring and self._state.restoring.undone_in_boot
         return events.Undone(None, tuple(failures) if is_final else ())
 
-    def _hand_over(self, step: Step) -> Answer:
+    def _hand_to_playbook(self, step: Step) -> Answer:
         if step.act == Act.REPAIR:
             self.keep_survey(self._now.desired, self._now.host)
             self.announce(
@@ -265,12 +270,12 @@ class ActionModule(PreparingAction):
         self.announce("; ".join(words + [f"deferred for {'; '.join(now.obstacles)}"] * bool(now.obstacles)))
         return self._leave(entry, bool(findings) or has_failed(entry, now, self.settings))
 
-    def _end_unseen(self, step: Step) -> Answer:
-        silence = required(self._silence)
+    def _end_unreachable(self, step: Step) -> Answer:
+        unreachable = required(self._unreachable)
         if self._state.has_begun:
-            silence = replace(silence, found=f"in the middle of a change: {silence.found}")
+            unreachable = replace(unreachable, found=f"in the middle of a change: {unreachable.found}")
         self.announce("unreachable")
-        return self._leave(bare_entry("unreachable", [*self._state.findings, silence]), True)
+        return self._leave(bare_entry("unreachable", [*self._state.findings, unreachable]), True)
 
     def _leave(self, entry: dict[str, Any], is_failing: bool) -> Answer:
         with self.writing_reports():

@@ -1,4 +1,4 @@
-"""Survey and judge one host, save its entry, and note whether it has a part in the rollout."""
+"""Survey and check one host, save its report entry, and record whether the rollout must change the host."""
 
 from typing import Any
 
@@ -26,28 +26,28 @@ class ActionModule(ReportingAction):
         findings, purpose = list(self.memory.state(self.host_name).findings), self.settings["purpose"]
         try:
             self._require_hosts_variable_in_effect(desired := self.desired_in_run())
-            desired, host = self.look(desired)
-        except Unreachable as silence:
-            return self._give_up("unreachable", [*findings, silence.finding])
+            desired, host = self.observe_in_time(desired)
+        except Unreachable as unreachable:
+            return self._save_failure("unreachable", [*findings, unreachable.finding])
         except UserError as error:
-            return self._give_up(
+            return self._save_failure(
                 "blocked", [VARIABLES.complete(blocked("valid variables", self.clean(str(error))))]
             )
         if is_skipped(desired, host):
             self.run_folder.mark(SKIPPED, self.host_name)
             return {
                 "skipped": True,
-                "msg": "This host has no NVIDIA GPU, and the inventory asks for nothing on it.",
+                "msg": "This host has no NVIDIA GPU, and the inventory requests no changes on it.",
             }
         save_survey(self.run_folder.reports, self.host_name, desired, host, self.rerun)
         selected = self.settings["selected"] if purpose in CHANGING else []
         try:
             seen: Event = (survey := surveyed(host, self.identity))
             claim = survey.claim
-            if purpose == "audit" and claim and claim.change.owes_hook and not survey.is_in_force:
+            if purpose == "audit" and claim and claim.change.owes_hook and not survey.is_active:
                 findings.append(left_out("the hook after_change has not run since the host's last change"))
         except UserError as error:
-            seen, claim = Stopped(RECORDS.complete(blocked("a whole record", str(error)))), None
+            seen, claim = Stopped(RECORDS.complete(blocked("an undamaged change record", str(error)))), None
         now = Situation(desired, host, selected, claim.change if claim else None)
         if isinstance(seen, Stopped) and all(finding.id != RECORDS.id for finding in now.now.findings):
             findings.append(seen.finding)
@@ -62,13 +62,13 @@ class ActionModule(ReportingAction):
 
     def _require_hosts_variable_in_effect(self, desired: Desired) -> None:
         wanted = desired["debuglab_hosts"]
-        if wanted and (wanted if isinstance(wanted, list) else [wanted]) != self.hosts_of_the_play:
+        if wanted and (wanted if isinstance(wanted, list) else [wanted]) != self.play_host_patterns:
             raise UserError(
                 "debuglab_hosts has no effect in the inventory, because Ansible chooses a play's hosts first. "
                 "Set it with `vars` on import_playbook, or with -e."
             )
 
-    def _give_up(self, verdict: str, findings: list[Finding]) -> dict[str, Any]:
+    def _save_failure(self, verdict: str, findings: list[Finding]) -> dict[str, Any]:
         plan = {"plan": _NO_PLAN} if self.settings["purpose"] == "check" else {}
         self.save(bare_entry(verdict, findings) | plan, True)
         return {}

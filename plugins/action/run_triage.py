@@ -1,4 +1,4 @@
-"""After the first survey: put the hosts that need a change in order, so that the others meet no further task."""
+"""After the first survey, list in order the hosts that need a change. The other hosts skip the rollout's tasks."""
 
 from typing import Any
 
@@ -27,6 +27,7 @@ class ActionModule(ReportingAction):
                 run.save_entry(host, {**entries[host], "plan": {**entries[host]["plan"], "batch": number}})
             order = [host for host in order if entries[host]["plan"]["roles"]]
         if order:
-            # Ansible ends at once if every host drops off the network; an old report must not be left then.
+            # Write the reports now, so that no old report remains if every host becomes unreachable. In that case
+            # Ansible exits at once.
             write_reports(run, self.settings, everyone, self.address)
         return {"hosts": order}

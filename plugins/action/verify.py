@@ -1,4 +1,4 @@
-"""See modules/verify.py."""
+"""Survey the host, run the checks, and return the findings. See modules/verify.py."""
 
 from typing import Any, ClassVar
 

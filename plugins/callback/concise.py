@@ -3,13 +3,14 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 name: concise
 type: stdout
-short_description: Ansible's default output, less what would bury debuglab's progress and its closing table
+short_description: Shorten Ansible's default output, so that debuglab's progress and result table are easy to see
 description:
-  - In a rollout it leaves out the tasks, since each host reports its batch and its step. Diffs and what a
-    C(debug) task prints are shown.
-  - It leaves out the playbooks' own bookkeeping, and the bare failure of each host that the table explains.
-  - With more than 20 hosts it also leaves out the line for each host that is fine, and the recap.
-  - With C(-v), and in any other play, it is the default output.
+  - During a rollout, this callback hides the tasks, because each host prints its own batch and step. Diffs and
+    the output of C(debug) tasks are still shown.
+  - The callback hides debuglab's internal tasks. It also hides a host's final failure message, because the
+    result table explains that failure.
+  - With more than 20 hosts, the callback also hides the C(ok) line of each host, and the play recap.
+  - With C(-v), and in plays that are not debuglab's, the output is the same as Ansible's default output.
 author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment:
   - ansible.builtin.default_callback
@@ -22,7 +23,7 @@ from typing import Any
 from ..plugin_utils.run.ansible_api import DefaultCallback
 
 _MAX_HOSTS_LISTED = 20
-_BOOKKEEPING = ("run_open", "run_triage", "run_close", "run_show", "set_stats", "set_fact", "fail")
+_INTERNAL_ACTIONS = ("run_open", "run_triage", "run_close", "run_show", "set_stats", "set_fact", "fail")
 
 
 def _outside_provision(event: str) -> Callable[..., None]:
@@ -42,9 +43,9 @@ class CallbackModule(DefaultCallback):
         self._is_quiet = False
         self._table_shown = False
 
-    def _is_bookkeeping(self, task: Any) -> bool:
+    def _is_internal_task(self, task: Any) -> bool:
         is_ours = any(name.startswith("__debuglab") for name in task.get_play().vars)
-        return is_ours and not self.is_verbose and task.action.rpartition(".")[2] in _BOOKKEEPING
+        return is_ours and not self.is_verbose and task.action.rpartition(".")[2] in _INTERNAL_ACTIONS
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._is_quiet = play.vars.get("__debuglab_purpose") == "provision" and not self.is_verbose
@@ -54,7 +55,7 @@ class CallbackModule(DefaultCallback):
         if self._is_quiet:
             return
         super().v2_playbook_on_task_start(task, is_conditional)
-        # The banner would otherwise wait for a result, and follow the task's progress lines.
+        # Print the task's banner now. Otherwise Ansible prints it with the first result, after the progress lines.
         is_ours = task.action.startswith("debuglab.cuda.")
         if is_ours and task.action.endswith((".run_survey", ".prove", ".capture_monitor", "_write")):
             self.show_banner_once(task)
@@ -66,12 +67,12 @@ class CallbackModule(DefaultCallback):
         self._table_shown |= action.endswith(".run_show")
         if self._is_quiet and action.rpartition(".")[2] != "debug":
             self.show_warnings(result)
-        elif not self._is_bookkeeping(result.task) and (result.is_changed() or not self._is_large):
+        elif not self._is_internal_task(result.task) and (result.is_changed() or not self._is_large):
             super().v2_runner_on_ok(result)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
-        is_explained = self._is_bookkeeping(result.task) and result.task.action.endswith(".fail")
-        # Any other failure in a rollout becomes a finding.
+        is_explained = self._is_internal_task(result.task) and result.task.action.endswith(".fail")
+        # During a rollout, hide the failures of other tasks, because the report shows each of them as a finding.
         if not is_explained and (not self._is_quiet or result.task.action.startswith("debuglab.cuda.run_")):
             super().v2_runner_on_failed(result, ignore_errors)
 

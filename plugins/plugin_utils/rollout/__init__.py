@@ -1,1 +1,1 @@
-"""The decisions of a rollout, and the state that they are made from. Nothing here does I/O."""
+"""Decide the steps of a rollout, and define the state that the decisions use. This package does no I/O."""

@@ -1,4 +1,4 @@
-"""Which GPUs and MIG instances have to run a kernel before a host is accepted, and what came of it."""
+"""Plan the test that runs a CUDA kernel on each GPU or MIG instance after a change, and hold its results."""
 
 from dataclasses import dataclass, field
 
@@ -40,20 +40,21 @@ class KernelTest:
             [f"a kernel ran on {len(self.devices(PASSED))} of {len(self.results)} devices", *rest]
         )
 
-    def beside(self, jobs: list[str]) -> "KernelTest":
+    def with_busy_devices(self, jobs: list[str]) -> "KernelTest":
+        """Return a copy in which every untested device counts as busy, if the scheduler reports any `jobs`."""
         busy = Result(BUSY, f"the node runs {', '.join(jobs)}")
         return KernelTest(self.results | dict.fromkeys(self.devices(DUE) if jobs else (), busy))
 
     def completed(self, results: dict[str, Result]) -> "KernelTest":
-        """A device that was due and has no result has failed."""
-        silent = Result(FAILED, "the test gave no result")
+        """Return a copy with `results` filled in. A device that needed the test but has no result counts as failed."""
+        no_result = Result(FAILED, "the test gave no result")
         return KernelTest(
-            self.results | {device: results.get(device, silent) for device in self.devices(DUE)}
+            self.results | {device: results.get(device, no_result) for device in self.devices(DUE)}
         )
 
 
 def expects_cuda(desired: Desired, host: Host, baseline: Baseline) -> bool:
-    """Whether CUDA has to work on the host itself. The GPU Operator gives it to containers only."""
+    """Return True if CUDA must work directly on the host. With the GPU Operator, only containers get CUDA."""
     if host.family != "linux" or desired.removes("nvidia_driver") or host.system.has_gpu_operator:
         return False
     return bool(
@@ -62,7 +63,7 @@ def expects_cuda(desired: Desired, host: Host, baseline: Baseline) -> bool:
 
 
 def why_untestable(desired: Desired, host: Host, may_open_devices: bool) -> str | None:
-    """Why the host would not be accepted, whatever the change did to it."""
+    """Return why the test user could not run a CUDA kernel after any change, or None if no reason is known."""
     try:
         run, named = host.read(CudaInit), desired["verify_user"]
     except Unobserved:
@@ -80,13 +81,17 @@ def plan_test(desired: Desired, host: Host, baseline: Baseline) -> KernelTest:
     results = {}
     for gpu in host.gpus_seen:
         uuid, before = gpu.uuid or gpu.label, baseline.modes.get(gpu.uuid or "", {})
-        meant = asked_of(desired, host, gpu).get("compute_mode") or before.get("compute_mode")
+        intended = asked_of(desired, host, gpu).get("compute_mode") or before.get("compute_mode")
         jobs = [] if desired["debuglab_interrupt_jobs"] else jobs_on(desired, host, gpu)
-        if gpu.compute_mode == meant == "prohibited":
+        if gpu.compute_mode == intended == "prohibited":
             results[uuid] = Result(NOT_TRIED, "its compute mode is prohibited, which allows no context")
         elif gpu.mig.current and not gpu.mig_devices:
-            was_so = before.get("mig", True) is True and not asked_of(desired, host, gpu).get("mig")
-            results[uuid] = Result(NOT_TRIED if was_so else FAILED, "it is in MIG mode with no instance")
+            was_already_empty = before.get("mig", True) is True and not asked_of(desired, host, gpu).get(
+                "mig"
+            )
+            results[uuid] = Result(
+                NOT_TRIED if was_already_empty else FAILED, "it is in MIG mode with no instance"
+            )
         elif jobs:
             results[uuid] = Result(BUSY, f"it runs {', '.join(jobs)}")
         else:

@@ -1,4 +1,4 @@
-"""A host as it was before a change: what it is compared with afterwards."""
+"""Record the state of a host before a change (the baseline), so that the host can be compared with it later."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -15,18 +15,19 @@ from ..subjects.cuda import cuda_starts
 from ..subjects.gpu_mode import returns, state_of
 from ..subjects.registry import all_checks
 
-# A host that has one of these after a change does not work, even if it could not be asked before.
-_OF_A_NEW_DRIVER = ("driver.", "gpu.visible")
+# After a change, a blocked check with one of these id prefixes means that the host is broken. This applies even if the
+# check could not run before the change.
+_DRIVER_CHECK_PREFIXES = ("driver.", "gpu.visible")
 CUDA_STARTS = "driver.cuda_init"
 
-Modes = dict[str, dict[str, Any]]  # by each GPU's UUID
+Modes = dict[str, dict[str, Any]]  # the GPU modes, by each GPU's UUID
 
 
 @dataclass(frozen=True)
 class Baseline:
-    driver: str | None = None  # only one that answers
+    driver: str | None = None  # the driver version; None if nvidia-smi did not list any GPU
     gpus: int = 0
-    ok: tuple[str, ...] = ()  # the ids of checks
+    ok: tuple[str, ...] = ()  # the ids of the checks that passed
     blocked: tuple[str, ...] = ()
     scheduler_agents: tuple[str, ...] = ()
     boot: str = ""
@@ -56,7 +57,7 @@ class Baseline:
         return sorted(set(self.scheduler_agents) - set(_agents(host)))
 
     def modes_to_set(self, host: Host) -> Modes:
-        """Those that are not as they were, and that no reboot is going to put back."""
+        """Return the GPU modes that differ from their values before the change, and that a reboot will not restore."""
         rows = [
             {"uuid": u, "mode": m, "value": v} for u, modes in self.modes.items() for m, v in modes.items()
         ]
@@ -67,15 +68,15 @@ class Baseline:
         return due
 
     def harm(self, desired: Desired, host: Host, findings: Iterable[Finding]) -> Iterator[str]:
-        """What worked before, and is not seen to work now."""
+        """Yield a description of each thing that worked before the change and is not confirmed to work now."""
         if self.driver and not desired.removes("nvidia_driver"):
             yield from self._lost_gpus(host)
         guards = {check.id for check in all_checks() if check.is_guard}
         waivers = Waivers.in_force(desired, host)
         for finding in findings:
             is_new = finding.id not in (*self.blocked, *guards) and not waivers.cover(finding)
-            was_sound = finding.id in self.ok or finding.id.startswith(_OF_A_NEW_DRIVER)
-            if finding.status is Status.BLOCKED and is_new and was_sound:
+            should_pass = finding.id in self.ok or finding.id.startswith(_DRIVER_CHECK_PREFIXES)
+            if finding.status is Status.BLOCKED and is_new and should_pass:
                 yield f"{finding.id}: {finding.found}"
         yield from (f"{agent} no longer runs" for agent in self.missing_agents(host))
 
@@ -88,7 +89,11 @@ class Baseline:
 
 
 def _status_of(finding: Finding) -> Status:
-    """A login that spoilt CUDA before a change is not that change's harm, whatever else was wrong then."""
+    """Return the status to record for `finding` before a change.
+
+    A CUDA start failure that was reported only as the consequence of another fault is recorded as blocked. Then a login
+    environment that already broke CUDA is not blamed on the change.
+    """
     is_hidden = finding.id == CUDA_STARTS and finding.kind is Kind.CONSEQUENCE
     return Status.BLOCKED if is_hidden else finding.status
 

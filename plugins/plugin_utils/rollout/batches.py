@@ -1,35 +1,41 @@
-"""Whose turn it is. Batches fill with the hosts that are free, so one long job delays no other host."""
+"""Decide which host may be changed next.
+
+Batches are filled with idle hosts, so a long job on one host does not delay the other hosts.
+"""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import count
 
-# A host that has drained for this long no longer keeps the next one from draining.
-PATIENCE_SECONDS = 15
+# If a host is still draining after this many seconds, the rollout may start to drain another host.
+SLOW_DRAIN_SECONDS = 15
 
 
 class Stage(StrEnum):
-    QUEUED = "queued"  # free, for all we know
+    QUEUED = "queued"  # waits to be changed, and is not known to be busy
     BUSY = "busy"
     DRAINING = "draining"
-    DRAINED = "drained"  # empty, and waiting for its turn
+    DRAINED = "drained"  # has no jobs left, and waits for a place in a batch
     CHANGING = "changing"
     DONE = "done"
-    PARKED = "parked"  # out of service until somebody reboots it
-    FAILED = "failed"  # no further batch begins
-    WORSE = "worse"  # no further change begins
+    PARKED = "parked"  # stays out of service until an administrator reboots the host
+    FAILED = "failed"  # the host failed, so the rollout starts no new batch
+    WORSE = "worse"  # the change broke the host, so the rollout starts no new change
 
 
 ENDED = (Stage.DONE, Stage.PARKED, Stage.FAILED, Stage.WORSE)
 
 
 def batch_sizes(settings: list[str], hosts: int) -> list[int]:
-    """As Ansible's `serial` reads them. The last one repeats."""
+    """Convert counts and percentages to batch sizes, as Ansible's `serial` does.
+
+    The last size is used for all later batches.
+    """
     return [max(hosts * int(size[:-1]) // 100, 1) if size.endswith("%") else int(size) for size in settings]
 
 
 def numbered(hosts: list[str], sizes: list[int]) -> dict[str, int]:
-    """Each host's batch, were they taken in this order."""
+    """Return the batch number of each host, assuming that the hosts are changed in the given order."""
     places = (number for number in count(1) for __ in range(sizes[min(number, len(sizes)) - 1]))
     return dict(zip(hosts, places, strict=False))
 
@@ -37,24 +43,26 @@ def numbered(hosts: list[str], sizes: list[int]) -> dict[str, int]:
 @dataclass
 class Batches:
     sizes: list[int]
-    stages: dict[str, Stage]  # in the order of their turns
+    stages: dict[str, Stage]  # by host name, in the order in which the hosts are changed
     number: int = 1
-    members: list[str] = field(default_factory=list)  # of the present batch
+    members: list[str] = field(default_factory=list)  # the hosts in the current batch
     draining_since: dict[str, float] = field(default_factory=dict)
     moving_driver: list[str] = field(default_factory=list)
-    # The hosts whose change disturbs jobs, those of them with a fault in their health, and those that were accepted.
+    # `disturbing` lists the hosts whose change disturbs jobs. `sick` lists the hosts among them that have a GPU health
+    # fault. `accepted` lists the hosts that passed the tests after their change.
     disturbing: list[str] = field(default_factory=list)
     sick: list[str] = field(default_factory=list)
     accepted: list[str] = field(default_factory=list)
-    # The hosts whose driver another run, living or dead, began to change, and those that did not get it.
+    # `of_other_runs` lists the hosts where another run, still active or not, started a driver change. `unproven` lists
+    # the hosts among them where this run has not seen that driver change succeed.
     of_other_runs: list[str] = field(default_factory=list)
     unproven: list[str] = field(default_factory=list)
-    halted_by: str | None = None  # a fault of the run itself
+    halted_by: str | None = None  # why the whole run was stopped, such as a full disk on the controller
 
     def _in(self, *stages: Stage) -> list[str]:
         return [host for host, stage in self.stages.items() if stage in stages]
 
-    def _room(self) -> int:
+    def _free_places(self) -> int:
         def left() -> int:
             return self.sizes[min(self.number, len(self.sizes)) - 1] - len(self.members)
 
@@ -67,25 +75,25 @@ class Batches:
         return sum(self.stages[other] == Stage.QUEUED for other in order[: order.index(host)])
 
     @property
-    def _is_tried(self) -> bool:
+    def _is_driver_tested(self) -> bool:
         return sum(self.stages[host] in ENDED for host in self.moving_driver) >= self.sizes[0]
 
     @property
-    def is_on_trial(self) -> bool:
-        """Whether some hosts still have to wait for the first batch to try the driver."""
-        return not self._is_tried and len(self.stages) > self.sizes[0]
+    def is_testing_driver(self) -> bool:
+        """Return True if some hosts must still wait until the first batch has tested the new driver."""
+        return not self._is_driver_tested and len(self.stages) > self.sizes[0]
 
     def note_other_run(self, host: str) -> None:
         self.of_other_runs += [host] * (host not in self.of_other_runs)
 
     def give_way(self, host: str) -> None:
-        """Another run is trying a driver there, so this one tries none."""
+        """Record that another run is testing a driver on `host`, so that this run starts no driver test of its own."""
         self.note_other_run(host)
         self.unproven += [host] * (host not in self.unproven)
 
-    def must_follow(self, host: str, is_sick: bool, moves_driver: bool) -> tuple[bool, str | None]:
-        """Whether the host has to wait for another to go first, and why it can't go at all."""
-        if moves_driver and self.is_on_trial:
+    def must_wait_for_others(self, host: str, is_sick: bool, moves_driver: bool) -> tuple[bool, str | None]:
+        """Return whether `host` must wait for another host, and the reason if `host` can't be changed at all."""
+        if moves_driver and self.is_testing_driver:
             if others := [other for other in self.unproven if other != host]:
                 return False, f"another run is trying a driver on {', '.join(others)}, or has just done so"
             if host not in self.of_other_runs and set(self.of_other_runs) - set(self._in(*ENDED)):
@@ -107,9 +115,9 @@ class Batches:
         self.halted_by = why
 
     def stop_for(self, host: str) -> str | None:
-        """Why this host is to begin no change."""
+        """Return the reason why no change may start on `host`, or None if a change may start."""
         worse, failed, parked = self._in(Stage.WORSE), self._in(Stage.FAILED), self._in(Stage.PARKED)
-        if worse or (failed and host not in self.members and not self._room()):
+        if worse or (failed and host not in self.members and not self._free_places()):
             return f"{', '.join(worse or failed)} failed first"
         if self.halted_by and self.stages[host] != Stage.CHANGING:
             return self.halted_by
@@ -118,15 +126,25 @@ class Batches:
         return None
 
     def may_change(self, host: str, is_drained: bool, moves_driver: bool, is_urgent: bool) -> bool:
-        """Give the host a place in the batch, if it is its turn. `is_urgent`: it is halfway through a change."""
+        """Add `host` to the current batch and return True, if the host may be changed now.
+
+        `is_urgent` means that the host is in the middle of a change, so it is always added.
+        """
         self.stages[host] = Stage.DRAINED if is_drained else Stage.QUEUED
         ahead = 0 if is_drained else len(self._in(Stage.DRAINED)) + self._queued_before(host)
-        has_room = self._room() > ahead and len(self._in(Stage.CHANGING, Stage.PARKED)) < max(self.sizes)
-        # A free host may pass a batch of draining ones, but not more: it may turn out to be busy too.
-        has_room &= is_drained or len(self._in(Stage.DRAINING, Stage.DRAINED)) <= max(self.sizes)
-        # However the earlier batches were filled, a new driver is tried on no more hosts than the first one has.
+        has_free_place = self._free_places() > ahead and len(self._in(Stage.CHANGING, Stage.PARKED)) < max(
+            self.sizes
+        )
+        # An idle host may go ahead of at most one batch of draining hosts. The limit is needed because the idle host
+        # may turn out to be busy too.
+        has_free_place &= is_drained or len(self._in(Stage.DRAINING, Stage.DRAINED)) <= max(self.sizes)
+        # Test a new driver on no more hosts than the size of the first batch, even if earlier batches held other
+        # changes.
         trials = len(self.moving_driver[: self.sizes[0]])
-        if not (is_urgent or (has_room and (not moves_driver or self._is_tried or trials < self.sizes[0]))):
+        if not (
+            is_urgent
+            or (has_free_place and (not moves_driver or self._is_driver_tested or trials < self.sizes[0]))
+        ):
             return False
         self.stages[host] = Stage.CHANGING
         self.members.append(host)
@@ -136,15 +154,17 @@ class Batches:
     def may_drain(self, host: str, now: float) -> bool:
         self.stages[host] = Stage.BUSY
         out = len(self._in(Stage.DRAINING, Stage.DRAINED))
-        slow = sum(now - self.draining_since[other] > PATIENCE_SECONDS for other in self._in(Stage.DRAINING))
-        is_needed = out + self._queued_before(host) < self._room() + slow
+        slow = sum(
+            now - self.draining_since[other] > SLOW_DRAIN_SECONDS for other in self._in(Stage.DRAINING)
+        )
+        is_needed = out + self._queued_before(host) < self._free_places() + slow
         if not is_needed or out + len(self._in(Stage.CHANGING, Stage.PARKED)) >= max(self.sizes):
             return False
-        self.step_back(host, Stage.DRAINING, now)
+        self.leave_batch(host, Stage.DRAINING, now)
         return True
 
-    def step_back(self, host: str, stage: Stage, now: float) -> None:
-        """The host waits for its users, and leaves its place in the batch to another."""
+    def leave_batch(self, host: str, stage: Stage, now: float) -> None:
+        """Remove `host` from the current batch while it waits, so that another host can take its place."""
         self.stages[host] = stage
         if stage == Stage.DRAINING:
             self.draining_since.setdefault(host, now)
@@ -168,7 +188,7 @@ class Batches:
         if not moved_driver:
             self.moving_driver = [member for member in self.moving_driver if member != host]
 
-    def lose(self, hosts: set[str]) -> None:
-        """Ansible runs no further task for a host that drops off the network."""
+    def end_unreachable(self, hosts: set[str]) -> None:
+        """Mark the unreachable `hosts` as ended, because Ansible runs no more tasks for an unreachable host."""
         for host in hosts - set(self._in(*ENDED)):
             self.end(host, Stage.WORSE if self.stages[host] == Stage.CHANGING else Stage.DONE)

@@ -1,4 +1,7 @@
-"""The record on a host that a run is changing it. It keeps a second run away, and lets the next one finish."""
+"""Define the claim: a record on a host that says that a run is changing the host.
+
+The claim blocks a second run, and lets the next run finish an interrupted change.
+"""
 
 import json
 from contextlib import suppress
@@ -15,34 +18,37 @@ from ..platform.linux.records import CLAIM
 from ..platform.windows.store import Records
 from .baseline import Baseline
 
-NAME = "change"  # among the records on Windows
-# Nothing tells one controller that another one was killed, so a claim lapses unless it is renewed.
-LASTS_SECONDS = 3600
+NAME = "change"  # the name of the claim's registry value on Windows
+# A controller can't detect that another controller was killed. So a claim on a host expires after this time, unless its
+# run renews it.
+CLAIM_LIFETIME_SECONDS = 3600
 
 
 @dataclass(frozen=True)
 class Restoring:
     why: str
-    is_interrupted: bool  # somebody came in between, so nothing is known against the change
-    driver: str  # the one that is given up
+    is_interrupted: bool  # a user or job arrived before the reboot, so the change is not known to be bad
+    driver: str  # the version of the driver that is being rolled back
     undone_in_boot: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """All of a change that has to outlast its run. The defaults are the careful ones, for a record that lacks a key."""
+    """Hold the facts about a change that a later run needs.
+
+    If a stored record lacks a key, the default is the safest value for that key.
+    """
 
     baseline: Baseline
     owes_hook: bool
-    has_begun: bool = True  # until then, the host is only being prepared and drained
+    has_begun: bool = True  # False while the host is only being prepared and drained
     moves_driver: bool = True
-    needs_kernel: bool = True  # it touched the driver or the GPUs, so only a kernel's result accepts it
-    has_journal: bool = False  # from which it can be undone
-    is_left_to_user: bool = (
-        False  # for its reboot, after which the host may serve for months with no run of ours
-    )
+    needs_kernel: bool = True  # the driver or the GPUs changed, so a CUDA test kernel must run
+    has_journal: bool = False  # the host keeps a journal of what was replaced, for a rollback
+    # An administrator must reboot the host. After that reboot, months may pass before debuglab runs again.
+    is_left_to_user: bool = False
     driver_moved_in_boot: str = ""
-    idle_holders: tuple[str, ...] = ()  # see Desired
+    idle_holders: tuple[str, ...] = ()  # processes that had a GPU open but ran no job; see Desired
     restoring: Restoring | None = None
 
     @classmethod
@@ -51,28 +57,28 @@ class Change:
             baseline=baseline, owes_hook=False, has_begun=False, moves_driver=False, needs_kernel=False
         )
 
-    def is_like(self, other: "Change") -> bool:
-        """Apart from what differs a little in every survey."""
+    def is_equivalent(self, other: "Change") -> bool:
+        """Return True if the changes are equal, ignoring the two fields that vary from one survey to the next."""
         return replace(self, baseline=other.baseline, idle_holders=other.idle_holders) == other
 
 
 @dataclass(frozen=True)
 class Identity:
     run: str
-    controller: str  # its host name
+    controller: str  # the host name of the controller
     pid: int
-    machine: str = ""  # tells apart controllers of one name, such as containers
+    machine: str = ""  # distinguishes controllers that have the same host name, such as containers
 
 
 @dataclass(frozen=True)
 class Claim:
     owner: Identity
-    until: float  # 0 once its run has ended and left the host unfinished
+    until: float  # the expiry time; 0 if the run ended and left the change unfinished
     change: Change
 
     @classmethod
     def parse(cls, text: str, place: str) -> Self | None:
-        """None for no text."""
+        """Parse the JSON `text` of a claim, or return None if `text` is empty. `place` names the record in errors."""
         if not text:
             return None
         try:

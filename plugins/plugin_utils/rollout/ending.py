@@ -1,4 +1,4 @@
-"""What the report says of a host when the rollout leaves it."""
+"""Build the findings and report keys for a host when the rollout has finished with that host."""
 
 from dataclasses import asdict
 from typing import Any
@@ -21,19 +21,22 @@ def run_findings(now: Situation, state: HostState) -> list[Finding]:
     findings = list(state.findings)
     if (reasons := verdict.why_not_accepted(now, state)) and verdict.outcome(now, state) == Stage.WORSE:
         findings.append(
-            WORSE.complete(blocked("a host on which CUDA is seen to work", in_short("; ".join(reasons))))
+            WORSE.complete(blocked("a host on which CUDA is confirmed to work", in_short("; ".join(reasons))))
         )
     if state.restoring:
         findings.append(
             ROLLED_BACK.complete(
-                blocked("a change that is accepted", in_short(_story(now, state, state.restoring)))
+                blocked(
+                    "a change that passes the tests",
+                    in_short(_describe_rollback(now, state, state.restoring)),
+                )
             )
         )
     if state.node.failure:
         remedy = "Remove the cause, and resume the node yourself."
         why = "The scheduler recorded a failure while the node was drained, so it was not resumed."
         findings.append(LEFT_OUT.complete(blocked("a node in service", state.node.failure, remedy, why)))
-    elif state.node.is_ours and state.node.last and not verdict.is_left_to_reboot(now, state):
+    elif state.node.is_ours and state.node.last and not verdict.awaits_manual_reboot(now, state):
         findings.append(left_out(f"it stays drained: {state.node.last.reason}"))
     return findings
 
@@ -45,7 +48,7 @@ def _is_restored(now: Situation, state: HostState) -> bool:
     return bool(is_undone and not state.not_restored and not verdict.why_not_accepted(now, state))
 
 
-def _story(now: Situation, state: HostState, restoring: Restoring) -> str:
+def _describe_rollback(now: Situation, state: HostState, restoring: Restoring) -> str:
     old, new = now.baseline.driver, restoring.driver
     subject = "The change" if new == old else f"The change to driver {new}"
     if not restoring.undone_in_boot:
@@ -64,7 +67,7 @@ def _story(now: Situation, state: HostState, restoring: Restoring) -> str:
 
 
 def report_keys(now: Situation, state: HostState) -> dict[str, Any]:
-    """`rollback` and `acceptance`, for the host's entry."""
+    """Return the `rollback` and `acceptance` keys for the host's entry in report.json."""
     keys: dict[str, Any] = {}
     if state.restoring:
         versions = {"from": state.restoring.driver, "to": now.baseline.driver or "no driver"}

@@ -1,4 +1,4 @@
-"""What can happen to a host during a run, and what each event makes of its state."""
+"""Define the events that can happen to a host during a run, and how each event changes the host's state."""
 
 from dataclasses import dataclass, replace
 from typing import assert_never
@@ -19,7 +19,7 @@ _IDLE_ACTS = (Act.SURVEY, Act.QUEUE, Act.WAIT, Act.CLAIM)
 
 @dataclass(frozen=True)
 class Found:
-    """By the run's first survey."""
+    """The run's first survey found what work the host needs, and how to reach the host's scheduler."""
 
     due: Due | None
     scheduler: SchedulerAccess | None
@@ -31,19 +31,19 @@ class Surveyed:
     claim: Claim | None
     claim_text: str
     is_ours: bool
-    is_in_force: bool
+    is_active: bool
 
 
 @dataclass(frozen=True)
 class Began:
     step: Step
-    change: Change | None  # as the step makes it
+    change: Change | None  # the record of the change, as it is after the step has begun
     clock: float
 
 
 @dataclass(frozen=True)
 class Claimed:
-    is_written: bool  # False if another run was quicker
+    is_written: bool  # False if another run wrote its own claim to the host first
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,10 @@ class Installed:
 
 @dataclass(frozen=True)
 class PutOff:
-    """At the last moment the host was in use, or its packages were locked. `role` and those after it did nothing."""
+    """A step was postponed, because the host came into use or its package manager was locked.
+
+    `role` and the roles after it changed nothing.
+    """
 
     role: str | None = None
 
@@ -81,7 +84,7 @@ class Tested:
 
 @dataclass(frozen=True)
 class Settled:
-    """The change that an earlier run left is accepted."""
+    """The host passed the tests for a change that an earlier run left unfinished."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class LogsRead:
 
 @dataclass(frozen=True)
 class Undone:
-    boot: str | None  # None if only the modes were set
+    boot: str | None  # the boot id during the rollback; None if only the GPU modes were restored
     failures: tuple[str, ...] = ()
 
 
@@ -112,8 +115,8 @@ class Stopped:
 
 
 @dataclass(frozen=True)
-class GaveWay:
-    """To another run, which then also has to hand the host back."""
+class YieldedToOtherRun:
+    """This run left the host to another run. The other run must also return the host to service."""
 
     finding: Finding
 
@@ -145,7 +148,7 @@ Event = (
     | Undone
     | GaveUp
     | Stopped
-    | GaveWay
+    | YieldedToOtherRun
     | Failed
     | ConnectionLost
 )
@@ -169,7 +172,7 @@ def apply(state: HostState, event: Event) -> HostState:
         case Installed():
             return _installed(state)
         case PutOff():
-            return _put_off(state, event)
+            return _postponed(state, event)
         case NodeRead():
             return replace(state, node=_node_read(state, event))
         case Tested():
@@ -190,17 +193,17 @@ def apply(state: HostState, event: Event) -> HostState:
             return replace(state, gave_up=(*state.gave_up, event.wait), findings=findings)
         case Stopped():
             return replace(state, is_stopped=True, findings=(*state.findings, event.finding))
-        case GaveWay():
+        case YieldedToOtherRun():
             return replace(apply(state, Stopped(event.finding)), change=None, node=NodeState())
         case Failed():
             return _failed(state, event.finding)
         case ConnectionLost():
-            return _lost(state)
+            return _connection_lost(state)
     assert_never(event)
 
 
 def _surveyed(state: HostState, event: Surveyed) -> HostState:
-    is_others = bool(event.claim and not event.is_ours and event.is_in_force)
+    is_others = bool(event.claim and not event.is_ours and event.is_active)
     state = replace(
         state,
         survey=Age.FRESH,
@@ -212,7 +215,7 @@ def _surveyed(state: HostState, event: Surveyed) -> HostState:
     )
     if not event.claim or event.is_ours or is_others or state.is_stopped:
         return state
-    # Its run is over, so this one goes on from where that one stopped.
+    # The run that wrote the claim has ended, so this run continues that run's change.
     return replace(
         state, change=event.claim.change, was_left_unfinished=not event.claim.until, may_be_installing=True
     )
@@ -253,7 +256,7 @@ def _claimed(state: HostState, event: Claimed) -> HostState:
     step = required(state.step)
     if not event.is_written:
         state = replace(state, survey=Age.OLD, losses=state.losses + 1)
-        kept_changing = blocked("a claim that can be written", "the claim can't be read, or keeps changing")
+        kept_changing = blocked("a writable change record", "the claim can't be read, or keeps changing")
         return (
             apply(state, ClaimFailed(FAILED.complete(kept_changing))) if state.losses > _MAX_LOSSES else state
         )
@@ -262,7 +265,7 @@ def _claimed(state: HostState, event: Claimed) -> HostState:
         claim=step.claim,
         claim_text=required(step.claim).text,
         journaled=(*state.journaled, *(step.undo or ())),
-        # The claim was written only once that step had ended.
+        # The claim is written only after a running package step has ended, so the last survey may be out of date.
         survey=Age.OLD if state.may_be_installing else state.survey,
         may_be_installing=False,
     )
@@ -278,7 +281,7 @@ def _installed(state: HostState) -> HostState:
     )
 
 
-def _put_off(state: HostState, event: PutOff) -> HostState:
+def _postponed(state: HostState, event: PutOff) -> HostState:
     repairs = required(state.step).repairs
     roles = list(repairs)
     ran = roles[: roles.index(event.role)] if event.role in roles else []
@@ -326,17 +329,19 @@ def _failed(state: HostState, finding: Finding) -> HostState:
     )
 
 
-def _lost(state: HostState) -> HostState:
-    """Nobody knows how far the step got, so it counts as not tried. What it may have changed stays on record."""
+def _connection_lost(state: HostState) -> HostState:
+    """Return the host's state after a lost connection.
+
+    The progress of the interrupted step is unknown, so the step counts as not tried. The record of what the step may
+    have changed is kept.
+    """
     step = state.step
     state = replace(state, survey=Age.OLD, may_be_installing=state.has_begun, step=None)
     if not step or step.act in (Act.SURVEY, Act.QUEUE, Act.WAIT):
         return state
     state = replace(state, losses=state.losses + 1)
     if state.losses > _MAX_LOSSES:
-        return _failed(
-            state, FAILED.complete(blocked("a connection that lasts", "it was lost again and again"))
-        )
+        return _failed(state, FAILED.complete(blocked("a stable connection", "it was lost again and again")))
     if step.act == Act.INSTALL:
         return replace(state, prepared=None)
     if step.act in (Act.REPAIR, Act.REBOOT):

@@ -1,4 +1,4 @@
-"""A host's `plan` in the report of --check."""
+"""Build the `plan` key that the report of a --check run has for each host."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,10 +8,10 @@ from ..core.effects import Effect
 from ..core.finding import Finding
 from .situation import Situation
 
-# debuglab does not tell a scheduler about new MIG instances, so the plan asks the administrator to.
+# debuglab does not tell a scheduler about new MIG instances, so the plan asks the administrator to do that.
 _AFTER_A_MIG_CHANGE = {
-    "slurm": "Slurm has to follow the MIG layout: drain these nodes yourself, and resume them once Gres= in "
-    "slurm.conf and gres.conf match it and slurmd has been restarted",
+    "slurm": "Slurm has to follow the MIG layout: drain these nodes yourself. Resume them after Gres= in "
+    "slurm.conf and gres.conf match the new layout and you have restarted slurmd",
     "kubernetes": "Kubernetes has to follow the MIG layout: cordon these nodes yourself, and uncordon them once "
     "you have restarted NVIDIA's device plugin on them",
 }
@@ -34,7 +34,7 @@ def _reasons(now: Situation) -> Iterator[str]:
     for role in now.when_idle.deferred:
         yield from (f"{finding.id}: {finding.found}" for finding in now.when_idle.obstacles[role])
     if now.ends_in_reboot and not now.may_reboot:
-        yield "the reboot is left to you"
+        yield "you must reboot the host yourself"
     elif now.ends_in_reboot and now.desired["debuglab_reboot"] == "if_idle":
         yield from (user for user in now.users if user not in lasting)
 

@@ -1,4 +1,4 @@
-"""What has to be chosen, downloaded and put on record before some roles may run."""
+"""Work out what must be chosen, downloaded and recorded for a rollback before the roles run on a host."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from ..subjects.registry import package_request, plan_for, undo_for
 from ..subjects.repositories.sources import Sources, sources_for
 from .situation import overridden
 
-_OF_THE_FOLDER = {"cuda_toolkit", "nsight"}
+_CONDA_ROLES = {"cuda_toolkit", "nsight"}
 
 
 def asking_for_packages(desired: Desired, host: Host, roles: Collection[str]) -> list[str]:
@@ -32,14 +32,17 @@ def asking_for_packages(desired: Desired, host: Host, roles: Collection[str]) ->
 
 
 def sources_of(desired: Desired, host: Host, roles: Collection[str]) -> Sources:
-    """The roles that need any share the same."""
+    """Return the package repositories that `roles` need. All roles that need repositories use the same ones."""
     return next(
         (found for role in roles if (found := sources_for(desired, host, role)) != Sources()), Sources()
     )
 
 
 def with_driver_of(desired: Desired, transactions: Collection[Transaction]) -> Desired:
-    """What comes after the driver is chosen for the driver that the host will have."""
+    """Return `desired` with the driver version that `transactions` install.
+
+    Later packages are then chosen to match the new driver.
+    """
     versions = [
         version
         for transaction in transactions
@@ -52,13 +55,13 @@ def with_driver_of(desired: Desired, transactions: Collection[Transaction]) -> D
 def choose_transactions(
     desired: Desired, host: Host, roles: Collection[str], offers_for: Callable[[str], Sequence[Offer]]
 ) -> dict[str, Transaction]:
-    """Raises UserError for a version that is not on offer."""
+    """Return the package transaction of each role. Raise UserError if a requested version is not available."""
     chosen: dict[str, Transaction] = {}
     for role in roles:
         if request := package_request(with_driver_of(desired, chosen.values()), host, role):
             offers = offers_for(role)
             chosen[role] = request.choose(offers)
-            # It brings NVIDIA's next key, signed by the present one.
+            # The keyring package installs NVIDIA's next signing key, and is signed with the current key.
             lacks_keyring = (
                 sources_of(desired, host, [role]).signing and KEYRING not in host.read(Packages).names
             )
@@ -69,42 +72,49 @@ def choose_transactions(
 
 
 def conda_request(desired: Desired, host: Host, roles: Collection[str]) -> CondaPlan | None:
-    """None too if nothing else changes: the folder's own step downloads all before it changes anything."""
-    if host.family != "linux" or set(roles) <= _OF_THE_FOLDER:
+    """Return the plan for the conda packages to download in advance, or None.
+
+    The result is also None if only the toolkit and the tools change, because the conda step downloads everything before
+    it changes anything.
+    """
+    if host.family != "linux" or set(roles) <= _CONDA_ROLES:
         return None
-    plans = (conda_plan(desired, host, role) for role in roles if role in _OF_THE_FOLDER)
+    plans = (conda_plan(desired, host, role) for role in roles if role in _CONDA_ROLES)
     return next((plan for plan in plans if plan and plan["packages"]), None)
 
 
 def installers(desired: Desired, host: Host, roles: Collection[str]) -> Iterator[Download]:
-    """Those that the controller downloads for a Windows host."""
+    """Yield the installers that the controller downloads for a Windows host."""
     for role in roles if host.family == "windows" else ():
-        # A role that can't plan yet may need what an earlier role brings.
+        # Skip a role that can't make its plan yet: it may need something that an earlier role installs.
         with suppress(UserError, Unobserved):
             for step in (plan_for(role, desired, host) or {}).get("installs", ()):
                 if step["fetch"] == "cache":
                     yield Download(step["source"] or desired[step["variable"]], step["sha256"])
 
 
-def leaving_packages(desired: Desired, host: Host, roles: Collection[str]) -> list[str]:
-    """Those that the roles remove in a step of their own."""
+def packages_to_remove(desired: Desired, host: Host, roles: Collection[str]) -> list[str]:
+    """Return the packages that the roles remove in their own tasks, outside the shared package step."""
     return [
         name for role in roles if host.family == "linux" for name in undo_for(role, desired, host).packages
     ]
 
 
-def has_files_to_get(desired: Desired, host: Host, roles: Collection[str]) -> bool:
-    """Other than the packages that the roles ask for."""
+def needs_other_files(desired: Desired, host: Host, roles: Collection[str]) -> bool:
+    """Return True if the change needs files from a lock, conda packages, installers or copies for a rollback.
+
+    The system packages that the roles install are not counted.
+    """
     return bool(
         desired.build
         or conda_request(desired, host, roles)
         or any(installers(desired, host, roles))
-        or leaving_packages(desired, host, roles)
+        or packages_to_remove(desired, host, roles)
     )
 
 
 def undo_of(role: str, desired: Desired, host: Host) -> Undo:
-    """With the commands by which files that were put back take effect."""
+    """Return what a rollback must undo for `role`, plus the commands that make the restored files take effect."""
     commands = []
     with suppress(Unobserved):
         if rebuild := rebuild_initramfs(host):

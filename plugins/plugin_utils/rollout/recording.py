@@ -1,19 +1,19 @@
-"""What the claim on a host has to say before each step, and after the last one."""
+"""Decide what to write to the claim (the record of a change on the host) before each step and at the end."""
 
 from dataclasses import replace
 
 from ..core.undo import Undo
 from . import preparation, verdict
-from .claim import LASTS_SECONDS, Change, Claim, Identity
+from .claim import CLAIM_LIFETIME_SECONDS, Change, Claim, Identity
 from .situation import Situation
 from .state import HostState
 from .steps import COMMITTING, Act, Step
 
-_RENEWED_AFTER_SECONDS = 600
+_RENEW_AFTER_SECONDS = 600
 
 
 def change_by(step: Step, now: Situation, state: HostState) -> Change:
-    """The record of the change as it will be once the step has begun."""
+    """Return the record of the change as it will be after `step` has begun."""
     change = state.change or Change.planned(now.baseline)
     if step.act in COMMITTING and not change.has_begun:
         change = replace(change, baseline=now.baseline, has_begun=True, has_journal=now.can_have_journal)
@@ -36,7 +36,10 @@ def change_by(step: Step, now: Situation, state: HostState) -> Change:
 def claim_before(
     step: Step, change: Change, now: Situation, state: HostState, run: Identity, clock: float
 ) -> Step | None:
-    """The host knows of each step before it begins, so that the next run can go on from any point."""
+    """Return a step that writes the claim (the change record on the host) before `step`, or None if none is needed.
+
+    Each step is recorded on the host before it begins, so that the next run can continue from any point.
+    """
     held = state.claim if state.claim and state.claim.owner == run else None
     is_idle = step.act in (Act.QUEUE, Act.WAIT) and not held
     is_closing = step.act in (Act.RESUME, Act.KEEP_OUT, Act.AFTER_HOOK, Act.END, Act.SURVEY)
@@ -46,11 +49,13 @@ def claim_before(
     is_journaled = has_journal and step.act in COMMITTING
     undos = [preparation.undo_of(role, now.desired, now.host) for role in step.repairs if is_journaled]
     new = tuple(undo for undo in undos if undo != Undo() and undo not in state.journaled)
-    wanted = Claim(run, clock + LASTS_SECONDS + step.seconds, change)
-    is_there = held and held.change.is_like(change) and wanted.until - held.until < _RENEWED_AFTER_SECONDS
-    if is_there and not new and step.act != Act.CLAIM:
+    wanted = Claim(run, clock + CLAIM_LIFETIME_SECONDS + step.seconds, change)
+    is_up_to_date = (
+        held and held.change.is_equivalent(change) and wanted.until - held.until < _RENEW_AFTER_SECONDS
+    )
+    if is_up_to_date and not new and step.act != Act.CLAIM:
         return None
-    # Somebody has deleted the old claim, or its change is settled.
+    # A new change starts if somebody deleted the old claim, or if the old claim's change was tested and closed.
     is_new = not state.claim or (state.claim.change.is_left_to_user and not state.has_begun)
     return Step(Act.CLAIM, claim=wanted, is_new=is_new, undo=new if has_journal else None)
 
@@ -64,7 +69,7 @@ def claim_to_leave(now: Situation, state: HostState) -> Claim | None:
     if restoring and state.not_restored:
         change = replace(change, restoring=replace(restoring, undone_in_boot=None))
     elif restoring and restoring.undone_in_boot and not verdict.restore_awaits_reboot(now, state):
-        # There is nothing further to undo, so the next run is free to try what its inventory asks.
+        # The rollback is complete, so the next run may try the change that its inventory asks for.
         change = replace(change, restoring=None)
-    is_left = verdict.is_left_to_reboot(now, state) and not restoring
+    is_left = verdict.awaits_manual_reboot(now, state) and not restoring
     return replace(state.claim, until=0, change=replace(change, is_left_to_user=is_left))

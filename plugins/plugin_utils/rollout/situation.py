@@ -1,4 +1,4 @@
-"""All that one survey says about the next step of a host."""
+"""Derive from one survey of a host all the facts that are needed to choose the host's next step."""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -38,11 +38,11 @@ def under_tags(desired: Desired, selected: Collection[str]) -> Desired:
     return desired if REBOOT in selected else overridden(desired, debuglab_reboot="never")
 
 
-def during(desired: Desired, change: Change | None) -> Desired:
+def with_idle_holders(desired: Desired, change: Change | None) -> Desired:
     return replace(desired, idle_holders=frozenset(change.idle_holders)) if change else desired
 
 
-def _said(findings: Collection[Finding]) -> list[str]:
+def _reasons_of(findings: Collection[Finding]) -> list[str]:
     reasons = ((f.why,) if f.kind is Kind.UNOBSERVED else f.faults for f in findings)
     return list(dict.fromkeys(reason for each in reasons for reason in each))
 
@@ -51,7 +51,7 @@ class Situation:
     def __init__(
         self, desired: Desired, host: Host, selected: Collection[str], change: Change | None
     ) -> None:
-        self.desired, self.host, self.selected = during(desired, change), host, selected
+        self.desired, self.host, self.selected = with_idle_holders(desired, change), host, selected
         self._before = change.baseline if change and change.has_begun else None
         self.has_scheduler: bool = desired["debuglab_scheduler"] != "none"
         self.hooks: Mapping[str, str] = {k: v for k, v in (desired["debuglab_hooks"] or {}).items() if v}
@@ -67,14 +67,14 @@ class Situation:
 
     @cached_property
     def when_idle(self) -> Judgement:
-        """Were nobody using the host."""
+        """Return the check results and repairs that would apply if nobody were using the host."""
         policy = self.desired["debuglab_reboot"].replace("if_idle", "always")
         as_if_idle = overridden(self.desired, debuglab_interrupt_jobs=True, debuglab_reboot=policy)
         return self._judge(as_if_idle) if self.now.obstacles else self.now
 
     @cached_property
     def baseline(self) -> Baseline:
-        """From before the change. Until one has begun, that is now."""
+        """Return the host's state from before the change. If no change has begun, return the current state."""
         return self._before or Baseline.of(self.desired, self.host, self.now.findings)
 
     @property
@@ -87,9 +87,9 @@ class Situation:
             return int(self.desired["debuglab_wait"])
         return _WAIT_WITH_A_SCHEDULER if self.has_scheduler else 0
 
-    # Who uses the host
+    # The users and jobs on the host
 
-    def _in_the_way(self, judgement: Judgement) -> list[Finding]:
+    def _blocking_findings(self, judgement: Judgement) -> list[Finding]:
         waiting = (*self.when_idle.repairs, *([REBOOT] if self.when_idle.reboot_for else []))
         return [finding for change in waiting for finding in judgement.obstacles.get(change, ())]
 
@@ -101,36 +101,40 @@ class Situation:
 
     @cached_property
     def users(self) -> list[str]:
-        """Jobs and people, or why they can't be seen."""
+        """Return the GPU jobs and other users of the host, or the reason why they can't be listed."""
         return self._users(self.desired)
 
     @property
     def jobs(self) -> list[str]:
-        """Those that are seen, and that the inventory protects."""
+        """Return the GPU jobs that the survey found. Return an empty list if debuglab_interrupt_jobs is true."""
         with suppress(Unobserved):
             return [] if self.desired["debuglab_interrupt_jobs"] else gpu_jobs(self.desired, self.host)
         return []
 
     @property
     def obstacles(self) -> list[str]:
-        """Who is in the way of what could otherwise be done."""
-        return _said(self._in_the_way(self.now))
+        """Return descriptions of the users and jobs that block a repair or a reboot."""
+        return _reasons_of(self._blocking_findings(self.now))
 
     @cached_property
     def lasting_obstacles(self) -> list[str]:
-        """Those that no drain can clear."""
+        """Return the reasons that would still block the change after the node was drained."""
         if not self.has_scheduler:
-            # A hook may end any job, but does not bring back a GPU that can't be seen.
-            return _said([f for f in self._in_the_way(self.now) if f.status is Status.UNKNOWN])
+            # A user's hook may end any job, but it can't recover a GPU that nvidia-smi does not see.
+            return _reasons_of([f for f in self._blocking_findings(self.now) if f.status is Status.UNKNOWN])
         drained = replace(self.desired, as_if_drained=True)
-        reasons = _said(self._in_the_way(self._judge(drained)))
+        reasons = _reasons_of(self._blocking_findings(self._judge(drained)))
         if self.ends_in_reboot and self.may_reboot and self.desired["debuglab_reboot"] == "if_idle":
             reasons += self._users(drained)
         return list(dict.fromkeys(reasons))
 
     @property
     def idle_holders(self) -> tuple[str, ...]:
-        """As last seen, since only a working nvidia-smi can tell them from jobs."""
+        """Return the processes that have a GPU open but run no job.
+
+        Only a working nvidia-smi can distinguish these processes from jobs. If nvidia-smi fails, return the last known
+        list.
+        """
         with suppress(Unobserved):
             if self.host.read(SmiRun).smi:
                 return tuple(sorted(idle_holders(self.host)))
@@ -140,7 +144,7 @@ class Situation:
 
     @property
     def may_reboot(self) -> bool:
-        """Whether the reboot is ours to make."""
+        """Return True if debuglab is allowed and able to reboot this host."""
         is_machine = self.host.system.environment not in ("container", "wsl")
         return is_machine and self.desired["debuglab_reboot"] != "never" and not self.desired.is_controller
 
@@ -164,16 +168,22 @@ class Situation:
             return bool(self.baseline.missing_agents(self.host)) or activity_of(self.host).is_booting
         return False
 
-    # The work
+    # The changes that the host needs
 
     @property
     def needs_claim(self) -> bool:
-        """One folder of a user's own needs none, and no root to write it."""
+        """Return True if the run must record its change on the host.
+
+        An install into a user's own folder needs no such record, so it does not need root to write one.
+        """
         return bool(roles_needing_root(self.desired, self.host.family)) and self.host.system.privileged
 
     @property
     def can_have_journal(self) -> bool:
-        """Only a driver that answers is worth going back to."""
+        """Return True if debuglab can keep rollback data for this host.
+
+        A rollback is useful only on a Linux host whose driver worked before the change and is not being removed.
+        """
         is_linux = self.host.family == "linux" and self.needs_claim
         return is_linux and bool(self.baseline.driver) and not self.desired.removes(DRIVER)
 
@@ -197,7 +207,7 @@ class Situation:
     def proof_due(self) -> bool:
         return "verify" in self.selected and not self.now.refused and proof_is_due(self.desired, self.host)
 
-    # The evidence
+    # Whether the host works
 
     @cached_property
     def expects_cuda(self) -> bool:
@@ -205,8 +215,8 @@ class Situation:
 
     @property
     def refusal(self) -> Finding | None:
-        """Of a change that touches the GPUs, if no kernel could be run after it."""
-        # The module's options say who may open the devices.
+        """Return a finding that refuses a change to the GPUs, if the CUDA test kernel could not run afterwards."""
+        # The kernel module's options control who may open /dev/nvidia*, so a change to them may grant that access.
         sets_rights = any(
             f.id == "driver.module_options" and f.status is not Status.OK for f in self.now.findings
         )
@@ -216,7 +226,7 @@ class Situation:
 
     @property
     def cuda_fault(self) -> str | None:
-        """None only if CUDA was seen to start. A waiver makes no difference."""
+        """Return why CUDA does not start, or None if the survey saw CUDA start. Waivers are ignored."""
         if cuda_starts(self.host):
             return None
         found = next((finding for finding in self.now.findings if finding.id == CUDA_STARTS), None)
@@ -224,7 +234,7 @@ class Situation:
 
     @cached_property
     def harm(self) -> list[str]:
-        """What worked before the change, and is not seen to work now."""
+        """Return each thing that worked before the change and is not confirmed to work now."""
         if not self._before:
             return []
         found = list(self._before.harm(self.desired, self.host, self.now.findings))
@@ -233,8 +243,8 @@ class Situation:
         return found
 
     @cached_property
-    def sickness(self) -> list[str]:
-        """The faults in the GPUs' health."""
+    def health_faults(self) -> list[str]:
+        """Return the GPU health faults that no waiver (an accepted exception in the inventory) covers."""
         waivers = Waivers.in_force(self.desired, self.host)
         return [
             f"{finding.id}: {finding.found}"

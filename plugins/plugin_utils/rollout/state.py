@@ -1,4 +1,4 @@
-"""All that a run knows of one host. Only `events.apply` makes a new state from an old one."""
+"""Define the state that a run keeps for each host. Only `events.apply` creates a new state from an old state."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -13,17 +13,17 @@ from .steps import Act, Step, Wait
 
 
 class Age(IntEnum):
-    """Of the last survey."""
+    """Say how old the last survey of a host is."""
 
-    FRESH = 0  # nothing has happened since
-    RECENT = 1  # the host was only claimed or prepared
-    QUEUED = 2  # good enough to ask for a turn
+    FRESH = 0  # nothing has happened since the survey
+    RECENT = 1  # since the survey, the run only wrote its claim or prepared the change
+    QUEUED = 2  # the host has waited in the queue; new enough only to ask for a place in a batch
     OLD = 3
 
 
 @dataclass(frozen=True)
 class Due:
-    """What the run's first survey says of a host that has a part in the rollout."""
+    """Describe a host that needs work in the rollout, as the run's first survey found it."""
 
     disturbs: bool = False
     is_busy: bool = False
@@ -33,8 +33,8 @@ class Due:
 @dataclass(frozen=True)
 class SchedulerAccess:
     scheduler: str
-    host: str  # where its commands run
-    names: tuple[str, ...]  # that the node may have
+    host: str  # the inventory host on which scontrol or kubectl runs
+    names: tuple[str, ...]  # the names that the node may have in the scheduler
     path: str | None = None
     evict_local_data: bool = False
     not_work: tuple[str, ...] = ()
@@ -42,14 +42,14 @@ class SchedulerAccess:
 
 @dataclass(frozen=True)
 class NodeState:
-    last: Node | None = None  # as it was last read
-    is_fresh: bool = False  # no step has been taken since
-    was_drained: bool = False  # this run has seen it drained, at its own request
-    was_left_drained: bool = False  # by an earlier run
+    last: Node | None = None  # the node's state when debuglab last asked the scheduler
+    is_fresh: bool = False  # no step has run since debuglab last asked the scheduler
+    was_drained: bool = False  # this run asked for a drain, and then saw the node drained
+    was_left_drained: bool = False  # an earlier run left the node drained
     was_resumed_by_others: bool = False
     wait_ran_out: bool = False
     agent_before_reboot: str = ""
-    failure: str | None = None  # that the scheduler recorded during our drain
+    failure: str | None = None  # a failure that the scheduler recorded while debuglab had the node drained
 
     @property
     def is_ours(self) -> bool:
@@ -57,7 +57,7 @@ class NodeState:
 
     @property
     def is_empty(self) -> bool:
-        """Drained, by whomever, and with no job left."""
+        """Return True if the node is drained, by debuglab or by anybody else, and has no jobs left."""
         return bool(self.last and self.last.drained_by and not self.last.jobs)
 
     @property
@@ -68,19 +68,20 @@ class NodeState:
 @dataclass(frozen=True)
 class Prepared:
     roles: tuple[str, ...]
-    packages: str  # a digest of those that the host had
-    transactions: dict[str, Transaction] = field(default_factory=dict)  # by role; those still to be made
+    packages: str  # a hash of the list of packages that were installed during the preparation
+    # The package transactions that have not run yet, by role.
+    transactions: dict[str, Transaction] = field(default_factory=dict)
     signing_key: str = ""
 
 
 @dataclass(frozen=True)
 class Tried:
-    """So that a step that does not help is not taken for ever."""
+    """Record the steps that were already tried, so that a step that does not help is not repeated forever."""
 
-    repairs: tuple[str, ...] = ()  # since the last reboot
+    repairs: tuple[str, ...] = ()  # the repairs that were tried since the last reboot
     reboots: tuple[str, ...] = ()
     transactions: tuple[Transaction, ...] = ()
-    acts: tuple[Act, ...] = ()  # every step that changed or claimed something, in order
+    acts: tuple[Act, ...] = ()  # every step so far, in order, except surveys, waits and claim updates
 
 
 @dataclass(frozen=True)
@@ -89,36 +90,39 @@ class HostState:
     scheduler: SchedulerAccess | None = None
     node: NodeState = NodeState()
 
-    step: Step | None = None  # the last one that was begun
+    step: Step | None = None  # the last step that was started
     survey: Age = Age.OLD
     surveyed_at: float = 0
 
-    # The claim that the host has, and whether its run is another one that is still at work.
+    # `claim` is the change record on the host. `is_others` is True if another run owns it and is still active.
     claim: Claim | None = None
     claim_text: str = ""
     is_others: bool = False
-    may_be_installing: bool = False  # a package step may still run on the host, unseen
-    cannot_claim: bool = False  # such as on a full disk, which must not keep the host from being restored
-    journaled: tuple[Undo, ...] = ()  # what the host's journal has been told
+    may_be_installing: bool = False  # a package step may still be running on the host in the background
+    # The claim can't be written (a full disk, for example); a rollback must still run.
+    cannot_claim: bool = False
+    journaled: tuple[Undo, ...] = ()  # the undo entries that were already written to the host's journal
 
     change: Change | None = None
-    was_left_unfinished: bool = False  # by a run that ended in good order, such as one that must not reboot
+    # An earlier run ended normally but did not finish the change, for example because it was not allowed to reboot.
+    was_left_unfinished: bool = False
     prepared: Prepared | None = None
     tried: Tried = Tried()
-    # As they were before `step`, in case it turns out not to have been made.
+    # The values of `change` and `tried` before `step` began. They are restored if the step did not run.
     change_before: Change | None = None
     tried_before: Tried = Tried()
-    test: KernelTest | None = None  # since the GPUs were last touched
+    test: KernelTest | None = None  # the result of the CUDA test since the last change to the GPUs
 
     waiting_since: dict[str, float] = field(default_factory=dict)
     gave_up: tuple[Wait, ...] = ()
-    is_stopped: bool = False  # no further change, but for a restore
+    is_stopped: bool = False  # no more changes may start, except a rollback
     has_failed: bool = False
-    failures: int = 0  # since the change, or its restore, began
-    losses: int = 0  # of the connection, or of a race for the claim
+    failures: int = 0  # the number of failures since the change or its rollback began
+    losses: int = 0  # how often the connection was lost, or another run wrote the claim first
 
-    findings: tuple[Finding, ...] = ()  # about the run itself
-    logs: dict[str, str] = field(default_factory=dict)  # of a driver that was given up
+    findings: tuple[Finding, ...] = ()  # findings about the run itself, not about the host's settings
+    # The build log and kernel log of a driver that was rolled back.
+    logs: dict[str, str] = field(default_factory=dict)
     not_restored: tuple[str, ...] = ()
 
     @property
@@ -135,23 +139,30 @@ class HostState:
 
     @property
     def is_out(self) -> bool:
-        """Out of service for our sake."""
+        """Return True if the host is out of service because of debuglab's change."""
         return self.node.is_ours or self.owes_hook or (self.node.was_drained and self.node.is_empty)
 
     @property
     def node_is_ready(self) -> bool:
-        """For a change that disturbs jobs. Slurm may switch off a node that somebody else drained, too."""
+        """Return True if the node is ready for a change that disturbs jobs.
+
+        An empty, drained node is not always ready: Slurm's power saving may switch it off, even if somebody else
+        drained it.
+        """
         return self.node.is_empty and (self.has_begun or not (self.node.last and self.node.last.refusal))
 
     @property
-    def is_handed_back(self) -> bool:
-        """From then on a job can start at any moment, so no change follows."""
+    def is_back_in_service(self) -> bool:
+        """Return True if the host was returned to service.
+
+        A job can then start at any time, so no change may follow.
+        """
         return self.has_done(Act.RESUME) or self.has_done(Act.AFTER_HOOK)
 
     def has_done(self, *acts: Act) -> bool:
         return any(act in self.tried.acts for act in acts)
 
     def since(self, act: Act) -> tuple[Act, ...]:
-        """The acts after the last one of this kind, or all of them."""
+        """Return the steps that ran after the last step of kind `act`, or all steps if no such step ran."""
         acts = self.tried.acts
         return acts[len(acts) - acts[::-1].index(act) :] if act in acts else acts

@@ -1,4 +1,4 @@
-"""The steps of a rollout. Each is one piece of I/O for an action to do."""
+"""Define the steps of a rollout. Each step is one I/O operation that an action plugin performs."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -13,30 +13,30 @@ from .baseline import Modes
 from .claim import Claim
 
 DRIVER = "nvidia_driver"
-_ROLES_OF_THE_GPUS = (DRIVER, "gpu_mode")
+_GPU_ROLES = (DRIVER, "gpu_mode")
 
 
 class Act(StrEnum):
     SURVEY = "survey"
-    QUEUE = "queue"  # it is not the host's turn yet
+    QUEUE = "queue"  # wait for a place in a batch
     WAIT = "wait"
     CLAIM = "claim"
-    # Prepare
+    # Prepare the change
     PREPARE = "prepare"
-    ASK_PEERS = "ask_peers"  # whether another run is trying a driver on one of them
+    ASK_PEERS = "ask_peers"  # check whether another run is testing a driver on another host of this run
     BEFORE_HOOK = "before_change"
     DRAIN = "drain"
-    # Commit
-    INSTALL = "install"  # the prepared packages of all roles
+    # Make the change
+    INSTALL = "install"  # install the prepared packages of all roles
     REPAIR = "repair"
     REBOOT = "reboot"
-    # Accept
+    # Test the changed host
     TEST = "test"
     PROVE = "prove"
-    # Restore
+    # Roll the change back
     UNDO = "undo"
     SET_MODES = "set_modes"
-    # Hand back
+    # Return the host to service
     RESUME = "resume"
     KEEP_OUT = "keep_out"
     AFTER_HOOK = "after_change"
@@ -50,12 +50,12 @@ class Wait(StrEnum):
     USERS = "users"
     OTHER_RUN = "other_run"
     BOOT = "boot"
-    IDLE_GPUS = "idle_gpus"  # for the test
+    IDLE_GPUS = "idle_gpus"  # wait until the GPUs are idle, so that the CUDA test can run
     CONNECTION = "connection"
 
 
 class Drain(StrEnum):
-    """The states of the scheduler_node module."""
+    """List the values of the scheduler_node module's `state` option that drain a node or keep it drained."""
 
     ALWAYS = "drained"
     IF_EMPTY = "drained_if_empty"
@@ -67,13 +67,14 @@ class Step:
     act: Act
     repairs: dict[str, list[Finding]] = field(default_factory=dict)
     reboot_for: list[Finding] = field(default_factory=list)
-    text: str = ""  # what is waited for, or why the node is kept out
-    seconds: float = 0  # the longest that it waits
+    text: str = ""  # what the step waits for, or why the node stays drained
+    seconds: float = 0  # the longest time that the step waits
     wait: Wait | None = None
     drain: Drain | None = None
-    claim: Claim | None = None  # to be written. At the end, None deletes it.
-    is_new: bool = False  # the claim begins a new change, and a journal that is there belongs to an old one
-    undo: tuple[Undo, ...] | None = None  # to be added to the journal. None if there is no journal.
+    claim: Claim | None = None  # the claim to write to the host; in the END step, None deletes the claim
+    is_new: bool = False  # the claim starts a new change, so an existing rollback journal is out of date
+    # The entries to add to the rollback journal; None if the host has no journal.
+    undo: tuple[Undo, ...] | None = None
     test: KernelTest | None = None
     modes: Modes = field(default_factory=dict)
 
@@ -82,7 +83,7 @@ class Step:
 
     @property
     def disturbs(self) -> bool:
-        """Whether the step may end or disturb a job."""
+        """Return True if the step may end or disturb a job."""
         return bool(self.reboot_for) or Effect.DISTURBS_JOBS in effects_of(self._findings(), self.repairs)
 
     @property
@@ -91,12 +92,12 @@ class Step:
 
     @property
     def touches_gpus(self) -> bool:
-        findings = (finding for role in _ROLES_OF_THE_GPUS for finding in self.repairs.get(role, ()))
+        findings = (finding for role in _GPU_ROLES for finding in self.repairs.get(role, ()))
         return bool(self.reboot_for) or not all(map(_only_writes_files, findings))
 
     @property
     def moves_driver(self) -> bool:
-        """Whether the step installs another driver, or boots one for the first time."""
+        """Return True if the step installs a different driver, or boots a new driver for the first time."""
         return bool({Effect.REPLACES_DRIVER, Effect.BOOTS_NEW_DRIVER} & effects_of(self._findings()))
 
 
@@ -105,7 +106,10 @@ def _only_writes_files(finding: Finding) -> bool:
 
 
 def keys_of(findings: Iterable[Finding]) -> set[str]:
-    """By these a repair is known again, so that one that does not help is not made for ever."""
+    """Return a key for each finding.
+
+    The keys identify a repair that was already tried, so that a repair that does not help is not repeated forever.
+    """
     return {repr((finding.id, finding.gpus, finding.faults)) for finding in findings}
 
 

@@ -1,4 +1,4 @@
-"""From the run's first survey of each host to the order in which the hosts take their turns."""
+"""Choose the order in which the hosts are changed, from the run's first survey of each host."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from .batches import Batches, Stage, batch_sizes
 from .events import Found
 from .situation import Situation
 from .state import Due, HostState, SchedulerAccess
-from .work import work_in
+from .work import next_work
 
 
 def _scheduler_of(now: Situation, name: str) -> SchedulerAccess | None:
@@ -16,7 +16,7 @@ def _scheduler_of(now: Situation, name: str) -> SchedulerAccess | None:
     own = [form for whole in (name, now.host.system.hostname) for form in (whole, whole.partition(".")[0])]
     return SchedulerAccess(
         kind,
-        # A Kubernetes node's own identity may not evict pods.
+        # Use the controller for Kubernetes, because a node's own credentials are not allowed to evict pods.
         desired["debuglab_scheduler_host"] or (name if kind == "slurm" else "localhost"),
         (desired["debuglab_scheduler_node"],)
         if desired["debuglab_scheduler_node"]
@@ -28,12 +28,12 @@ def _scheduler_of(now: Situation, name: str) -> SchedulerAccess | None:
 
 
 def found_in(now: Situation, name: str) -> Found:
-    """With no role selected, as in an audit, nothing is due."""
-    work = work_in(now.when_idle, HostState()) if now.selected else None
+    """Return an event that says what work the host needs. If no role is selected, as in an audit, it needs none."""
+    work = next_work(now.when_idle, HostState()) if now.selected else None
     due = None
     if work or now.proof_due:
         disturbs = bool(work and work.disturbs)
-        due = Due(disturbs, bool(now.obstacles), disturbs and bool(now.sickness))
+        due = Due(disturbs, bool(now.obstacles), disturbs and bool(now.health_faults))
     return Found(due, _scheduler_of(now, name))
 
 
@@ -46,7 +46,10 @@ def _is_busy(state: HostState) -> bool:
 
 
 def first_batches(states: Mapping[str, HostState], settings: list[str]) -> Batches:
-    """First what an earlier run left unfinished, and last the hosts that have to wait for others."""
+    """Return the initial batches.
+
+    Hosts that an earlier run left unfinished come first. Busy and unhealthy hosts come last, because they must wait.
+    """
     due = {
         name: state
         for name, state in states.items()

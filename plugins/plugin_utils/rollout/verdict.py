@@ -1,4 +1,4 @@
-"""Whether a host is accepted, whether it has to be restored, and whether it may go back into service."""
+"""Decide whether a changed host passes its tests, needs a rollback, or may return to service."""
 
 from ..core.finding import Status
 from . import acceptance
@@ -10,7 +10,7 @@ from .steps import COMMITTING, Act, keys_of, repair_keys
 MAX_CHANGES = 20
 
 
-def changes_of(state: HostState) -> int:
+def count_changes(state: HostState) -> int:
     return sum(act in (*COMMITTING, Act.PROVE) for act in state.tried.acts)
 
 
@@ -19,12 +19,16 @@ def touched_gpus(state: HostState) -> bool:
 
 
 def needs_test(now: Situation, state: HostState) -> bool:
-    """Of a node that an earlier run left drained, nobody knows what was done to it since."""
+    """Return True if a CUDA test kernel must run on the host.
+
+    A node that an earlier run left drained also needs the test, because anything may have been done to the node since
+    then.
+    """
     return (touched_gpus(state) or state.node.was_left_drained) and now.expects_cuda
 
 
 def faults(now: Situation, state: HostState) -> list[str]:
-    """The evidence against the host."""
+    """Return the signs that the host is broken, such as lost GPUs or a failed CUDA test."""
     if now.harm or not needs_test(now, state):
         return now.harm
     if now.cuda_fault:
@@ -33,7 +37,10 @@ def faults(now: Situation, state: HostState) -> list[str]:
 
 
 def why_not_accepted(now: Situation, state: HostState) -> list[str]:
-    """Nothing for an accepted host. Having no fault is not enough."""
+    """Return the reasons why the host has not passed its tests, or an empty list if it has passed.
+
+    A required CUDA test that has not run is also a reason, even if no fault was found.
+    """
     if (found := faults(now, state)) or not needs_test(now, state):
         return found
     if state.test is None:
@@ -43,15 +50,18 @@ def why_not_accepted(now: Situation, state: HostState) -> list[str]:
 
 
 def restore_awaits_reboot(now: Situation, state: HostState) -> bool:
-    """The host has booted what was given up, and still runs it."""
+    """Return True if a change was rolled back, but the host still runs the failed driver or modes until it reboots."""
     restoring = state.restoring
     if not (restoring and restoring.undone_in_boot and touched_gpus(state)) or now.boot == now.baseline.boot:
         return False
     return now.boot == restoring.undone_in_boot or now.modes_await_reboot
 
 
-def is_left_to_reboot(now: Situation, state: HostState) -> bool:
-    """The inventory says that somebody else reboots the host, or said so when it was changed."""
+def awaits_manual_reboot(now: Situation, state: HostState) -> bool:
+    """Return True if the host waits for a reboot that an administrator must do, not debuglab.
+
+    The inventory says so now, or said so when the host was changed.
+    """
     if state.restoring:
         return restore_awaits_reboot(now, state) and not now.may_reboot
     is_untouched = state.was_left_unfinished and not state.has_done(*COMMITTING)
@@ -62,18 +72,18 @@ def is_left_to_reboot(now: Situation, state: HostState) -> bool:
 
 def can_restore(now: Situation, state: HostState) -> bool:
     has_journal = bool(state.change and state.change.has_begun and state.change.has_journal)
-    return has_journal and now.desired["debuglab_rollback"] and not state.is_handed_back
+    return has_journal and now.desired["debuglab_rollback"] and not state.is_back_in_service
 
 
 def needs_restore(now: Situation, state: HostState) -> bool:
-    if state.restoring or not can_restore(now, state) or is_left_to_reboot(now, state):
+    if state.restoring or not can_restore(now, state) or awaits_manual_reboot(now, state):
         return False
-    # Where CUDA did not start before either, a kernel that does not run says nothing against the change.
+    # If CUDA did not start before the change either, a failed test kernel does not show that the change is bad.
     return state.has_failed or bool(now.harm or (faults(now, state) and now.baseline.cuda_started))
 
 
 def did_not_help(now: Situation, state: HostState) -> bool:
-    if not changes_of(state) or state.restoring:
+    if not count_changes(state) or state.restoring:
         return False
     proof_failed = state.has_done(Act.PROVE) and any(
         finding.id in ("proof.breakpoint", "proof.kernel") and finding.status is Status.BLOCKED
@@ -84,35 +94,35 @@ def did_not_help(now: Situation, state: HostState) -> bool:
         or keys_of(now.now.reboot_for) & set(state.tried.reboots)
         or now.now.refused
         or proof_failed
-        or changes_of(state) >= MAX_CHANGES
+        or count_changes(state) >= MAX_CHANGES
     )
 
 
-def why_kept_out(now: Situation, state: HostState) -> str | None:
-    """None for a host that may go back into service."""
-    if is_left_to_reboot(now, state):
+def why_out_of_service(now: Situation, state: HostState) -> str | None:
+    """Return why the host must stay out of service, or None if it may return to service."""
+    if awaits_manual_reboot(now, state):
         return "waiting for a reboot; run provision.yml again after it"
     if reasons := why_not_accepted(now, state):
         return f"failed: {reasons[0]}"
-    if now.sickness:
-        return "; ".join(now.sickness)
+    if now.health_faults:
+        return "; ".join(now.health_faults)
     if state.restoring:
-        # One that is back as it was is as good as it was.
-        is_whole = state.restoring.undone_in_boot and not (
+        # A host that was completely restored is in the same condition as before, so it may return to service.
+        is_fully_restored = state.restoring.undone_in_boot and not (
             state.not_restored or restore_awaits_reboot(now, state)
         )
-        is_fit = is_whole and not (state.failures and state.is_handed_back)
+        is_healthy = is_fully_restored and not (state.failures and state.is_back_in_service)
     else:
         is_unfinished = state.has_begun and (
             now.driver_awaits_reboot or state.has_failed or did_not_help(now, state)
         )
-        is_fit = not is_unfinished and not (state.has_failed and state.is_handed_back)
+        is_healthy = not is_unfinished and not (state.has_failed and state.is_back_in_service)
     cause = state.findings[-1].found if state.findings else "a change did not take effect"
-    return None if is_fit else f"failed: {cause}"
+    return None if is_healthy else f"failed: {cause}"
 
 
 def is_finished(now: Situation, state: HostState) -> bool:
-    """Whether the next run has nothing to pick up."""
+    """Return True if the next run has no unfinished work to continue on this host."""
     is_half_restored = state.restoring and (
         not state.restoring.undone_in_boot or state.not_restored or restore_awaits_reboot(now, state)
     )
@@ -120,7 +130,7 @@ def is_finished(now: Situation, state: HostState) -> bool:
 
 
 def outcome(now: Situation, state: HostState) -> Stage:
-    if is_left_to_reboot(now, state) and not state.restoring:
+    if awaits_manual_reboot(now, state) and not state.restoring:
         return Stage.PARKED if state.is_out else Stage.DONE
     if state.has_begun and why_not_accepted(now, state):
         return Stage.WORSE

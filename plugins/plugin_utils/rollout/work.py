@@ -1,4 +1,4 @@
-"""What is next to be done to a host, whoever is in the way: first towards the inventory, or else back."""
+"""Choose the next piece of a change or of its rollback. Waiting for users and jobs is decided elsewhere."""
 
 from dataclasses import replace
 
@@ -8,16 +8,16 @@ from .claim import Restoring
 from .situation import Situation
 from .state import HostState
 from .steps import DRIVER, Act, Step, Wait, keys_of, repair_keys
-from .verdict import MAX_CHANGES, can_restore, changes_of, faults, restore_awaits_reboot, touched_gpus
+from .verdict import MAX_CHANGES, can_restore, count_changes, faults, restore_awaits_reboot, touched_gpus
 
-_OF_THE_TOOLKIT = ("cuda_toolkit", "nsight")
-_MAX_REBOOTS_OF_A_RESTORE = 2
+_TOOLKIT_ROLES = ("cuda_toolkit", "nsight")
+_MAX_RESTORE_REBOOTS = 2
 _RESTORED = Finding("run.rolled_back", Status.PENDING, "the state before the change", "it waits for a reboot")
 
 
-def work_in(judgement: Judgement, state: HostState) -> Step | None:
-    """Repairs first, then one reboot for them all."""
-    if changes_of(state) >= MAX_CHANGES:
+def next_work(judgement: Judgement, state: HostState) -> Step | None:
+    """Return the next step that was not tried yet, or None. All repairs come first, followed by one reboot."""
+    if count_changes(state) >= MAX_CHANGES:
         return None
     tried = set(state.tried.repairs)
     if untried := {role: due for role, due in judgement.repairs.items() if repair_keys({role: due}) - tried}:
@@ -33,46 +33,48 @@ def _possible(now: Situation, state: HostState) -> Judgement:
         harmless = {r: due for r, due in possible.repairs.items() if not Step(Act.REPAIR, {r: due}).disturbs}
         possible = replace(possible, repairs=harmless, reboot_for=[])
     if now.toolkit_needs_new_driver and DRIVER not in possible.repairs:
-        # As the default toolkit it would build programs that the old driver can't run.
-        repairs = {role: due for role, due in possible.repairs.items() if role not in _OF_THE_TOOLKIT}
+        # Postpone the new toolkit: as the default toolkit, it would build programs that the old driver can't run.
+        repairs = {role: due for role, due in possible.repairs.items() if role not in _TOOLKIT_ROLES}
         possible = replace(possible, repairs=repairs)
     return possible
 
 
-def forward(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
-    """The next piece of the change, and who is in its way."""
+def next_change_step(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
+    """Return the next step of the change, and the users or jobs that block that step."""
     possible, wanted = _possible(now, state), now.when_idle
     if state.is_stopped:
-        # With no way back, the reboot is what may make CUDA work again.
-        is_stranded = (
+        # If no rollback is possible, a reboot is the only step that may make CUDA work again.
+        needs_reboot_to_recover = (
             state.has_failed
             and state.failures <= 1
             and now.harm
             and now.driver_awaits_reboot
             and not can_restore(now, state)
         )
-        if not is_stranded:
+        if not needs_reboot_to_recover:
             return None, []
         possible, wanted = replace(possible, repairs={}), replace(wanted, repairs={})
-    work = work_in(possible, state)
-    when_idle = work if Wait.USERS in state.gave_up else work_in(wanted, state)
+    work = next_work(possible, state)
+    when_idle = work if Wait.USERS in state.gave_up else next_work(wanted, state)
     return when_idle, [] if when_idle == work else now.obstacles or ["somebody"]
 
 
-def back(now: Situation, state: HostState, restoring: Restoring) -> tuple[Step | None, list[str]]:
-    """The next piece of the restore, and who is in its way."""
+def next_restore_step(
+    now: Situation, state: HostState, restoring: Restoring
+) -> tuple[Step | None, list[str]]:
+    """Return the next step of the rollback, and the users or jobs that block that step."""
     if state.failures or Wait.USERS in state.gave_up:
         return None, []
-    # GPUs that a bad driver hides can't have been given a job, so only those who are seen count here.
+    # A GPU that a broken driver hides can't have received a job. So only the users and jobs that are visible count.
     users = now.users if now.desired["debuglab_reboot"] == "if_idle" and now.may_reboot else []
     modes = now.baseline.modes_to_set(now.host) if touched_gpus(state) and not now.jobs else {}
     if modes and Act.SET_MODES not in state.since(Act.REBOOT):
         return Step(Act.SET_MODES, modes=modes, reboot_for=[_RESTORED]), []
     if not restoring.undone_in_boot:
         if now.boot == now.baseline.boot or not touched_gpus(state):
-            # The old module is still loaded, and its jobs need their libraries back.
+            # Roll back at once: the old kernel module is still loaded, and running jobs need the old libraries.
             return Step(Act.UNDO), []
-        # Where CUDA does not start, nobody loses anything until the reboot.
+        # If CUDA does not start, the rollback disturbs no logged-in user until the reboot, so do not wait for users.
         return Step(Act.UNDO, reboot_for=[_RESTORED]), list(
             dict.fromkeys(now.jobs + ([] if now.cuda_fault else users))
         )
@@ -80,10 +82,6 @@ def back(now: Situation, state: HostState, restoring: Restoring) -> tuple[Step |
     may_help = (
         touched_gpus(state) and faults(now, state) and now.boot == restoring.undone_in_boot and not reboots
     )
-    if (
-        now.may_reboot
-        and reboots < _MAX_REBOOTS_OF_A_RESTORE
-        and (restore_awaits_reboot(now, state) or may_help)
-    ):
+    if now.may_reboot and reboots < _MAX_RESTORE_REBOOTS and (restore_awaits_reboot(now, state) or may_help):
         return Step(Act.REBOOT, reboot_for=[_RESTORED]), users
     return None, []

@@ -1,4 +1,7 @@
-"""What our action plugins share: the host's desired state, its survey, and how errors are shown."""
+"""Provide the base class of debuglab's action plugins.
+
+It reads the host's desired state from the variables, surveys the host, and turns errors into task failures.
+"""
 
 import json
 import os
@@ -23,7 +26,7 @@ from .ansible_api import AnsibleAction, is_from_a_vault
 from .clients import client_networks
 from .variables import resolve
 
-# Loaded here, in Ansible's main process, so that the worker that it forks for each host has them.
+# Load the tables once in Ansible's main process, so that every forked worker process already has them.
 for _load in (all_checks, all_options, generations, toolkit_releases, load_all_tables):
     _load()
 
@@ -45,7 +48,7 @@ class ModuleFailed(UserError):
 
 
 class Deferred(UserError):
-    """Something is in the way of a role, which has changed nothing."""
+    """A role changed nothing, because a job, a user or another run blocks it."""
 
     def __init__(self, role: str, message: str) -> None:
         super().__init__(message)
@@ -66,7 +69,7 @@ class Action(AnsibleAction):
         __, arguments = self.validate_argument_spec(self.ARGUMENTS)
         try:
             result = {"changed": False, **self.act(arguments)}
-            # Handed on, so that later tasks need not discover the host's Python again.
+            # Return the discovered facts, so that later tasks need not discover the host's Python interpreter again.
             facts = {**self._discovered, **result.get("ansible_facts", {})}
             return {**result, "ansible_facts": facts} if facts else result
         except (UserError, Unobserved, OSError) as error:
@@ -87,21 +90,26 @@ class Action(AnsibleAction):
         return tuple(self.task_vars["group_names"])
 
     def variable(self, name: str) -> Any:
-        """A variable's value, templated, as plain data."""
+        """Return the value of the Ansible variable `name`, templated and converted to plain Python data."""
         try:
             return json.loads(json.dumps(self.templated(self.task_vars[name]), default=str))
         except AnsibleError as error:
             raise UserError(f"{name} can't be worked out: {error.message}") from error
 
     def clean(self, data: Any) -> Any:
-        """The one way from what a failed task said to a finding, a message or a file. Call it before shortening."""
+        """Return `data` with all secrets removed.
+
+        All output of a failed task must pass through this method before it goes into a finding, a message or a file.
+        Call it before you shorten a text, because a partly cut secret is not recognized.
+        """
         secrets = [*self.prompted_passwords, *secrets_in(dict(os.environ))]
         for name in sorted(self.task_vars.keys() - _NOT_SET_BY_USERS):
             raw = self.task_vars[name]
             is_secret = (
                 is_secret_name(name) or is_from_a_vault(raw) or all_options().get(name, {}).get("no_log")
             )
-            # Only these are templated: any other variable's lookup may be slow, or do something.
+            # Template only secrets and debuglab's variables: a lookup in another variable may be slow or have side
+            # effects.
             if is_secret or name in all_options():
                 with suppress(UserError):
                     secrets += secrets_in(self.variable(name), bool(is_secret))
@@ -110,8 +118,11 @@ class Action(AnsibleAction):
         return scrub(data, secrets)
 
     def desired(self, managing: str | None = None) -> Desired:
-        """`managing` is a role that a user's playbook calls by its name."""
-        # A forwarded port on loopback leads to another machine, such as a virtual one.
+        """Return the host's desired state from its variables.
+
+        `managing` is a role that a user's playbook calls by name.
+        """
+        # A loopback address with a port other than 22 is a forwarded port to another machine, such as a VM.
         over_ssh = (
             self.login["address"] in _LOOPBACK and self.login["port"] in (None, 22) and self.family == "linux"
         )
@@ -134,11 +145,11 @@ class Action(AnsibleAction):
         result = self.run_module(f"debuglab.cuda.{module}", arguments)
         self._discovered.update(result.pop("ansible_facts", {}))
         if result.get("failed"):
-            said = [
+            output = [
                 str(result.get("msg", "")),
                 result.get("module_stderr") or result.get("module_stdout") or "",
             ]
-            message, detail = self.clean(said)
+            message, detail = self.clean(output)
             raise ModuleFailed(f"{message} {detail.strip()[-500:]}".strip(), result)
         return result
 
@@ -147,16 +158,19 @@ class Action(AnsibleAction):
         return Host({**survey, "family": self.family, "link": self._link(survey)})
 
     def observe(self, desired: Desired, keep: str | None = None) -> tuple[Desired, Host]:
-        """Survey the host, and decide which roles are managed on it. For `keep`, see subjects/scope/rule.py."""
+        """Survey the host, and decide which roles debuglab manages on it. subjects/scope/rule.py explains `keep`."""
         host = self.survey(desired)
         decided = for_host(desired, host, keep)
         if any(decided.manages(role) and not desired.manages(role) for role in ROLES):
-            # The first survey did not run that role's probes.
+            # Survey again, because the first survey did not collect the data for the roles that are now managed.
             host = self.survey(decided)
         return decided, host
 
     def _link(self, survey: Mapping[str, Any]) -> dict[str, Any]:
-        """How to reach the host, for `debuglab connect` and for its clients. It holds no secret."""
+        """Return the address and login of the host, for `debuglab connect` and debugging clients.
+
+        No secret is included.
+        """
         login = self.login
         address = login.pop("address")
         address = survey.get("system", {}).get("hostname") if self.is_local else address
@@ -164,7 +178,7 @@ class Action(AnsibleAction):
         return {"address": address or self.host_name, **(login if over_ssh else dict.fromkeys(login))}
 
     def registered(self, name: str) -> dict[str, Any]:
-        """What an earlier task registered on each host that is still in the play, as plain data."""
+        """Return the registered variable `name` of each host that is still in the play, as plain Python data."""
         hostvars = self.task_vars["hostvars"]
         return {
             host: json.loads(json.dumps(hostvars[host][name]))
@@ -175,7 +189,7 @@ class Action(AnsibleAction):
         return {name: list(self.task_vars["hostvars"][name]["group_names"]) for name in hosts}
 
     def conclude(self, lines: Iterable[str]) -> None:
-        """A playbook's last words, printed as they are."""
+        """Print the final summary of a playbook as plain text, without Ansible's quoting."""
         self.show("\n".join(["", *map(plain, lines)]))
 
     def say(self, text: str) -> None:

@@ -1,6 +1,6 @@
-"""Every use of a name of Ansible's that begins with an underscore, or that its documentation does not promise.
+"""Wrap every Ansible API that debuglab uses and that is private or undocumented.
 
-When a new ansible-core breaks something, look here first.
+If a new ansible-core release breaks debuglab, look here first.
 """
 
 import signal
@@ -41,7 +41,7 @@ def _is_a_vault(path: str) -> bool:
 
 
 def is_from_a_vault(value: Any) -> bool:
-    """Whether it, or any part of it, was encrypted, by itself or with its whole file."""
+    """Return True if `value` or any part of it came from Ansible Vault, as an encrypted string or file."""
     origin = Origin.get_tag(value)
     if isinstance(value, EncryptedString) or (origin and origin.path and _is_a_vault(origin.path)):
         return True
@@ -50,7 +50,7 @@ def is_from_a_vault(value: Any) -> bool:
 
 
 def variables_in_option(text: str) -> dict[str, Any]:
-    """Those of one -e that names no file, read as Ansible reads it."""
+    """Parse the variables of one `-e` option as Ansible does. `text` must not be an `@file` argument."""
     return dict(yaml.safe_load(text) if text[:1] in ("{", "[") else parse_kv(text))
 
 
@@ -58,36 +58,45 @@ def default_inventory() -> list[str]:
     return list(constants.DEFAULT_HOST_LIST)
 
 
-def folder_of_this_run() -> Path:
-    """On the controller. Ansible deletes it when it exits."""
+def controller_temp_folder() -> Path:
+    """Return Ansible's temporary folder on the controller. Ansible deletes the folder when it exits."""
     return Path(constants.DEFAULT_LOCAL_TMP)
 
 
-class OutOfTime(BaseException):
-    """Not an Exception, which a connection plugin would catch, and try again."""
+class TimeLimitExceeded(BaseException):
+    """A time limit has expired.
+
+    This class does not derive from Exception, because a connection plugin would catch an Exception and retry.
+    """
 
 
 @contextmanager
 def time_limit(seconds: int, message: str) -> Iterator[None]:
-    """Ansible's own limit on a task uses the same alarm, so what is left of that is set again afterwards."""
+    """Raise TimeLimitExceeded if the block runs longer than `seconds`.
+
+    Ansible's task timeout also uses SIGALRM, so the remaining time of that timeout is set again afterwards.
+    """
 
     def expire(*_: object) -> None:
-        raise OutOfTime(message)
+        raise TimeLimitExceeded(message)
 
     previous, began = signal.signal(signal.SIGALRM, expire), time.monotonic()
-    of_the_task = signal.alarm(seconds)
+    task_seconds_left = signal.alarm(seconds)
     try:
         yield
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, previous)
-        if of_the_task:
-            signal.alarm(max(of_the_task - int(time.monotonic() - began), 1))
+        if task_seconds_left:
+            signal.alarm(max(task_seconds_left - int(time.monotonic() - began), 1))
 
 
 class _LinuxReboot(reboot.ActionModule):
     def get_distribution(self, task_vars: dict[str, Any]) -> dict[str, str]:
-        """Without the module that it would run first, in whose seconds a job could start."""
+        """Return a fixed answer instead of running Ansible's setup module.
+
+        A job could start on the host during the seconds that the module takes.
+        """
         return {"name": "linux", "version": "", "family": "linux"}
 
 
@@ -114,7 +123,9 @@ class AnsibleAction(ActionBase):
 
     @property
     def login(self) -> dict[str, Any]:
-        """The same for every connection plugin, whose own options have different names."""
+        """Return the address, port, user and key file of the connection, under the same keys for every connection
+        plugin.
+        """
         play = self._play_context
         return {
             "address": play.remote_addr,
@@ -125,22 +136,25 @@ class AnsibleAction(ActionBase):
 
     @property
     def prompted_passwords(self) -> list[str]:
-        """From --ask-pass and --ask-become-pass, and from their files."""
+        """Return the passwords from --ask-pass, --ask-become-pass and the matching password file options."""
         return [str(text) for text in (self._play_context.password, self._play_context.become_pass) if text]
 
     @property
-    def variables_of_the_play(self) -> dict[str, Any]:
-        """With those of the import_playbook that brought it in."""
+    def play_variables(self) -> dict[str, Any]:
+        """Return the play's variables, including the variables of the import_playbook that imported the play."""
         return dict(self._task.get_play().vars)
 
     @property
-    def tags_of_the_import(self) -> list[str]:
-        """Ansible copies the tags of an import_playbook to each play. Our plays have no tags of their own."""
+    def import_tags(self) -> list[str]:
+        """Return the tags of the import_playbook that imported this play.
+
+        Ansible copies these tags to each play, and debuglab's plays have no other tags.
+        """
         return [str(tag) for tag in self._task.get_play().tags]
 
     @property
-    def hosts_of_the_play(self) -> list[str]:
-        """The play's host patterns."""
+    def play_host_patterns(self) -> list[str]:
+        """Return the play's host patterns."""
         return [str(pattern) for pattern in self._task.get_play().hosts]
 
     def show(self, text: str) -> None:
@@ -163,7 +177,10 @@ class AnsibleAction(ActionBase):
         self._connection.reset()
 
     def drop_become(self) -> None:
-        """For this task. `become: false` would be for every host that it is delegated to."""
+        """Turn off privilege escalation for this task only.
+
+        `become: false` in the playbook would apply to every host that the task is delegated to.
+        """
         self._connection.set_become_plugin(None)
 
     @property
@@ -171,7 +188,7 @@ class AnsibleAction(ActionBase):
         return bool(self._is_become_unprivileged())
 
     def task_folder(self) -> str:
-        """On the host, until the task ends."""
+        """Return the path of a temporary folder on the host. The folder is deleted when the task ends."""
         return str(self._connection._shell.tmpdir or self._make_tmp_path())
 
     def remove_task_folder(self) -> None:
@@ -184,7 +201,10 @@ class AnsibleAction(ActionBase):
         self._fixup_perms2(list(places), execute=False)
 
     def reboot(self, timeout: int) -> None:
-        """Ansible's own reboot, within the task that has just seen the host idle."""
+        """Reboot the host with Ansible's reboot plugin.
+
+        The reboot runs inside the current task, which has just confirmed that the host is idle.
+        """
         task, is_windows = self._task.copy(), self.family == "windows"
         task.action = "ansible.windows.win_reboot" if is_windows else "ansible.builtin.reboot"
         task.args = {"reboot_timeout": timeout}
@@ -197,7 +217,7 @@ class AnsibleAction(ActionBase):
         result = plugin(task, self._connection, self._play_context, self._loader, self._templar).run(
             task_vars=self.task_vars
         )
-        # It has this key only if it could not read the boot id, and so gave no command.
+        # The result has the key "reboot" only if the plugin could not read the boot id, and so sent no reboot command.
         if result.get("reboot") is False:
             raise AnsibleConnectionFailure(str(result.get("msg")))
         if result.get("failed") or result.get("unreachable"):

@@ -1,4 +1,7 @@
-"""Which run this is, whether another one still lives, and writing a claim on a host."""
+"""Identify this run, detect whether another run is still active, and write a run's claim to a host.
+
+A claim is the record that says that a run is changing the host.
+"""
 
 import os
 import socket
@@ -16,14 +19,20 @@ from .action import Action
 
 
 def _machine() -> str:
-    """The same for two processes only if each can see the other. macOS has no /proc, and no containers either."""
+    """Return an id that two processes share only if each can see the other's process id. macOS has no /proc and no
+    containers, so the host name is used there.
+    """
     with suppress(OSError):
         return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {Path('/proc/self/ns/pid').readlink()}"
     return socket.gethostname()
 
 
 def identity_of_new_run(name: str) -> Identity:
-    """To be called in a task: Ansible forks a process for each from that of ansible-playbook."""
+    """Return the identity of this run.
+
+    Call this only inside a task: it takes the parent process to be ansible-playbook, which forks a process for each
+    task.
+    """
     return Identity(name, socket.gethostname(), os.getppid(), _machine())
 
 
@@ -37,27 +46,30 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-def is_in_force(claim: Claim) -> bool:
+def is_active(claim: Claim) -> bool:
     return time.time() < claim.until and (claim.owner.machine != _machine() or _is_alive(claim.owner.pid))
 
 
 def surveyed(host: Host, run: Identity) -> Surveyed:
     claim = claim_on(host)
-    is_ours, is_live = bool(claim and claim.owner == run), bool(claim and is_in_force(claim))
+    is_ours, is_live = bool(claim and claim.owner == run), bool(claim and is_active(claim))
     return Surveyed(time.time(), claim, claim_text(host), is_ours, is_live)
 
 
 def journal_entry(undo: tuple[Undo, ...], is_required: bool, patience: int | None) -> dict[str, Any]:
-    """See the change_record module."""
+    """Return the `journal` argument of the change_record module, which lists what a rollback must undo."""
     return asdict(sum(undo, Undo())) | {"is_required": is_required, "patience": patience}
 
 
-def swap_claim(action: Action, old: str, new: Claim | None, **of_the_journal: Any) -> bool:
-    """Write or delete the claim, but only if the host still has the old one."""
+def swap_claim(action: Action, old: str, new: Claim | None, **journal_options: Any) -> bool:
+    """Replace the claim (the change record) on the host with `new`, or delete it if `new` is None.
+
+    Return False and change nothing if the host's claim is no longer `old`.
+    """
     if action.family == "windows":
         result = action.call("win_record", {"name": NAME, "content": new and new.text, "replaces": old})
     else:
         result = action.call(
-            "change_record", {"content": new.text if new else "", "replaces": old, **of_the_journal}
+            "change_record", {"content": new.text if new else "", "replaces": old, **journal_options}
         )
     return not result.get("refused")

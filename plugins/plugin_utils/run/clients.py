@@ -1,4 +1,4 @@
-"""From the entries of debug_firewall_clients to addresses."""
+"""Convert the entries of debug_firewall_clients to IP addresses and networks."""
 
 import difflib
 import ipaddress
@@ -12,7 +12,7 @@ Groups = Mapping[str, Sequence[str]]
 
 
 def client_networks(entries: Iterable[str], groups: Groups, address_of: Callable[[str], str]) -> list[str]:
-    """Each address or network once, in its usual spelling."""
+    """Return the sorted addresses and networks for `entries`, in standard notation and without duplicates."""
     addresses = []
     for entry in entries:
         if entry in groups or entry in groups["all"]:
@@ -28,7 +28,7 @@ def _network(entry: str, groups: Groups) -> str:
     try:
         network = ipaddress.ip_network(entry)
     except ValueError as error:
-        # YAML reads an IPv6 address of decimal digits alone as a number to base 60.
+        # YAML reads an unquoted IPv6 address that has only decimal digits as a base-60 number.
         if re.fullmatch(r"[0-9]+", entry):
             reason = "put an IPv6 address in quotes"
         elif re.fullmatch(r"[0-9a-f]*[:.][0-9a-f:./]+", entry, re.IGNORECASE):

@@ -1,4 +1,7 @@
-"""What a repair command takes over from this run's command line. Without it, the repair would want another state."""
+"""Collect the options of this run's command line that a suggested repair command must repeat.
+
+Without these options, the repair command would apply a different desired state.
+"""
 
 import json
 import os
@@ -27,22 +30,22 @@ _WITH_VALUES = {
     "become_password_file": "--become-password-file",
     "connection_password_file": "--connection-password-file",
 }
-_OF_THE_CONNECTION = re.compile(
+_CONNECTION_VARIABLES = re.compile(
     r"ansible_(host|port|user|connection|shell_type|python_interpreter|become|become_(method|user)"
     r"|ssh_private_key_file|winrm_(transport|scheme|server_cert_validation|ca_trust_path))"
 )
-# Leave to end jobs and log people out is given for one run.
-_NOT_TAKEN_OVER = {"debuglab_interrupt_jobs": ("true", "yes", "on", "1"), "debuglab_reboot": ("always",)}
+# These values allow debuglab to end jobs and log users out. They apply to one run, so they are not repeated.
+_ONE_RUN_VALUES = {"debuglab_interrupt_jobs": ("true", "yes", "on", "1"), "debuglab_reboot": ("always",)}
 _UNREADABLE = "variables with -e"
 
 
-def _from_here(path: str) -> str:
+def _relative_to_cwd(path: str) -> str:
     return path.removeprefix(f"{Path.cwd()}/")
 
 
 def _is_public(name: str, value: Any) -> bool:
-    """Only a variable that we know is known to be no secret."""
-    is_known = name in all_options() or _OF_THE_CONNECTION.fullmatch(name)
+    """Return True if the variable may be printed. An unknown variable may hold a secret, so it is never printed."""
+    is_known = name in all_options() or _CONNECTION_VARIABLES.fullmatch(name)
     is_secret = all_options().get(name, {}).get("no_log") or is_secret_name(name) or scrub(value) != value
     return bool(is_known) and not is_secret
 
@@ -52,18 +55,23 @@ def _as_option(name: str, value: Any) -> str:
     return f"{name}={value}" if is_word else json.dumps({name: value}, default=str)
 
 
-def _given(of_the_play: Mapping[str, Any]) -> Iterator[str | Mapping[str, Any]]:
-    """Each file's name or set of variables, the weakest first."""
-    yield {name: value for name, value in of_the_play.items() if not name.startswith("__debuglab")}
+def _given(play_variables: Mapping[str, Any]) -> Iterator[str | Mapping[str, Any]]:
+    """Yield the play's variables and then each `-e` option, lowest precedence first.
+
+    A file is yielded as its `@name`.
+    """
+    yield {name: value for name, value in play_variables.items() if not name.startswith("__debuglab")}
     for text in command_line_option("extra_vars") or ():
         if text.startswith("@"):
-            # A pipe, as from `-e @<(…)`, can't be read twice.
-            is_lasting = Path(text[1:]).expanduser().is_file() and not text.startswith(("@/dev/", "@/proc/"))
-            yield text if is_lasting else {_UNREADABLE: None}
+            # A pipe, such as the one from `-e @<(…)`, can't be read a second time.
+            is_rereadable = Path(text[1:]).expanduser().is_file() and not text.startswith(
+                ("@/dev/", "@/proc/")
+            )
+            yield text if is_rereadable else {_UNREADABLE: None}
         else:
             try:
                 yield variables_in_option(text)
-            except yaml.YAMLError:  # it has a tag that only Ansible knows, such as !vault
+            except yaml.YAMLError:  # the text has a YAML tag that only Ansible knows, such as !vault
                 yield {_UNREADABLE: None}
 
 
@@ -72,34 +80,40 @@ def _plain_options() -> Iterator[str]:
     for name, option in _WITH_VALUES.items():
         given = command_line_option(name) or ()
         for value in [given] if isinstance(given, str) else given:
-            yield from (option, _from_here(value))
+            yield from (option, _relative_to_cwd(value))
 
 
-def rerun_of(sources: Sequence[str], of_the_play: Mapping[str, Any]) -> Rerun:
+def rerun_of(sources: Sequence[str], play_variables: Mapping[str, Any]) -> Rerun:
     is_default = list(sources) == default_inventory() and "ANSIBLE_INVENTORY" not in os.environ
-    options = [word for source in (() if is_default else sources) for word in ("-i", _from_here(source))]
+    options = [
+        word for source in (() if is_default else sources) for word in ("-i", _relative_to_cwd(source))
+    ]
     options += _plain_options()
     withheld = []
-    for given in _given(of_the_play):
+    for given in _given(play_variables):
         if isinstance(given, str):
             options += ["-e", given]
             continue
         for name, value in given.items():
             if not _is_public(name, value):
                 withheld.append(name)
-            elif str(value).strip().lower() not in _NOT_TAKEN_OVER.get(name, ()):
+            elif str(value).strip().lower() not in _ONE_RUN_VALUES.get(name, ()):
                 options += ["-e", _as_option(name, value)]
     return Rerun(options, list(dict.fromkeys(withheld)))
 
 
 def overriding_variables() -> list[str]:
-    """Those of ours that -e sets by name, and that change what the hosts should be like."""
+    """Return the names of the debuglab variables that `-e` sets directly and that change the hosts' desired state."""
     names = {name for given in _given({}) if not isinstance(given, str) for name in given}
     return sorted(name for name in names if name in all_options() and describes_state(name))
 
 
 def refuse_empty_choices() -> None:
-    """`-e debuglab_reboot=$UNSET` would replace the inventory's choice with the default, which may be less careful."""
+    """Raise UserError if `-e` gives an empty value to a choice or boolean variable.
+
+    For example, `-e debuglab_reboot=$UNSET` would replace the inventory's value with the default, which may be less
+    safe.
+    """
     for given in _given({}):
         for name, value in () if isinstance(given, str) else given.items():
             option = all_options().get(name, {})

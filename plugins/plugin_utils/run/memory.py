@@ -1,6 +1,6 @@
-"""The state that the tasks of one run share: each of them is a process of its own.
+"""Share state between the tasks of one run through files, because each task is a separate process.
 
-It is not in the report folder, whose disk may fill up in the middle of a change.
+The files are not in the report folder, because that folder's disk may fill up in the middle of a change.
 """
 
 import fcntl

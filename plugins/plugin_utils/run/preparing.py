@@ -1,4 +1,4 @@
-"""The first step of a change: resolve, simulate and download for all roles, while the host is in service."""
+"""Prepare a change while the host is still in service: choose, simulate and download the packages of all roles."""
 
 from collections.abc import Collection
 
@@ -21,15 +21,18 @@ from .packages import PackageAction
 from .reporting import ReportingAction
 
 _REFUSED = (
-    "The change can't be made as it was asked for. This was found before the step that would have failed."
+    "debuglab can't make the requested change. It found the problem before it ran the step that would fail."
 )
 
 
 class PreparingAction(ReportingAction, PackageAction):
-    has_no_way_back = False
+    cannot_roll_back = False
 
     def prepare(self, now: Situation, roles: Collection[str], way_back: bool) -> WasPrepared | Failed:
-        """In check mode it refuses the same, and leaves nothing on the host."""
+        """Choose, simulate and download everything that `roles` need, and return the result as an event.
+
+        In check mode, this refuses the same changes but leaves no files on the host.
+        """
         desired, host = now.desired, now.host
         try:
             if desired.build:
@@ -43,19 +46,19 @@ class PreparingAction(ReportingAction, PackageAction):
                 self._fetch_conda(with_driver, request)
             if not self.is_check_mode:
                 Downloader.of(desired).fetch(list(preparation.installers(desired, host, roles)), self.say)
-            leaving = preparation.leaving_packages(desired, host, roles)
+            leaving = preparation.packages_to_remove(desired, host, roles)
             self.prepare_packages(desired, host, transactions, leaving, way_back)
         except UserError as error:
-            self.has_no_way_back = isinstance(error, ModuleFailed) and bool(error.result.get("no_way_back"))
-            said = in_short(self.clean(str(error)))
+            self.cannot_roll_back = isinstance(error, ModuleFailed) and bool(error.result.get("no_way_back"))
+            output = in_short(self.clean(str(error)))
             refusal = blocked(
-                "the preparation to succeed", "the preparation failed", why=_REFUSED, found=said
+                "the preparation to succeed", "the preparation failed", why=_REFUSED, found=output
             )
             return Failed(FAILED.complete(refusal))
         return WasPrepared(Prepared(tuple(roles), now.packages, transactions, self.signing_key))
 
     def _fetch_conda(self, desired: Desired, request: CondaPlan) -> None:
-        look = self.call("conda_folder", request)
-        record = record_for(desired, request["packages"], request["releases"], look)
-        if not self.is_check_mode and (record != look["before"] or request["force"]):
+        current = self.call("conda_folder", request)
+        record = record_for(desired, request["packages"], request["releases"], current)
+        if not self.is_check_mode and (record != current["before"] or request["force"]):
             Downloader.of(desired).fetch(conda_archives(desired, record), self.say)

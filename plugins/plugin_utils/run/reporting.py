@@ -1,4 +1,7 @@
-"""What the actions of our own playbooks share: a survey that ends in the host's entry, whatever happens."""
+"""Provide the base class for the actions of debuglab's playbooks.
+
+These actions always save a report entry for the host, even if the survey fails.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -20,7 +23,7 @@ from ..rollout.claim import Identity
 from ..rollout.situation import Situation, overridden, under_tags
 from ..subjects.run.checks import FAILED, REACHABLE
 from .action import Action, ModuleFailed
-from .ansible_api import OutOfTime, time_limit
+from .ansible_api import TimeLimitExceeded, time_limit
 from .memory import Memory
 
 CHANGING = ("provision", "check")
@@ -35,18 +38,21 @@ class Unreachable(Exception):
 
 
 def has_failed(entry: Entry, now: Situation, settings: Mapping[str, Any]) -> bool:
-    """Whether the host's findings make the playbook's exit code non-zero. None do that the table leaves out."""
+    """Return True if the host's findings make the playbook exit with an error.
+
+    A finding that the result table does not show never causes an error.
+    """
     found, purpose, judgement = open_findings(entry), settings["purpose"], now.now
     if purpose == "audit":
         return bool(found)
     if purpose == "prove":
         return any(finding["id"].startswith("proof.") for finding in found)
-    # A pair's own findings decide, after the survey.
+    # In the pairs playbook, a later task decides this from the findings about each client and target.
     if purpose == "pairs" or not settings["selected"]:
         return False
     if purpose == "check":
         return bool(found and (judgement.refused or now.when_idle.deferred))
-    # Drift in a role that --tags left out is no failure, nor is a deferred reboot.
+    # A difference in a role that --tags excluded is not a failure. A postponed reboot is not a failure either.
     is_blocked = any(finding["status"] == Status.BLOCKED for finding in found)
     return is_blocked or bool(judgement.repairs or judgement.deferred or judgement.reboot_for)
 
@@ -81,29 +87,32 @@ class ReportingAction(Action):
             f"debuglab_hooks: there is no file {name} in the current folder or beside the inventory."
         )
 
-    def failure_of(self, task: str, said: str) -> Finding:
-        task, said = self.clean([task, said])
+    def failure_of(self, task: str, output: str) -> Finding:
+        task, output = self.clean([task, output])
         fault = f"the task '{task}' failed"
-        return FAILED.complete(blocked(f"the task '{task}' to succeed", fault, found=in_short(said)))
+        return FAILED.complete(blocked(f"the task '{task}' to succeed", fault, found=in_short(output)))
 
-    def look(self, desired: Desired) -> tuple[Desired, Host]:
+    def observe_in_time(self, desired: Desired) -> tuple[Desired, Host]:
         seconds = desired["verify_host_timeout"]
         try:
             with time_limit(seconds, f"its survey did not end in {seconds} s (verify_host_timeout)"):
                 return self.observe(desired)
-        except (AnsibleError, ModuleFailed, OutOfTime) as error:
+        except (AnsibleError, ModuleFailed, TimeLimitExceeded) as error:
             raise Unreachable(self.clean(str(error))) from error
 
     @contextmanager
     def writing_reports(self) -> Iterator[None]:
-        """A host that is being changed is finished even if nothing can be written about it. No other is begun."""
+        """Handle an error in writing the reports during provisioning.
+
+        debuglab finishes the hosts that it is already changing, but starts no other host.
+        """
         try:
             yield
         except OSError as error:
             if self.settings["purpose"] != "provision":
                 raise
             fault = f"the reports can't be written to {self.run_folder.reports}: {error.strerror}"
-            self.warn(f"debuglab begins no further host, since {fault}.")
+            self.warn(f"debuglab starts no change on any more hosts, because {fault}.")
             with self.memory.batches() as batches:
                 batches.halt(fault)
 
@@ -118,7 +127,9 @@ class ReportingAction(Action):
         self.run_folder.mark(FAILING, self.host_name, is_failing)
 
     def address(self, host: str | None = None) -> str | None:
-        """Where the inventory looks for a host, by default this one. None for the controller."""
+        """Return the inventory's address and port for `host` (default: the current host), or None for a local
+        connection.
+        """
         variables = self.task_vars["hostvars"][host] if host else self.task_vars
         with suppress(AnsibleError):
             names = ("ansible_connection", "ansible_host", "ansible_port")
@@ -128,7 +139,7 @@ class ReportingAction(Action):
         return None
 
     def add_finding(self, finding: Finding) -> None:
-        """To the entry that an earlier task saved."""
+        """Add `finding` to the host's report entry, which an earlier task saved."""
         if entry := self.run_folder.entry(self.host_name):
             verdict = "unreachable" if entry["verdict"] == "unreachable" else "blocked"
             entry |= {"verdict": verdict, "findings": [finding.to_json(), *entry["findings"]]}

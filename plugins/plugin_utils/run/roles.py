@@ -1,4 +1,4 @@
-"""What the actions inside a role share, whether provision.yml calls the role or somebody's own playbook does."""
+"""Provide the base class for the actions inside a role, whether provision.yml or a user's playbook calls the role."""
 
 from typing import Any
 
@@ -7,18 +7,18 @@ from ansible.errors import AnsibleConnectionFailure
 from ..core.desired import Desired
 from ..core.host import Host
 from ..rollout.claim import claim_on
-from ..rollout.situation import during, under_tags
+from ..rollout.situation import under_tags, with_idle_holders
 from ..rollout.state import HostState
 from ..subjects.registry import judge
 from .action import Action, Deferred
-from .claims import is_in_force
+from .claims import is_active
 from .memory import Memory
 
 
 class RoleAction(Action):
     @property
     def is_in_rollout(self) -> bool:
-        """`__debuglab_role` is defined only while provision.yml runs this role."""
+        """Return True if provision.yml runs this role. Only provision.yml defines `__debuglab_role`."""
         return "__debuglab_role" in self.task_vars
 
     @property
@@ -35,22 +35,23 @@ class RoleAction(Action):
         except AnsibleConnectionFailure as error:
             if not self.is_in_rollout:
                 raise
-            # As a failure it ends the round, and the rollout then waits for the host.
+            # Report a task failure, not an unreachable host. The remaining roles are then skipped, and the rollout
+            # waits for the host to answer again.
             return {"failed": True, "msg": self.clean(error.message), "connection_lost": True}
 
-    def look(self, role: str) -> tuple[Desired, Host]:
+    def observe_for_role(self, role: str) -> tuple[Desired, Host]:
         if not self.is_in_rollout:
             return self.observe(self.desired(managing=role))
         desired, host = self.observe(self.desired(), keep=role)
-        return during(
+        return with_idle_holders(
             under_tags(desired, self.variable("__debuglab_run")["selected"]), self.state.change
         ), host
 
-    def require_clear_way(self, role: str, desired: Desired, host: Host) -> None:
+    def require_not_blocked(self, role: str, desired: Desired, host: Host) -> None:
         obstacles = judge(desired, host, [role]).obstacles.get(role, [])
         reasons = [f"{finding.id}: {finding.found}. {finding.why} {finding.remedy}" for finding in obstacles]
         claim = None if self.is_in_rollout or self.is_check_mode else claim_on(host)
-        if claim and is_in_force(claim):
+        if claim and is_active(claim):
             reasons.append(f"run.claimed: {claim.holder}.")
         if reasons:
             raise Deferred(role, f"{role} changed nothing. {' '.join(reasons)}")

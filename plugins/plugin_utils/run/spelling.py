@@ -1,4 +1,7 @@
-"""Variables that are not ours, but may be meant for us: near misses, and those of NVIDIA's driver role."""
+"""Detect variables that debuglab does not know but that may be meant for debuglab.
+
+These are misspelled names, and the variables of the nvidia.nvidia_driver role.
+"""
 
 import difflib
 from collections.abc import Collection, Iterable
@@ -7,10 +10,10 @@ from functools import cache
 
 from ..subjects.registry import ROLES, all_options
 
-REBOOT_FACT = "debuglab_reboot_required"  # which a role sets for its caller
-_ANSIBLES_OWN = ("ansible_", "inventory_", "_")
-# Those of nvidia.nvidia_driver that say something which one of ours says.
-_OF_NVIDIAS_ROLE = {
+REBOOT_FACT = "debuglab_reboot_required"  # a role sets this fact for the playbook that calls it
+_ANSIBLE_PREFIXES = ("ansible_", "inventory_", "_")
+# The variables of the nvidia.nvidia_driver role, each with the debuglab variable that has the same purpose.
+_NVIDIA_ROLE_VARIABLES = {
     "nvidia_driver_branch": "nvidia_driver_version",
     "nvidia_driver_rhel_branch": "nvidia_driver_version",
     "nvidia_driver_ubuntu_branch": "nvidia_driver_version",
@@ -30,42 +33,56 @@ def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f": did you mean {near[0]}?" if near else ""
 
 
-def _is_near_miss(typed: str, ours: str) -> bool:
-    """A slip of a letter or two, our words in another order, or our name cut short."""
-    letters, our_letters = typed.replace("_", ""), ours.replace("_", "")
-    longest = max(len(letters), len(our_letters))
-    slips = 2 if longest > 12 else 1
-    # The matcher is slow, and each host has a thousand pairs to compare.
-    if abs(len(letters) - len(our_letters)) <= slips and len(set(letters) - set(our_letters)) <= slips:
-        alike = difflib.SequenceMatcher(None, letters, our_letters).get_matching_blocks()
-        if longest - sum(block.size for block in alike) <= slips:
+def _is_near_miss(typed: str, known_name: str) -> bool:
+    """Return True if `typed` looks like a misspelling of a debuglab variable.
+
+    This covers one or two wrong letters, the same words in another order, and a name whose end is missing.
+    """
+    letters, known_letters = typed.replace("_", ""), known_name.replace("_", "")
+    longest = max(len(letters), len(known_letters))
+    max_typos = 2 if longest > 12 else 1
+    # Do the cheap tests first: SequenceMatcher is slow, and each host has about a thousand pairs of names.
+    if (
+        abs(len(letters) - len(known_letters)) <= max_typos
+        and len(set(letters) - set(known_letters)) <= max_typos
+    ):
+        alike = difflib.SequenceMatcher(None, letters, known_letters).get_matching_blocks()
+        if longest - sum(block.size for block in alike) <= max_typos:
             return True
-    is_cut_short = ours.startswith(typed) and any(typed.startswith(f"{role}_") for role in ROLES)
-    is_reordered = len(typed) == len(ours) and sorted(typed.split("_")) == sorted(ours.split("_"))
+    is_cut_short = known_name.startswith(typed) and any(typed.startswith(f"{role}_") for role in ROLES)
+    is_reordered = len(typed) == len(known_name) and sorted(typed.split("_")) == sorted(known_name.split("_"))
     return is_cut_short or is_reordered
 
 
 @cache
 def misspelling(name: str) -> str | None:
-    """Other roles share our roles' prefixes, as visual_studio_code does. Only `debuglab_` is ours alone."""
+    """Return an error message if `name` looks like a misspelled debuglab variable, or else None.
+
+    A role prefix alone is not enough, because other roles, such as visual_studio_code, use the same prefixes. Only the
+    prefix `debuglab_` is reserved for debuglab.
+    """
     typed = name.lower()
-    if typed.startswith(_ANSIBLES_OWN) or name == REBOOT_FACT:
+    if typed.startswith(_ANSIBLE_PREFIXES) or name == REBOOT_FACT:
         return None
-    meant = [ours for ours in all_options() if typed.startswith("debuglab_") or _is_near_miss(typed, ours)]
-    if not meant:
+    intended = [
+        known_name
+        for known_name in all_options()
+        if typed.startswith("debuglab_") or _is_near_miss(typed, known_name)
+    ]
+    if not intended:
         return None
     return (
-        f"{name} is not a variable of debuglab{suggestion(typed, meant, 0)} "
+        f"{name} is not a variable of debuglab{suggestion(typed, intended, 0)} "
         "(If it isn't meant for debuglab, list it in debuglab_foreign_variables)"
     )
 
 
-def untranslated(names: Collection[str], given: Collection[str]) -> tuple[str, ...]:
-    """What is said in the words of NVIDIA's role, and not in ours too."""
+def nvidia_role_warnings(names: Collection[str], given: Collection[str]) -> tuple[str, ...]:
+    """Return a warning for each variable of NVIDIA's role that is set while the matching debuglab variable is not."""
     return tuple(
-        f"{theirs} is a variable of NVIDIA's role, which debuglab does not read; ours is {ours}"
-        for theirs, ours in _OF_NVIDIAS_ROLE.items()
-        if theirs in names and ours not in given
+        f"{nvidia_name} is a variable of NVIDIA's role, which debuglab does not read; ours is {known_name}"
+        for nvidia_name, known_name in _NVIDIA_ROLE_VARIABLES.items()
+        if nvidia_name in names and known_name not in given
     )
 
 
@@ -74,12 +91,15 @@ def is_foreign(name: str, patterns: Iterable[str]) -> bool:
 
 
 def unknown_variables(names: Collection[str]) -> tuple[str, ...]:
-    """Return a warning for each name with the prefix of one of our roles. Another role may own it, so it is allowed."""
+    """Return a warning for each unknown variable whose name starts with the name of a debuglab role.
+
+    Such a variable is not an error, because it may belong to another role.
+    """
     prefixes = tuple(f"{role}_" for role in (*ROLES, "verify"))
     return tuple(
         f"{name} is not a variable of debuglab, so debuglab ignores it"
         f"{suggestion(name, all_options(), 0.8) or '.'} "
         "If it belongs to another role, list it in debuglab_foreign_variables"
         for name in sorted(names)
-        if name.lower().startswith(prefixes) and name not in _OF_NVIDIAS_ROLE
+        if name.lower().startswith(prefixes) and name not in _NVIDIA_ROLE_VARIABLES
     )

@@ -1,7 +1,7 @@
-"""The tags of our playbooks, and what --tags and --skip-tags choose.
+"""Define the tags of debuglab's playbooks, and work out which roles --tags and --skip-tags select.
 
-The rollout decides at run time which roles a host needs, so a tag can't be put on a role's own tasks. Instead every
-task has all tags, and the run_open action chooses the roles.
+The rollout decides at run time which roles a host needs, so a tag can't be put on a role's own tasks. Instead, every
+task has all the tags, and the run_open action selects the roles.
 """
 
 import difflib
@@ -18,21 +18,25 @@ _NEAR_MISS = 0.82
 
 def tags_of_tasks(run_tags: Collection[str], skip_tags: Collection[str], has_parts: bool) -> list[str]:
     """Return the tags for a playbook's tasks. `has_parts` is false for a playbook that always runs as a whole."""
-    ours = TAGS if has_parts else [tag for tag in TAGS if tag in run_tags]
-    # With these the playbook starts, and can refuse them. Otherwise it would do nothing, and exit with 0.
-    misspelt = [tag for tag in run_tags if _meant(tag)]
+    known = TAGS if has_parts else [tag for tag in TAGS if tag in run_tags]
+    # Include misspelled tags, so that the playbook starts and can reject them. Otherwise Ansible would run no task and
+    # exit with 0.
+    misspelt = [tag for tag in run_tags if _intended_tag(tag)]
     # Ansible skips a task if any one of its tags is skipped.
-    return [ALL_OF_DEBUGLAB, *(tag for tag in (*ours, *misspelt) if tag not in skip_tags)]
+    return [ALL_OF_DEBUGLAB, *(tag for tag in (*known, *misspelt) if tag not in skip_tags)]
 
 
 def selected_by_tags(
     run_tags: Collection[str], skip_tags: Collection[str], import_tags: Collection[str] = ()
 ) -> list[str]:
-    """Return the chosen roles and steps. A role includes its reboot. A tag on the import chooses everything."""
+    """Return the roles and steps that the tags select.
+
+    Selecting a role also selects the reboot. A tag on the import_playbook selects everything.
+    """
     for option, tags in (("--tags", run_tags), ("--skip-tags", skip_tags)):
         for tag in tags:
-            if tag not in import_tags and (meant := _meant(tag)):
-                raise UserError(f"{option} {tag}: did you mean {meant}? The tags are: {', '.join(TAGS)}.")
+            if tag not in import_tags and (intended := _intended_tag(tag)):
+                raise UserError(f"{option} {tag}: did you mean {intended}? The tags are: {', '.join(TAGS)}.")
     is_everything = {"all", "tagged", ALL_OF_DEBUGLAB, *import_tags} & set(
         run_tags
     ) or "always" in import_tags
@@ -42,10 +46,10 @@ def selected_by_tags(
     return [tag for tag in TAGS if tag in chosen and tag not in skip_tags]
 
 
-def _meant(tag: str) -> str | None:
-    """Return the tag of ours that `tag` is a misspelling of."""
+def _intended_tag(tag: str) -> str | None:
+    """Return the debuglab tag that `tag` is a misspelling of, or None."""
     if tag in TAGS:
         return None
     word = tag.lower().replace("-", "_")
-    shuffled = [ours for ours in TAGS if sorted(ours) == sorted(word)]
+    shuffled = [known for known in TAGS if sorted(known) == sorted(word)]
     return next(iter(shuffled or difflib.get_close_matches(word, TAGS, 1, _NEAR_MISS)), None)

@@ -1,4 +1,4 @@
-"""From a host's variables to its desired state, refusing what is misspelt or could be misread."""
+"""Build a host's desired state from its variables, and reject misspelled names and ambiguous values."""
 
 import copy
 import math
@@ -16,9 +16,9 @@ from ..core.specs import Options
 from ..core.version import Version
 from ..subjects.registry import ROLES, all_checks, all_options, implied_defaults, profile_defaults
 from ..subjects.scope import with_managed_roles
-from .spelling import is_foreign, misspelling, suggestion, unknown_variables, untranslated
+from .spelling import is_foreign, misspelling, nvidia_role_warnings, suggestion, unknown_variables
 
-_NOTHING = ("false", "no", "off", "none", "null")
+_UNSET_WORDS = ("false", "no", "off", "none", "null")
 _NUMBERS = ("int", "float")
 _VALIDATOR_KEYS = ("type", "elements", "choices", "required", "default")
 
@@ -26,22 +26,24 @@ _VALIDATOR_KEYS = ("type", "elements", "choices", "required", "default")
 def resolve(
     names: Collection[str], value_of: Callable[[str], Any], is_controller: bool, managing: str | None = None
 ) -> Desired:
-    """Return the desired state. `names` are all of the host's variables. `value_of` is called only for ours.
+    """Return the host's desired state.
 
-    `managing` is a role that a user's playbook calls by its name, so it is managed under any profile.
+    `names` lists all of the host's variables, but `value_of` is called only for debuglab's variables. `managing` is a
+    role that a user's playbook calls by name, so debuglab manages that role under any profile.
     """
     options = all_options()
     problems: list[str] = []
     typed = {name: value_of(name) for name in names if name in options}
     typed = {name: value for name, value in typed.items() if not _means_unset(name, value, options[name])}
     if "debuglab_profile" in typed and not str(typed["debuglab_profile"] or "").strip():
-        # It may hide `server` in a weaker source, and the default profile loosens the host.
+        # An empty value may override `server` from a source with lower precedence. The default profile would then relax
+        # the host's security settings.
         raise UserError("debuglab_profile is empty. Set it to local, debug_host or server, or remove it.")
-    given = _tidy_all(typed, options, "", problems)
-    # The validator writes into a default that is a dict, and the specs are shared.
+    given = _normalize_all(typed, options, "", problems)
+    # Copy the specs, because they are shared and the validator modifies a default that is a dict.
     spec = copy.deepcopy(_for_validator({name: options[name] for name in given}))
     result = ArgumentSpecValidator(spec).validate(given)
-    # A key that was refused above would be reported again, as missing.
+    # Ignore the validator's errors if there are earlier ones: it would report a rejected key again, as missing.
     problems = problems or list(result.error_messages)
     values = result.validated_parameters
     foreign = values.get("debuglab_foreign_variables") or ()
@@ -70,7 +72,7 @@ def resolve(
     ]
     for role in ROLES:
         values[f"{role}_state"] = values[f"{role}_state"] or values["debuglab_state"]
-    unread, unknown = untranslated(others, given), unknown_variables(others)
+    unread, unknown = nvidia_role_warnings(others, given), unknown_variables(others)
     return with_managed_roles(Desired(values, is_controller, given=set_names, unread=unread, unknown=unknown))
 
 
@@ -82,37 +84,39 @@ def _for_validator(options: Options) -> Options:
     }
 
 
-def _tidy_all(
+def _normalize_all(
     values: Mapping[str, Any], options: Options, parent: str, problems: list[str]
 ) -> dict[str, Any]:
-    """An empty value is the same as none."""
-    tidy = {}
+    """Return the normalized `values`, and add any errors to `problems`. An empty value counts as not set."""
+    normalized = {}
     for name, value in values.items():
         if name not in options:
             problems.append(f"{parent}{name} is not a known key{suggestion(name, options)}")
         elif parent == "debuglab_waivers: " and (value is None or not str(value).strip()):
-            # Taken as none, an empty gpu or found would widen the waiver.
+            # An empty `gpu` or `found` must not count as unset, because the waiver would then cover more findings.
             problems.append(f"{parent}{name} is empty")
         elif value is not None and value != "":
             try:
-                tidy[name] = _tidy(f"{parent}{name}", value, options[name], problems)
+                normalized[name] = _normalize(f"{parent}{name}", value, options[name], problems)
             except UserError as error:
                 problems.append(str(error))
-    return tidy
+    return normalized
 
 
-def _tidy(name: str, value: Any, option: Mapping[str, Any], problems: list[str]) -> Any:
+def _normalize(name: str, value: Any, option: Mapping[str, Any], problems: list[str]) -> Any:
     kind = option.get("type")
     if kind == "list":
         items = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else [value]
         if name.endswith("_versions"):
             _refuse_decimal_comma(name, items)
         element = {**option, "type": option.get("elements")}
-        return [_tidy(name, item, element, problems) for item in items if item is not None and item != ""]
+        return [
+            _normalize(name, item, element, problems) for item in items if item is not None and item != ""
+        ]
     if "options" in option and not isinstance(value, Mapping | str):
         raise UserError(f"{name} takes the keys {', '.join(option['options'])}, not {value!r}")
     if "options" in option and isinstance(value, Mapping):
-        return _tidy_all(value, option["options"], f"{name}: ", problems)
+        return _normalize_all(value, option["options"], f"{name}: ", problems)
     if kind in ("str", "path", "bool", *_NUMBERS) and isinstance(value, list | dict):
         raise UserError(f"{name} takes one value, not a {'list' if isinstance(value, list) else 'mapping'}")
     if isinstance(value, str) and not option.get("no_log"):
@@ -136,11 +140,14 @@ def _tidy(name: str, value: Any, option: Mapping[str, Any], problems: list[str])
 
 
 def _means_unset(name: str, value: Any, option: Mapping[str, Any]) -> bool:
-    """`debuglab_lock: false` names no file, and nor does `-e debuglab_lock=false`, which gives text."""
+    """Return True if an optional text variable has a value such as false or "none", which means that it is not set.
+
+    For example, `debuglab_lock: false` and `-e debuglab_lock=false` both mean that there is no lock file.
+    """
     is_optional_text = option.get("type") in ("str", "path") and not {"default", "choices"} & option.keys()
     may_be_any_word = option.get("no_log") or name.endswith(("_user", "_group", "_host", "_node"))
     return is_optional_text and (
-        value is False or (not may_be_any_word and str(value).strip().lower() in _NOTHING)
+        value is False or (not may_be_any_word and str(value).strip().lower() in _UNSET_WORDS)
     )
 
 
@@ -155,7 +162,7 @@ def _number(name: str, value: Any, whole: bool) -> float:
         )
     if name.endswith("_timeout") and number <= 0:
         raise UserError(f"{name} must be more than 0")
-    # The roles check the ranges of their own numbers.
+    # Each role checks the ranges of its own numeric variables.
     if name.startswith(("debuglab_", "verify_")) and not 0 <= number < 2**31:
         raise UserError(f"{name} must be from 0 to {2**31 - 1}, not {value!r}")
     return int(number) if whole else number
@@ -184,14 +191,14 @@ def _version(name: str, value: Any) -> str:
 
 
 def _with_lost_zeros(name: str, text: str) -> list[str]:
-    """The versions that a number may have been typed as, if there is more than one."""
+    """Return the versions that YAML would all read as the number `text`, or an empty list if there is only one."""
     if not name.startswith("nvidia_driver"):
-        # CUDA has a 12.1 and may get a 12.10.
+        # YAML reads 12.10 as 12.1. CUDA 12.1 exists, and CUDA 12.10 may be released.
         return [text, f"{text}0"] if re.fullmatch(r"\d+\.1", text) else []
     if re.fullmatch(r"\d+\.\d", text):
         return [text, f"{text}0", f"{text}00"]
-    # Only Linux drivers have three digits after the dot. Their branches end in 0 or 5, and none has had
-    # as many as 500 builds.
+    # Only Linux driver versions have three digits after the dot. Linux branch numbers end in 0 or 5, and no branch has
+    # reached 500 builds.
     return [text, f"{text}0"] if re.fullmatch(r"\d+[05]\.[1-4]\d", text) else []
 
 
