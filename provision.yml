@@ -1,3 +1,3 @@
 ---
-- name: Make the hosts CUDA debug hosts, and prove it
+- name: Set up the hosts for CUDA debugging, and test them
   ansible.builtin.import_playbook: playbooks/provision.yml

@@ -1,21 +1,21 @@
 ---
-- name: Audit
+- name: Audit the hosts
   hosts: "{{ debuglab_hosts | default('all' if groups.all else 'localhost') }}"
   gather_facts: false
   vars:
     __debuglab_purpose: audit
   tasks:
-    - name: Survey the hosts, and report
+    - name: Survey the hosts, and write the reports
       tags: ["{{ query('debuglab.cuda.tags') }}"]
       block:
-        - name: Open the run
+        - name: Start the run
           ansible.builtin.import_tasks: tasks/open.yml
 
         - name: Survey the hosts
           ansible.builtin.import_tasks: tasks/survey.yml
 
-        - name: Look at their nodes
+        - name: Read each host's state from Slurm or Kubernetes
           ansible.builtin.import_tasks: tasks/look_at_node.yml
 
-        - name: Close the run
+        - name: Write the reports and show the result
           ansible.builtin.import_tasks: tasks/close.yml

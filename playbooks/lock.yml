@@ -1,7 +1,7 @@
 ---
-- name: Lock
+- name: Lock the package versions
   hosts: "{{ debuglab_hosts | default('all' if groups.all else 'localhost') }}"
   gather_facts: false
   tasks:
-    - name: Make the lock
+    - name: Create the lock file
       ansible.builtin.import_tasks: tasks/lock.yml

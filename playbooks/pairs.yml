@@ -1,28 +1,28 @@
 ---
-- name: Check each client against its targets
+- name: Check each debugging client against its targets
   hosts: "{{ debuglab_hosts | default('all' if groups.all else 'localhost') }}"
   gather_facts: false
   vars:
     __debuglab_purpose: pairs
   tasks:
-    - name: Test each pair, and report
+    - name: Test each client with each of its targets, and write the reports
       tags: ["{{ query('debuglab.cuda.tags') }}"]
       block:
-        - name: Open the run
+        - name: Start the run
           ansible.builtin.import_tasks: tasks/open.yml
 
         - name: Survey the hosts
           ansible.builtin.import_tasks: tasks/survey.yml
 
-        - name: Reach the targets, and stop in a kernel on each
+        - name: Connect to each target, and stop at a breakpoint in a CUDA kernel there
           debuglab.cuda.run_pairs:
             run: "{{ __debuglab_run }}"
           when: debuglab_targets | default([], true) | length > 0
-          # Two clients would take each other's GPU.
+          # Test one client at a time, because two clients could compete for the same target's GPU.
           throttle: 1
           vars:
-            # It is the user's keys and proxy that matter, not root's.
+            # The connection to a target must use the user's SSH keys and proxy settings, not root's.
             ansible_become: false
 
-        - name: Close the run
+        - name: Write the reports and show the result
           ansible.builtin.import_tasks: tasks/close.yml

@@ -1,9 +1,9 @@
 ---
-- name: Snapshot
+- name: Save a snapshot of the hosts as an inventory
   hosts: "{{ debuglab_hosts | default('all' if groups.all else 'localhost') }}"
   gather_facts: false
   tasks:
-    - name: Describe each host
+    - name: Read each host's installed software and settings
       debuglab.cuda.snapshot_host:
       register: __debuglab_described
 

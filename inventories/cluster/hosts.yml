@@ -1,5 +1,5 @@
 ---
-# The names are Slurm's NodeName with a domain. Where they differ, set debuglab_scheduler_node.
+# Each host name here is Slurm's NodeName plus a domain. If a node has another name, set debuglab_scheduler_node.
 all:
   children:
     controller:
@@ -9,7 +9,7 @@ all:
       hosts:
         login[1:2].example.org:
     compute:
-      # One group for each kind of node, which is also what the audit compares a node with.
+      # Use one group for each kind of node. The audit compares a node with the other nodes of its group.
       children:
         training:
           hosts:

@@ -1,12 +1,12 @@
 ---
 linux:
   children:
-    # People sit at these, and debug there or on the targets.
+    # People work at these machines, and debug programs locally or on the targets.
     linux_workstations:
       hosts:
         desk1.lab.example.org:
         desk2.lab.example.org:
-    # No display, so a stopped kernel freezes nobody's desktop.
+    # These machines have no display, so a CUDA kernel that stops at a breakpoint freezes nobody's desktop.
     linux_targets:
       hosts:
         rack1.lab.example.org:

@@ -1,12 +1,12 @@
 ---
 windows:
   children:
-    # Visual Studio and the GPU in one machine.
+    # Each of these PCs has both Visual Studio and a GPU.
     windows_workstations:
       hosts:
         pc1.lab.example.org:
         pc2.lab.example.org:
-    # Debugged on from those workstations.
+    # These PCs run the programs that people debug remotely from the workstations.
     windows_targets:
       hosts:
         target1.lab.example.org:

@@ -1,8 +1,8 @@
 ---
-- name: Prepare the change, and write nothing
+- name: Simulate the preparation of the change
   debuglab.cuda.run_dry_run:
     run: "{{ __debuglab_run }}"
   register: __debuglab_step
 
-- name: Let the roles name their files
+- name: Run the roles in check mode, to show which files they would change
   ansible.builtin.import_tasks: roles.yml

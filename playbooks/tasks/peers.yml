@@ -1,5 +1,5 @@
 ---
-- name: See that no other run is trying a driver on another host
+- name: Check that no other run is testing a new driver on another host
   debuglab.cuda.run_peer:
     run: "{{ __debuglab_run }}"
     peer: "{{ __debuglab_peer }}"

@@ -1,5 +1,5 @@
 ---
-- name: Run the roles that have drift
+- name: Run the roles whose settings differ from the inventory
   ansible.builtin.include_role:
     name: "debuglab.cuda.{{ __debuglab_role }}"
     rolespec_validate: false

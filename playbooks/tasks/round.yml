@@ -1,27 +1,27 @@
 ---
-# A round ends with the choice of the next one, so a host that is done has no tasks left to skip.
-- name: Take the step that needs other tasks
+# Run one rollout step, and then choose the next one. A host that is finished then has no tasks left to skip.
+- name: Run a rollout step that needs Ansible tasks
   block:
-    - name: Take a step of our own
-      # Ansible would drop the host halfway through its change. The next survey waits for it instead.
+    - name: Run debuglab's tasks for this step
+      # Otherwise Ansible would drop an unreachable host in the middle of its change. The next survey waits for it.
       ignore_unreachable: true
       vars:
-        # A task whose connection breaks is run again. Each of ours can be.
+        # Retry a task whose connection breaks. Each of debuglab's tasks is safe to repeat.
         ansible_ssh_retries: 3
       block:
         - name: Run the roles
           ansible.builtin.import_tasks: roles.yml
 
-        - name: Drain, resume, prove, or ask the other hosts
+        - name: Drain or resume the node, test the debugger, or check the other hosts
           ansible.builtin.include_tasks: "{{ __debuglab_step.tasks }}"
           when: __debuglab_step.tasks is not none
 
-    - name: Run a hook
+    - name: Run a task file from debuglab_hooks
       ansible.builtin.include_tasks: "{{ __debuglab_step.hook }}"
       when: __debuglab_step.hook is not none
   rescue:
     - name: Record the failure
       ansible.builtin.import_tasks: record_failure.yml
 
-- name: Go on
+- name: Continue with the next rollout step
   ansible.builtin.import_tasks: next_round.yml

@@ -1,7 +1,7 @@
 ---
-- name: Survey and judge
+- name: Survey the host and run the checks
   debuglab.cuda.run_survey:
     run: "{{ __debuglab_run }}"
   register: __debuglab_surveyed
-  # Whatever befalls one host, the report is written, and lists that host as unreachable.
+  # Continue after any error on one host, so that the report is still written. It lists that host as unreachable.
   ignore_errors: true # noqa: ignore-errors

@@ -1,19 +1,21 @@
 ---
-# To upgrade, change this line.
+# To upgrade the driver, change this version and run provision.yml.
 nvidia_driver_version: "580.178.04"
 nvidia_driver_persistenced: true
 nvidia_driver_dcgm: true
 gpu_mode_ecc: true
-# Podman must be installed. It gets a CDI spec that follows the driver and the MIG instances.
+# Podman must already be installed. debuglab writes a CDI spec for Podman, and updates the spec when the driver or the
+# MIG instances change.
 gpu_containers_runtimes: [podman]
 
-# cuda-gdb, Compute Sanitizer and the profilers. With them a node is proven before it is resumed.
+# Install cuda-gdb, Compute Sanitizer and the profilers. debuglab then also tests the debugger on a node before it
+# resumes the node.
 nsight_managed: true
-# Its members may profile. Nothing is loosened for anybody else.
+# Members of this group may use the GPU profilers. Other users get no extra permissions.
 debug_access_group: profilers
 
 debuglab_scheduler: slurm
 debuglab_scheduler_host: slurm.example.org
-# The longest time limit of a partition. No job is ended.
+# Set this to the longest job time limit of your partitions, in seconds. debuglab waits for jobs and never ends them.
 debuglab_wait: 172800
 debuglab_batch: ["1", "10%", "25%"]

@@ -1,4 +1,4 @@
 ---
 verify_gpu_count: 4
-# Three users to a GPU. slurm.conf needs Gres=gpu:3g.40gb:4,gpu:2g.20gb:8 for these nodes.
+# Split each GPU into three MIG instances. slurm.conf needs Gres=gpu:3g.40gb:4,gpu:2g.20gb:8 for these nodes.
 gpu_mode_mig: [3g.40gb, 2g.20gb, 2g.20gb]

@@ -1,4 +1,4 @@
 ---
 verify_gpu_count: 8
-# In watts, for each GPU.
+# The power limit of each GPU, in watts.
 gpu_mode_power_limit: 600

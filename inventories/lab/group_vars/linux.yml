@@ -3,7 +3,7 @@ ansible_user: admin
 ansible_become: true
 
 debuglab_profile: debug_host
-# The last branch and toolkit that also serve Maxwell, Pascal and Volta cards.
+# These are the last driver branch and toolkit release that support Maxwell, Pascal and Volta GPUs.
 nvidia_driver_version: "580"
 cuda_toolkit_version: "12.9"
 

@@ -9,7 +9,7 @@ ansible_user: ansible
 ansible_password: "{{ vault_windows_password }}"
 
 debuglab_profile: debug_host
-# 12.9 comes with the last Nsight VSE that has the Monitor, which two machines need.
+# CUDA 12.9 includes the last Nsight VSE that has the Nsight Monitor. Debugging from another PC needs the Monitor.
 cuda_toolkit_version: "12.9"
 visual_studio_version: 2022
 nsight_monitor_users: [student]

@@ -1,4 +1,4 @@
 ---
-# The programs come in containers, with their own CUDA.
+# The programs on these hosts run in containers that include CUDA, so the hosts need no toolkit.
 cuda_toolkit_managed: false
 gpu_mode_compute_mode: exclusive_process
