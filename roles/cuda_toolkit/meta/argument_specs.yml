@@ -1,10 +1,11 @@
 ---
 argument_specs:
   main:
-    short_description: Install or adopt a CUDA toolkit
+    short_description: Install a CUDA toolkit, or use one that is already installed
     description: >-
-      On Linux it installs the toolkit from packages or from conda-forge, sets C(/usr/local/cuda), and writes
-      C(/etc/profile.d) and modulefiles. On Windows it runs NVIDIA's installer, and sets C(CUDA_PATH) and C(Path).
+      On Linux, this role installs the toolkit from system packages or from conda-forge. It also sets the link
+      C(/usr/local/cuda), and writes a script in C(/etc/profile.d) and modulefiles. On Windows, the role runs NVIDIA's
+      installer, and sets C(CUDA_PATH) and C(Path).
     examples: |
       - hosts: gpu_servers
         become: true
@@ -18,83 +19,98 @@ argument_specs:
       cuda_toolkit_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       cuda_toolkit_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       cuda_toolkit_source:
         type: str
         choices: [packages, conda, existing]
         default: packages
         description:
-          - V(packages) is the system's packages on Linux and NVIDIA's installer on Windows.
-          - V(conda) is one folder from conda-forge, without root; it is the C(local) profile's default.
-          - V(existing) adopts the toolkit that is there, and installs nothing.
+          - V(packages) installs the toolkit with apt or dnf on Linux, and with NVIDIA's installer on Windows.
+          - V(conda) installs the toolkit from conda-forge into one folder, and does not need root. This is the default
+            with the C(local) profile.
+          - V(existing) uses a toolkit that is already installed, and installs nothing.
       cuda_toolkit_version:
         type: str
         description:
-          - A release, such as V(12.9), or a major one, such as V(12). Quote it. An update's number is not compared.
-          - Unset, a toolkit that is there stays, and a host without one gets the newest that its driver and GPUs can run.
+          - The CUDA release to install, such as V(12.9), or only a major version, such as V(12). Put the value in
+            quotes. debuglab ignores an update number, such as the last digit of 12.9.1.
+          - If this is not set, debuglab keeps an installed toolkit. A host without a toolkit gets the newest release
+            that its driver and GPUs support.
       cuda_toolkit_prefix:
         type: str
         description:
-          - The folder of the conda source.
-          - By default C(/opt/debuglab/cuda) for root, and C(~/.local/share/debuglab/cuda) for other users.
+          - The folder into which the toolkit is installed when C(cuda_toolkit_source) is V(conda).
+          - The default is C(/opt/debuglab/cuda) for root, and C(~/.local/share/debuglab/cuda) for other users.
       cuda_toolkit_path:
         type: str
         description:
-          - The folder of the existing toolkit, the one that holds C(bin/nvcc).
-          - By default it is looked for in C(/usr/local), in C(/opt/cuda) and on the E(PATH); on Windows, in the
-            installer's own folder and in E(CUDA_PATH).
+          - The folder of a toolkit that is already installed. This is the folder that contains C(bin/nvcc).
+          - By default, debuglab searches C(/usr/local), C(/opt/cuda) and the E(PATH) on Linux. On Windows, it searches
+            the installer's default folder and E(CUDA_PATH).
       cuda_toolkit_channel:
         type: str
         default: conda-forge
-        description: The conda source's channel, by name, or the URL of a mirror of it.
+        description: The conda channel to install the toolkit from. Give the channel's name, or the URL of a mirror.
       cuda_toolkit_extra_versions:
         type: list
         elements: str
         default: []
-        description: Linux packages. More releases, such as V(12.8), to have beside the default one, each with its tools.
+        description: >-
+          More CUDA releases to install next to the default release, such as V(12.8). Each release gets its own tools.
+          This applies only to Linux packages.
       cuda_toolkit_libraries:
         type: bool
         default: true
         description:
-          - Linux. Also install cuBLAS, cuFFT and the other libraries with their headers, several gigabytes.
-          - With the conda source it is off unless you set it, and brings the three whose headers a PyTorch extension
-            includes, which are cuBLAS, cuSPARSE and cuSOLVER.
+          - On Linux, also install cuBLAS, cuFFT and the other CUDA libraries with their headers. They need several
+            gigabytes.
+          - With the conda source, the default is V(false). There, V(true) installs only cuBLAS, cuSPARSE and cuSOLVER,
+            because a PyTorch extension needs their headers.
       cuda_toolkit_modules:
         type: bool
         default: false
         description:
-          - Linux. Write a modulefile C(cuda/RELEASE) for each installed release, for Lmod and Environment Modules.
-          - It needs root, and one of those two. V(false) removes ours.
+          - On Linux, write a modulefile C(cuda/RELEASE) for each installed CUDA release.
+          - This needs root, and Lmod or Environment Modules. V(false) removes the modulefiles that debuglab wrote.
       cuda_toolkit_exclusive:
         type: bool
         default: false
         description:
-          - NVIDIA's Linux packages. Remove every release that is neither the default nor in C(cuda_toolkit_extra_versions),
-            whoever installed it. One that a process uses or another package needs stays.
+          - Remove every CUDA release that is neither the default release nor listed in C(cuda_toolkit_extra_versions),
+            even if debuglab did not install it. This applies only to NVIDIA's Linux packages.
+          - debuglab keeps a release that a process is using, or that another package needs.
       cuda_toolkit_repository:
         type: str
         choices: [nvidia, distribution]
         default: nvidia
         description:
-          - Linux packages. Where the toolkit and the tools come from.
-          - V(distribution) is the one release in Debian's or Ubuntu's archive, and needs that archive's driver.
+          - The repository that provides the Linux packages of the toolkit and the tools.
+          - V(distribution) installs the single CUDA release in Debian's or Ubuntu's archive. The driver must then come
+            from the same archive.
       cuda_toolkit_installer:
         type: str
         description:
-          - On Windows, the toolkit's installer, as a URL, a share, a path on the host or a path on the controller.
-          - By default NVIDIA's download, from CUDA 11.8 on.
+          - The location of the toolkit's installer for Windows. Give a URL, a file share, a path on the host or a path
+            on the controller.
+          - By default, debuglab downloads the installer from NVIDIA. This works for CUDA 11.8 and later.
       cuda_toolkit_checksum:
         type: str
-        description: That installer's SHA-256. Unset, the one in debuglab's table holds, or else NVIDIA's signature.
+        description: >-
+          The SHA-256 checksum of C(cuda_toolkit_installer). If this is not set, debuglab uses the checksum from its own
+          table. If the table has none, the installer must be signed by NVIDIA.
       cuda_toolkit_components:
         type: list
         elements: str
         default: []
-        description:
-          - On Windows, components to have beside those that build and debug a kernel, such as V(cublas) and
-            V(cublas_dev), without their version; or V(all). The driver is never among them.
+        description: >-
+          More toolkit components to install on Windows, in addition to the components that build and debug a kernel.
+          Give names without a version, such as V(cublas) and V(cublas_dev), or give V(all). This never installs the
+          driver.

@@ -4,7 +4,7 @@
     changes: "{{ __cuda_toolkit_plan.packages.removals }}"
   when: __cuda_toolkit_plan.packages.removals is not none
 
-- name: Change the toolkit's packages
+- name: Install or remove the toolkit's packages
   debuglab.cuda.role_packages:
     role: cuda_toolkit
   when: __cuda_toolkit_plan.packages.due
@@ -23,7 +23,7 @@
         changes: "{{ __cuda_toolkit_installed.packages.files }}"
       when: __cuda_toolkit_installed.packages.files is not none
 
-    - name: Make the wanted release the default
+    - name: Point /usr/local/cuda to the requested CUDA release
       community.general.alternatives:
         name: cuda
         link: /usr/local/cuda

@@ -11,14 +11,14 @@
   changed_when: true
   when: __debug_access_plan.sysctl | length > 0
 
-# The program is plugins/module_utils/profiling_rights.py. It installs /usr/local/bin/with-counters.
-- name: Grant or revoke the group's right to the GPU counters
+# The source of this program is plugins/module_utils/profiling_rights.py. It installs /usr/local/bin/with-counters.
+- name: Grant or revoke the group's access to the GPU performance counters
   ansible.builtin.command:
     argv: [/usr/bin/env, python3, -I, /usr/local/lib/debuglab/profiling_rights.py, /etc/debuglab/profiling.json]
   changed_when: true
   when: __debug_access_plan.group_rights
 
-# As the folder's owner, because the owner could replace the folder with a link at the last moment.
+# Run chmod as the folder's owner, not as root, because the owner could replace the folder with a symbolic link.
 - name: Set the mode of /tmp/cuda-dbg
   ansible.builtin.command:
     argv:
@@ -32,7 +32,7 @@
   changed_when: true
   when: __debug_access_plan.temp_folder is not none
 
-# As the user, since root would follow a link that the user has put in the file's place.
+# Write the file as the user, because root would follow a symbolic link that the user put in the file's place.
 - name: Write each user's ~/.cuda-gdbinit
   ansible.builtin.blockinfile:
     path: "{{ item.path }}"
@@ -41,7 +41,7 @@
     state: "{{ 'present' if item.block else 'absent' }}"
     create: true
     mode: u+rw
-  # The user could still put a FIFO there since the survey, and reading one never ends.
+  # The user could have replaced the file with a FIFO since the survey, and reading a FIFO can block forever.
   timeout: 120
   become: true
   become_user: "{{ item.user }}"

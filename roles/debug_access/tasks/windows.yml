@@ -1,6 +1,6 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/access/windows.py.
-- name: Set the debugger interface and the counters
+- name: Set the registry values for the debugger interface and the GPU performance counters
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common
     tasks_from: settings.yml

@@ -1,10 +1,10 @@
 ---
 argument_specs:
   main:
-    short_description: Open the debugger's ports to named clients alone
+    short_description: Open the debugger's ports only to the clients that you list
     description: >-
-      On Linux it adds the nftables table C(inet debuglab), rules in ufw or firewalld, and
-      C(debuglab-firewall.service). On Windows it adds inbound rules to Windows Firewall.
+      On Linux, this role adds the nftables table C(inet debuglab), rules in ufw or firewalld, and
+      C(debuglab-firewall.service). On Windows, the role adds inbound rules to Windows Firewall.
     examples: |
       - hosts: debug_targets
         become: true
@@ -17,20 +17,27 @@ argument_specs:
       debug_firewall_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       debug_firewall_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       debug_firewall_clients:
         type: list
         elements: str
         default: []
         description:
-          - Who may reach the debugger's ports, each an IPv4 or IPv6 address, a network, or an inventory group or host.
-          - An inventory host stands for its C(ansible_host), or for what its name resolves to on the controller.
+          - The clients that may connect to the debugger's ports. Each entry is an IPv4 or IPv6 address, a network, or a
+            group or host of the inventory.
+          - For an inventory host, debuglab uses its C(ansible_host), or else the addresses that its name resolves to on
+            the controller.
       debug_firewall_ports:
         type: list
         elements: int
-        description: The TCP ports of the debugger. On Linux, by default 2345, for cuda-gdbserver. On Windows, more than the Monitor's.
+        description: >-
+          The TCP ports that the debugger listens on. On Linux, the default is 2345, for cuda-gdbserver. On Windows,
+          these ports are opened in addition to the Nsight Monitor's ports.

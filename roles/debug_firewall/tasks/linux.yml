@@ -5,7 +5,7 @@
     role: debug_firewall
   when: __debug_firewall_plan.add_packages
 
-- name: Write the rules to /etc/debuglab, and files/debuglab-firewall.service
+- name: Write the firewall rules to /etc/debuglab, and install files/debuglab-firewall.service
   debuglab.cuda.write_files:
     changes: "{{ __debug_firewall_plan.files }}"
   when: __debug_firewall_plan.files is not none
@@ -17,7 +17,7 @@
   changed_when: true
   when: __debug_firewall_plan.deletions != ""
 
-- name: Load the rules through their service
+- name: Restart the firewall service of debuglab to load the rules
   ansible.builtin.systemd_service:
     name: "{{ __debug_firewall_plan.service }}"
     state: restarted
@@ -29,7 +29,7 @@
   changed_when: true
   loop: "{{ __debug_firewall_plan.load }}"
 
-- name: Let the clients through ufw
+- name: Add or remove the ufw rules that allow the clients
   community.general.ufw:
     rule: allow
     proto: tcp
@@ -41,7 +41,7 @@
   loop_control:
     label: "{{ item.source }} to {{ item.port }}"
 
-- name: Let the clients through firewalld
+- name: Add or remove the firewalld rules that allow the clients
   ansible.posix.firewalld:
     zone: "{{ item.zone }}"
     rich_rule: "{{ item.rule }}"

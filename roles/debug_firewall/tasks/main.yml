@@ -12,7 +12,7 @@
   ansible.builtin.include_tasks: windows.yml
   when: __debug_firewall_plan.system == 'windows'
 
-- name: Set debuglab_reboot_required, when the role is used alone
+- name: Set debuglab_reboot_required, if the role runs outside provision.yml
   debuglab.cuda.role_end:
     role: debug_firewall
   when: __debuglab_role is not defined

@@ -1,12 +1,12 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/firewall/windows_plan.py.
-- name: Remove our rules that differ or are no longer wanted
+- name: Remove debuglab's firewall rules that are out of date or no longer wanted
   community.windows.win_firewall_rule:
     name: "{{ item }}"
     state: absent
   loop: "{{ __debug_firewall_plan.remove }}"
 
-- name: Admit the named clients
+- name: Add firewall rules that allow the listed clients
   community.windows.win_firewall_rule:
     name: "{{ item.name }}"
     group: "{{ item.group }}"

@@ -1,17 +1,17 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/containers/plan.py.
-- name: Remove NVIDIA's runtime from the engines that the inventory no longer lists
+- name: Remove NVIDIA's runtime from the container engines that the inventory no longer lists
   debuglab.cuda.container_runtime:
     engine: "{{ item }}"
     state: absent
   loop: "{{ __gpu_containers_plan.remove_from }}"
 
-- name: Change the container toolkit's packages
+- name: Install or remove the packages of NVIDIA's container toolkit
   debuglab.cuda.role_packages:
     role: gpu_containers
   when: __gpu_containers_plan.packages
 
-# The hold and the spec depend on the installed packages.
+# The package hold and the CDI spec depend on which packages are installed.
 - name: Plan again, with the new packages
   debuglab.cuda.plan:
     role: gpu_containers
@@ -23,8 +23,8 @@
     changes: "{{ __gpu_containers_settings.files }}"
   when: __gpu_containers_settings.files is not none
 
-# The spec lists only devices that exist, so the first two commands create them. The flag keeps the spec
-# readable by Podman before 5.1. files/debuglab-cdi.service runs the same commands at each boot.
+# The CDI spec lists only device files that exist, so the first two commands create these files. The feature flag keeps
+# the spec readable by Podman before 5.1. files/debuglab-cdi.service runs the same commands at each boot.
 - name: Write the CDI spec
   ansible.builtin.command:
     argv:

@@ -8,7 +8,7 @@
   ansible.builtin.include_tasks: linux.yml
   when: __gpu_containers_plan.system == 'linux'
 
-- name: Set debuglab_reboot_required, when the role is used alone
+- name: Set debuglab_reboot_required, if the role runs outside provision.yml
   debuglab.cuda.role_end:
     role: gpu_containers
   when: __debuglab_role is not defined

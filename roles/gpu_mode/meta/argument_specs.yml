@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Set each GPU's persistence, ECC, compute mode, MIG instances, power limit and Windows driver model
     description: >-
-      It sets the modes with nvidia-smi. On Linux it also installs C(debuglab-gpu-modes.service), which sets them
-      again at each boot.
+      This role sets the GPU modes with nvidia-smi. On Linux, it also installs C(debuglab-gpu-modes.service), which sets
+      the modes again at each boot.
     examples: |
       - hosts: gpu_servers
         become: true
@@ -19,65 +19,82 @@ argument_specs:
       gpu_mode_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       gpu_mode_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       gpu_mode_compute_mode:
         type: str
         choices: [default, exclusive_process, prohibited]
-        description: Who may create contexts on a GPU. Unset, it is left alone.
+        description: >-
+          The compute mode controls how many processes may create a CUDA context on a GPU. If this is not set, debuglab
+          does not change the mode.
       gpu_mode_ecc:
         type: bool
-        description: Whether memory is error-corrected. A change takes a reboot. Unset, it is left alone.
+        description: >-
+          Turn error correction (ECC) of the GPU's memory on or off. A change needs a reboot. If this is not set,
+          debuglab does not change ECC.
       gpu_mode_persistence:
         type: bool
         default: true
-        description: Linux. Whether the driver stays initialised while no program uses a GPU.
+        description: >-
+          On Linux, turn persistence mode on or off. In this mode the driver stays initialised while no program uses the
+          GPU.
       gpu_mode_mig:
         type: raw
-        description:
-          - Linux. A list with the profile of each MIG instance, such as V([3g.40gb, 2g.20gb, 2g.20gb]), or V(false) for
-            whole GPUs. Unset, it is left alone.
+        description: >-
+          The MIG instances of each GPU on Linux. Give a list with the MIG profile of each instance, such as
+          V([3g.40gb, 2g.20gb, 2g.20gb]), or give V(false) to turn MIG off. If this is not set, debuglab does not change
+          MIG.
       gpu_mode_power_limit:
         type: float
-        description: Linux. Each GPU's power limit in watts, within the card's range. Unset, it is left alone.
+        description: >-
+          The power limit of each GPU on Linux, in watts. The value must be in the range that the GPU supports. If this
+          is not set, debuglab does not change the limit.
       gpu_mode_gpus:
         type: list
         elements: dict
         default: []
-        description: Modes for some of the GPUs. They override those above, and a later entry overrides an earlier one.
+        description: >-
+          Each entry sets modes for some of the host's GPUs. An entry overrides the other C(gpu_mode_) variables, and a
+          later entry overrides an earlier entry.
         options:
           gpus:
             type: list
             elements: str
             required: true
             description:
-              - Each an index, a UUID, a bus id in quotes, or whole words of a name, such as V(H100) or V(RTX 40*).
-              - A name that no GPU of a host has is skipped, so that one list can serve a mixed group.
+              - The GPUs that this entry applies to. Give an index, a UUID, a PCI bus id in quotes, or whole words of a
+                GPU's name, such as V(H100) or V(RTX 40*).
+              - debuglab skips a name that matches no GPU of the host, so you can use one list for hosts with different
+                GPUs.
           ecc:
             type: bool
-            description: As C(gpu_mode_ecc).
+            description: This overrides C(gpu_mode_ecc) for the GPUs of this entry.
           persistence:
             type: bool
-            description: As C(gpu_mode_persistence).
+            description: This overrides C(gpu_mode_persistence) for the GPUs of this entry.
           mig:
             type: raw
-            description: As C(gpu_mode_mig).
+            description: This overrides C(gpu_mode_mig) for the GPUs of this entry.
           power_limit:
             type: float
-            description: As C(gpu_mode_power_limit).
+            description: This overrides C(gpu_mode_power_limit) for the GPUs of this entry.
           driver_model:
             type: str
             choices: [wddm, tcc, mcdm]
-            description: As C(gpu_mode_driver_model).
+            description: This overrides C(gpu_mode_driver_model) for the GPUs of this entry.
           compute_mode:
             type: str
             choices: [default, exclusive_process, prohibited]
-            description: As C(gpu_mode_compute_mode).
+            description: This overrides C(gpu_mode_compute_mode) for the GPUs of this entry.
       gpu_mode_driver_model:
         type: str
         choices: [wddm, tcc, mcdm]
-        description: On Windows, the driver model of every GPU. Unset, it is left alone.
+        description: >-
+          The driver model of every GPU on Windows. If this is not set, debuglab does not change the driver model.

@@ -1,6 +1,6 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/gpu_mode/windows_plan.py.
-- name: Record the modes as they were found
+- name: Record the original GPU modes
   debuglab.cuda.win_record:
     name: "{{ item.name }}"
     content: "{{ item.content }}"
@@ -8,17 +8,17 @@
   loop_control:
     label: "{{ item.name }}"
 
-- name: Name the modes that would be set
+- name: Show the GPU modes that a real run would set
   ansible.builtin.debug:
     msg: "{{ __gpu_mode_plan.commands | map(attribute='goal') }}"
   changed_when: true
   when: ansible_check_mode and __gpu_mode_plan.commands is truthy
 
-- name: Set the modes and read them back
+- name: Set the GPU modes and verify them
   when: not ansible_check_mode
   block:
-    # nvidia-smi says "All done." and may exit 0 when it has failed, so only the read-back judges.
-    - name: Set the modes
+    # nvidia-smi prints "All done." and may exit with 0 even if it failed. So a later task reads the modes to check.
+    - name: Set the GPU modes with nvidia-smi
       ansible.windows.win_command:
         # The option is -e for ECC, -dm for the driver model, or -c for the compute mode.
         argv: ["{{ item.nvidia_smi }}", -i, "{{ item.gpu }}", "{{ item.option }}", "{{ item.value }}"]
@@ -30,20 +30,20 @@
         label: "{{ item.goal }}"
       register: __gpu_mode_set
 
-    - name: Read the modes back
+    - name: Read the GPU modes again
       debuglab.cuda.plan:
         role: gpu_mode
       register: __gpu_mode_after
 
-    - name: Fail for a mode that did not take
+    - name: Fail if a GPU mode did not change
       ansible.builtin.fail:
-        msg: "{{ item.item.goal }} did not take. nvidia-smi said: {{ item.stdout | default(item.msg) }}"
+        msg: "{{ item.item.goal }} did not take effect. nvidia-smi said: {{ item.stdout | default(item.msg) }}"
       loop: "{{ __gpu_mode_set.results }}"
       loop_control:
         label: "{{ item.item.goal }}"
       when: item.item.goal in __gpu_mode_after.unmet | default([])
 
-    - name: Strike out what is back as it was found
+    - name: Remove restored GPU modes from the undo record
       debuglab.cuda.win_record:
         name: "{{ item.name }}"
         content: "{{ item.content }}"

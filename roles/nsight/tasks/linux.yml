@@ -1,6 +1,6 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/nsight/linux_plan.py.
-- name: Fill the folder from conda-forge
+- name: Install or remove the tools in the conda folder
   debuglab.cuda.conda_folder:
     prefix: "{{ __nsight_plan.conda.prefix }}"
     packages: "{{ __nsight_plan.conda.packages }}"
@@ -8,7 +8,7 @@
     force: "{{ __nsight_plan.conda.force }}"
   when: __nsight_plan.conda is not none
 
-- name: Change the tools' packages
+- name: Install or remove the packages of the debugger and the profilers
   debuglab.cuda.role_packages:
     role: nsight
   when: __nsight_plan.packages

@@ -1,13 +1,13 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/nsight/windows_plan.py.
-- name: Install or remove the tools
+- name: Install or remove the debugger and the profilers
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common
     tasks_from: install.yml
   vars:
     __windows_common_installs: "{{ __nsight_plan.installs }}"
 
-- name: Make the sample project's folder
+- name: Create the sample project's folder
   ansible.windows.win_file:
     path: "{{ item }}"
     state: directory

@@ -1,9 +1,10 @@
 ---
 argument_specs:
   main:
-    short_description: Set up the Nsight Monitor and the debugging users' settings
+    short_description: Set up the Nsight Monitor and the settings of the users who debug
     description: >-
-      It writes each listed user's settings, and adds a scheduled task that starts the Monitor when that user logs on.
+      This role writes each listed user's debugging settings. It also adds a scheduled task that starts the Nsight
+      Monitor when that user logs on.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -14,108 +15,135 @@ argument_specs:
       nsight_monitor_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       nsight_monitor_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       nsight_monitor_users:
         type: list
         elements: str
         default: []
-        description:
-          - The accounts that debug on this host, such as V(dev) or V(LAB\\dev). They need not be logged on.
+        description: >-
+          The Windows accounts that debug on this host, such as V(dev) or V(LAB\\dev). The users do not need to be
+          logged on.
       nsight_monitor_autostart:
         type: bool
         default: true
-        description: Start the Monitor when one of those users logs on, if the installed Nsight VSE has one.
+        description: >-
+          Start the Nsight Monitor when a user in C(nsight_monitor_users) logs on. This applies only if the installed
+          Nsight VSE includes the Monitor.
       nsight_monitor_disable_wpf_acceleration:
         type: bool
         default: true
-        description: Have those users' WPF programs, such as Visual Studio, draw without the GPU.
+        description: >-
+          Turn off GPU acceleration in WPF programs, such as Visual Studio, for the users in C(nsight_monitor_users).
       nsight_monitor_cuda_attach:
         type: bool
         default: false
         description:
-          - Let the debugger attach to those users' running CUDA programs, from their next log-on.
-          - It sets E(NSIGHT_CUDA_DEBUGGER) and, where there is a Monitor, asks for its option of that name.
+          - Allow the debugger to attach to running CUDA programs of the users in C(nsight_monitor_users). This takes
+            effect when a user next logs on.
+          - The role sets E(NSIGHT_CUDA_DEBUGGER). If the Nsight Monitor is installed, the Monitor's own CUDA attach
+            option must also be on.
       nsight_monitor_port:
         type: int
         default: 8000
-        description: The Monitor's port. Another than V(8000) needs a captured profile.
+        description: >-
+          The TCP port of the Nsight Monitor. A port other than V(8000) needs captured settings in
+          C(nsight_monitor_profiles).
       nsight_monitor_secure_server:
         type: bool
-        description: Whether the Monitor takes only secure connections. It needs a captured profile.
+        description: >-
+          Make the Nsight Monitor accept only secure connections. This needs captured settings in
+          C(nsight_monitor_profiles).
       nsight_monitor_per_connection_permission:
         type: bool
-        description: Whether someone at the host has to accept each connection. It needs a captured profile.
+        description: >-
+          Require that a person at the host accepts each connection to the Nsight Monitor. This needs captured settings
+          in C(nsight_monitor_profiles).
       nsight_monitor_allowed_machines:
         type: list
         elements: str
         default: []
-        description: The computers that the secure server admits. It needs a captured profile.
+        description: >-
+          The computers that may connect when the Nsight Monitor accepts only secure connections. This needs captured
+          settings in C(nsight_monitor_profiles).
       nsight_monitor_profiles:
         type: list
         elements: dict
         default: []
-        description: What the playbook C(debuglab.cuda.capture_monitor) wrote, one for each Nsight VSE release.
+        description: >-
+          The Nsight Monitor settings that the playbook C(debuglab.cuda.capture_monitor) recorded. The list has one
+          entry for each Nsight VSE release.
         options:
           format:
             type: int
             choices: [1]
             required: true
-            description: The version of this structure.
+            description: The version number of this entry's format.
           nsight_version:
             type: str
             required: true
-            description: The release that it was captured on, and is given to.
+            description: >-
+              The Nsight VSE release on which the settings were captured. debuglab applies them only to hosts with this
+              release.
           options:
             type: dict
             default: {}
-            description: The options that the inventory asked for at the capture.
+            description: The Nsight Monitor options that the inventory requested when the settings were captured.
             options:
               port:
                 type: int
-                description: C(nsight_monitor_port) at that time.
+                description: The value of C(nsight_monitor_port) when the settings were captured.
               cuda_attach:
                 type: bool
-                description: C(nsight_monitor_cuda_attach) at that time.
+                description: The value of C(nsight_monitor_cuda_attach) when the settings were captured.
               secure_server:
                 type: bool
-                description: C(nsight_monitor_secure_server) at that time.
+                description: The value of C(nsight_monitor_secure_server) when the settings were captured.
               per_connection_permission:
                 type: bool
-                description: C(nsight_monitor_per_connection_permission) at that time.
+                description: The value of C(nsight_monitor_per_connection_permission) when the settings were captured.
               allowed_machines:
                 type: list
                 elements: str
-                description: C(nsight_monitor_allowed_machines) at that time.
+                description: The value of C(nsight_monitor_allowed_machines) when the settings were captured.
           machine:
             type: list
             elements: dict
             default: []
-            description: Values below HKEY_LOCAL_MACHINE, and files of the machine.
+            description: >-
+              The captured registry values under HKEY_LOCAL_MACHINE, and the captured files that apply to all users.
             options: &setting
               path:
                 type: str
                 required: true
-                description: The registry key, or the file.
+                description: The path of the registry key or of the file.
               name:
                 type: raw
-                description: The value's name. Unset, it is the key's default value.
+                description: >-
+                  The name of the registry value. If this is not set, the entry is for the key's default value.
               kind:
                 type: str
                 required: true
                 choices: [File, String, ExpandString, MultiString, Binary, DWord, QWord]
-                description: The value's type.
+                description: The type of the registry value, or V(File) for a file.
               data:
                 type: str
                 required: true
-                description: As JSON. A file's is base64, and V(null) stands for something that must not be there.
+                description: >-
+                  The data of the registry value or file, as JSON. A file's content is encoded in base64. V(null) means
+                  that the value or file must not exist.
           user:
             type: list
             elements: dict
             default: []
-            description: The same for each user's hive and profile folder.
+            description: >-
+              The captured registry values and files that debuglab writes to each user's registry hive and profile
+              folder.
             options: *setting

@@ -1,11 +1,11 @@
 ---
 argument_specs:
   main:
-    short_description: Install NVIDIA's driver and hold it at its version
+    short_description: Install NVIDIA's driver and prevent upgrades from changing its version
     description: >-
-      On Linux it sets up the repository, installs the driver's packages with apt or dnf, and holds them. It blocks
-      nouveau, writes the module options to C(/etc/modprobe.d), rebuilds the initramfs, and enables the driver's
-      services. On Windows it runs NVIDIA's installer.
+      On Linux, this role sets up the package repository, installs the driver's packages with apt or dnf, and holds them
+      at their version. It also blacklists nouveau, writes the module options to C(/etc/modprobe.d), rebuilds the
+      initramfs, and enables the driver's services. On Windows, the role runs NVIDIA's installer.
     examples: |
       - hosts: gpu_servers
         become: true
@@ -17,79 +17,106 @@ argument_specs:
       nvidia_driver_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       nvidia_driver_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       nvidia_driver_version:
         type: str
         description:
-          - A branch, such as V(580), or an exact version, such as V(580.82.07). Quote it.
-          - Unset, a driver that is there stays, and a host without one gets the newest for its GPUs. On Windows, one that
-            is too old for the toolkit is replaced.
+          - The driver to install. Give a branch, such as V(580), or an exact version, such as V(580.82.07). Put the
+            value in quotes.
+          - If this is not set, debuglab keeps an installed driver. A host without a driver gets the newest driver that
+            supports its GPUs. On Windows, debuglab also replaces a driver that is too old for the toolkit.
       nvidia_driver_source:
         type: str
         choices: [nvidia, distribution]
         description:
-          - Linux. V(nvidia) is NVIDIA's repository or C(debuglab_nvidia_mirror); V(distribution) is Debian's or Ubuntu's archive.
-          - Unset, it is where the installed driver came from, and V(nvidia) for a host without one.
+          - The source of the driver's packages on Linux. V(nvidia) is NVIDIA's repository, or the mirror in
+            C(debuglab_nvidia_mirror). V(distribution) is Debian's or Ubuntu's archive.
+          - If this is not set, debuglab uses the source of the installed driver. On a host without a driver, it uses
+            V(nvidia).
       nvidia_driver_module:
         type: str
         choices: [auto, open, proprietary]
         default: auto
         description:
-          - Linux. The kind of kernel module.
-          - V(auto) goes by the GPUs' PCI ids. Where they take both, the installed kind stays, and else NVIDIA's default is taken.
+          - The kind of NVIDIA kernel module to install on Linux.
+          - V(auto) chooses by the PCI ids of the GPUs. If the GPUs support both kinds, debuglab keeps the installed
+            kind. If no module is installed, it uses NVIDIA's default.
       nvidia_driver_desktop:
         type: bool
         default: false
-        description: Linux. Also install the graphics libraries and the X driver. Those that are there are never taken away.
+        description: >-
+          On Linux, also install the graphics libraries and the X driver. V(false) does not remove them if they are
+          already installed.
       nvidia_driver_hold:
         type: bool
         default: true
-        description: Linux. Keep upgrades, unattended ones too, from moving any of the driver's packages.
+        description: >-
+          On Linux, prevent system upgrades, including unattended upgrades, from changing any of the driver's packages.
       nvidia_driver_fabric_manager:
         type: bool
-        description: Linux. Whether to run fabric manager, at the driver's version. By default, where there is an NVSwitch.
+        description: >-
+          On Linux, install and run NVIDIA Fabric Manager at the same version as the driver. By default, debuglab does
+          this on hosts that have an NVSwitch.
       nvidia_driver_hold_kernel:
         type: bool
         default: false
-        description: Linux. Keep upgrades from bringing a new kernel, and so its security fixes too.
+        description: >-
+          On Linux, prevent system upgrades from installing a new kernel. The host then also gets no security fixes for
+          the kernel.
       nvidia_driver_persistenced:
         type: bool
         default: false
-        description: Linux. Run nvidia-persistenced as the distribution's service. V(false) leaves it as it was found.
+        description: >-
+          On Linux, run nvidia-persistenced with the service that the distribution's package provides. V(false) leaves
+          the service as it was before debuglab changed it.
       nvidia_driver_imex:
         type: bool
         default: false
-        description: Linux. Run IMEX, at the driver's version. Its C(nodes_config.cfg) is yours to write.
+        description: >-
+          On Linux, install and run NVIDIA's IMEX service at the same version as the driver. You must write its
+          C(nodes_config.cfg) yourself.
       nvidia_driver_dcgm:
         type: bool
         default: false
-        description: Linux. Run DCGM's host engine. A host that has none gets DCGM 4.
+        description: On Linux, run the DCGM host engine. If DCGM is not installed, debuglab installs DCGM 4.
       nvidia_driver_peermem:
         type: bool
         default: false
-        description: Linux. Load nvidia-peermem at every boot. OFED must have been there when the driver was built.
+        description: >-
+          On Linux, load the nvidia-peermem module at every boot. OFED must be installed before the driver's modules are
+          built.
       nvidia_driver_module_options:
         type: list
         elements: str
         default: []
-        description: Linux. Options of the kernel module, each as C(NVreg_Name=value). They take a reboot.
+        description: >-
+          The options of the NVIDIA kernel module on Linux. Write each option as C(NVreg_Name=value). A change needs a
+          reboot.
       nvidia_driver_installer:
         type: str
         description:
-          - On Windows, the driver's package, as a URL, a share, a path on the host or a path on the controller.
-          - By default NVIDIA's download of an exact C(nvidia_driver_version). With no version, a host that has no
-            driver, or one that is too old for the toolkit, gets the one in the toolkit's installer, up to CUDA 12.9.
+          - The location of the driver's installer for Windows. Give a URL, a file share, a path on the host or a path
+            on the controller.
+          - By default, debuglab downloads the installer from NVIDIA if C(nvidia_driver_version) is an exact version.
+          - If no version is set, a host whose driver is missing or too old for the toolkit gets the driver from the
+            toolkit's installer. This works up to CUDA 12.9.
       nvidia_driver_product_line:
         type: str
         choices: [geforce, geforce_laptop, workstation, data_center]
         description:
-          - On Windows, which of NVIDIA's downloads of an exact C(nvidia_driver_version) to take.
-          - By default it goes by the GPUs. Without a driver a workstation card can't be told from a GeForce.
+          - On Windows, the product line for which debuglab downloads an exact C(nvidia_driver_version) from NVIDIA.
+          - By default, debuglab chooses by the host's GPUs. On a host without a driver, debuglab can't distinguish a
+            workstation GPU from a GeForce GPU.
       nvidia_driver_checksum:
         type: str
-        description: That package's SHA-256. Unset, it has to bear NVIDIA's signature.
+        description: >-
+          The SHA-256 checksum of the driver's installer for Windows. If this is not set, the installer must be signed
+          by NVIDIA.

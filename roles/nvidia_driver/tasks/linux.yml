@@ -1,6 +1,6 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/driver/linux_plan.py.
-- name: Change the driver's packages
+- name: Update the driver's packages, and plan again
   ansible.builtin.include_tasks: linux_packages.yml
   when: __nvidia_driver_plan.packages
 

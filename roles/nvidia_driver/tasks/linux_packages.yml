@@ -3,7 +3,7 @@
   debuglab.cuda.role_packages:
     role: nvidia_driver
 
-# The hold, the blacklist and the module depend on the installed packages.
+# The package hold, the nouveau blacklist and the kernel module depend on which packages are installed.
 - name: Plan again, with the new packages
   debuglab.cuda.plan:
     role: nvidia_driver

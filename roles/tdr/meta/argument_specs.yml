@@ -1,9 +1,8 @@
 ---
 argument_specs:
   main:
-    short_description: Turn Windows' GPU timeout off, or lengthen it
-    description: >-
-      It sets C(TdrLevel), C(TdrDelay) and C(TdrDdiDelay) in the registry. A change needs a reboot.
+    short_description: Turn off or increase the GPU timeout (TDR) of Windows
+    description: This role sets C(TdrLevel), C(TdrDelay) and C(TdrDdiDelay) in the registry. A change needs a reboot.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -14,24 +13,30 @@ argument_specs:
       tdr_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       tdr_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       tdr_enabled:
         type: bool
         default: true
-        description:
-          - Whether Windows resets a GPU that stops answering. With V(false), a kernel that hangs on the display's GPU
-            freezes the screen until the host is rebooted.
+        description: >-
+          With V(true), Windows resets a GPU that stops responding. With V(false), a CUDA kernel that hangs on the
+          display's GPU freezes the screen until the host is rebooted.
       tdr_delay:
         type: int
         default: 10
-        description: Seconds that a GPU may take to answer. V(2) is Windows' default, and takes the value away.
+        description: >-
+          The number of seconds that a GPU may take to respond before Windows resets it. V(2) is the default of Windows,
+          so with V(2) debuglab deletes the registry value.
       tdr_ddi_delay:
         type: int
         description:
-          - Seconds that a thread may stay in the driver before Windows stops with a bug check.
-          - Unset, it is left alone. V(5) is Windows' default.
+          - The number of seconds that a thread may stay in the driver before Windows stops with a bug check (a blue
+            screen).
+          - If this is not set, debuglab does not change the value. The default of Windows is V(5).

@@ -1,13 +1,13 @@
 ---
-- name: Survey the host and judge it
+- name: Survey the host and run the checks
   debuglab.cuda.verify:
     fail_on_findings: false
   register: __verify_before
 
-- name: Prove the GPUs
+- name: Prove that the debugger works on the GPUs
   debuglab.cuda.prove:
   when: __verify_before.proof_due
 
-- name: Verify the end state
+- name: Check the final state of the host
   debuglab.cuda.verify:
     fail_on_findings: "{{ not ansible_check_mode }}"

@@ -2,8 +2,7 @@
 argument_specs:
   main:
     short_description: Install Visual Studio or its Build Tools with the C++ workload
-    description: >-
-      It runs Microsoft's installer.
+    description: This role runs Microsoft's installer to install Visual Studio or the Build Tools, or to add components.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -15,41 +14,49 @@ argument_specs:
       visual_studio_managed:
         type: bool
         description: >-
-          V(true) always manages this role, and V(false) never does. If it is not set, the role is managed when
-          C(debuglab_profile) includes it, or when the inventory sets another of its variables.
+          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
+          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
+          variable of the role.
       visual_studio_state:
         type: str
         choices: [present, absent]
-        description: V(absent) undoes the changes that this role made, and no others. The default is C(debuglab_state).
+        description: >-
+          V(present) applies the role. V(absent) undoes the changes that this role made, and no other changes. The
+          default is the value of C(debuglab_state).
       visual_studio_version:
         type: int
         choices: [2017, 2019, 2022, 2026]
-        description:
-          - The release. Unset, one that is installed is used, and a host without one gets the first of 2022, 2026
-            and 2019 that the toolkit and Nsight take.
+        description: >-
+          The Visual Studio release to install. If this is not set, debuglab uses an installed release. A host without
+          Visual Studio gets the first of 2022, 2026 and 2019 that the toolkit and Nsight support.
       visual_studio_edition:
         type: str
         choices: [community, professional, enterprise, buildtools]
         description:
-          - Unset, an installed edition is used. A host without one gets V(community) if Nsight VSE is to be used on it,
-            and V(buildtools), which has no IDE, otherwise. See that your licence covers the edition.
+          - The Visual Studio edition to install. Check that your licence covers the edition.
+          - If this is not set, debuglab uses an installed edition. A host without Visual Studio gets V(community) if
+            Nsight VSE will be used on the host. Otherwise it gets V(buildtools), which has no IDE.
       visual_studio_components:
         type: list
         elements: str
         default: []
         description:
-          - Workload or component ids to have beside the C++ workload.
-          - An older toolset, such as V(Microsoft.VisualStudio.Component.VC.14.29.16.11.x86.x64), lets an older toolkit
-            build under a newer Visual Studio.
+          - The ids of more workloads or components to install, in addition to the C++ workload.
+          - An older toolset, such as V(Microsoft.VisualStudio.Component.VC.14.29.16.11.x86.x64), lets an older CUDA
+            toolkit build with a newer Visual Studio.
       visual_studio_installer:
         type: str
         description:
-          - The bootstrapper, as a URL, a share, a path on the host or a path on the controller. By default Microsoft's.
-          - On a share or the host it runs where it lies, so it can be that of a layout.
+          - The location of the Visual Studio bootstrapper. Give a URL, a file share, a path on the host or a path on
+            the controller. By default, debuglab downloads the bootstrapper from Microsoft.
+          - debuglab runs a bootstrapper on a share or on the host without copying it, so you can use the bootstrapper
+            of an offline layout.
       visual_studio_checksum:
         type: str
-        description: The bootstrapper's SHA-256. Unset, it has to bear Microsoft's signature.
+        description: >-
+          The SHA-256 checksum of the Visual Studio bootstrapper. If this is not set, the bootstrapper must be signed by
+          Microsoft.
       visual_studio_offline:
         type: bool
         default: false
-        description: Take everything from the layout around the bootstrapper, and download nothing.
+        description: Install everything from the offline layout that contains the bootstrapper, and download nothing.

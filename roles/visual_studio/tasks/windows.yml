@@ -1,6 +1,6 @@
 ---
 # The plan comes from plugins/plugin_utils/subjects/visual_studio/windows_plan.py.
-- name: Install, complete or remove Visual Studio
+- name: Install Visual Studio, add components to it, or remove it
   ansible.builtin.import_role:
     name: debuglab.cuda.windows_common
     tasks_from: install.yml

@@ -1,5 +1,5 @@
 ---
-- name: Run the installers in turn
+- name: Run the installers one after another
   ansible.builtin.include_tasks: install_one.yml
   loop: "{{ __windows_common_installs }}"
   loop_control:

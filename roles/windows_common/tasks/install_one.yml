@@ -1,5 +1,5 @@
 ---
-- name: Bring the installer to the host
+- name: Download or copy the installer to the host
   when: __windows_common_step.fetch != 'none' and not ansible_check_mode
   vars:
     __windows_common_source: "{{ __windows_common_step.source or lookup('vars', __windows_common_step.variable) | trim }}"
@@ -12,7 +12,7 @@
       register: __windows_common_download
       when: __windows_common_step.fetch == 'cache'
 
-    - name: Make the installers' folder
+    - name: Create the folder for installers
       ansible.windows.win_file:
         path: "{{ __windows_common_step.folder }}"
         state: directory
@@ -38,21 +38,22 @@
       ignore_errors: true
       when: __windows_common_step.fetch == 'host'
 
-    - name: Say how else the installer can be had
+    - name: Fail if the host could not download the installer
       ansible.builtin.fail:
         msg: >-
           {{ __windows_common_step.installer.name }} can't be downloaded.
           {{ '' if __windows_common_step.has_secret else __windows_common_fetched.msg }}
-          Check the host's network and debuglab_proxy, or name the file in {{ __windows_common_step.variable }}.
+          Check the host's network and debuglab_proxy,
+          or set the installer's location in {{ __windows_common_step.variable }}.
       when: __windows_common_fetched is failed
 
-# A job may have started during the download.
-- name: Look at the host again
+# A GPU job may have started during the download.
+- name: Check again that no job blocks the driver change
   debuglab.cuda.plan:
     role: nvidia_driver
   when: __windows_common_step.installer.reboot_for == 'driver.version' and not ansible_check_mode
 
-# With async the installer outlives the connection, which a driver install can cut.
+# With async, the installer keeps running if the connection is lost. Installing a driver can break the connection.
 - name: Start the installer
   debuglab.cuda.win_installer:
     name: "{{ __windows_common_step.installer.name }}"
@@ -75,7 +76,7 @@
   register: __windows_common_job
   changed_when: ansible_check_mode and __windows_common_job is changed
   vars:
-    # A WinRM or SSH session can't pass its own log-on to a file server.
+    # A WinRM or SSH session can't pass its credentials on to a file server, so log on with the share's account.
     ansible_become: "{{ __windows_common_step.share_login }}"
     ansible_become_method: ansible.builtin.runas
     ansible_become_flags: logon_type=new_credentials logon_flags=netcredentials_only

@@ -1,5 +1,5 @@
 ---
-- name: Record the settings as they were found
+- name: Record the original settings in the undo record
   debuglab.cuda.win_record:
     name: "{{ item.name }}"
     content: "{{ item.content }}"
@@ -21,7 +21,7 @@
   loop_control:
     label: "{{ item.hive | default(item.path) }}: {{ item.name }}"
 
-- name: Make the settings files' folders
+- name: Create the folders for the settings files
   ansible.windows.win_file:
     path: "{{ item }}"
     state: directory
@@ -36,13 +36,13 @@
   loop_control:
     label: "{{ item.path }}"
 
-- name: Remove the settings files that were not there
+- name: Remove the settings files that should not exist
   ansible.windows.win_file:
     path: "{{ item }}"
     state: absent
   loop: "{{ __windows_common_settings.remove }}"
 
-- name: Strike out what is back as it was found
+- name: Remove restored settings from the undo record
   debuglab.cuda.win_record:
     name: "{{ item.name }}"
     content: "{{ item.content }}"
