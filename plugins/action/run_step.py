@@ -223,8 +223,8 @@ class ActionModule(PreparingAction):
                 )
             except ModuleFailed as error:
                 failures.append(str(error))
-        # Before the rollback, the failed driver has to set the modes. Ignore failures at that point, because the modes
-        # are set again after the rollback.
+        # Until the rollback has run, the GPU modes are set through the new driver, which may be broken. Ignore
+        # failures at that point, because the modes are set again after the rollback.
         is_final = self._state.restoring and self._state.restoring.undone_in_boot
         return events.Undone(None, tuple(failures) if is_final else ())
 

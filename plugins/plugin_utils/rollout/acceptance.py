@@ -40,7 +40,7 @@ class KernelTest:
             [f"a kernel ran on {len(self.devices(PASSED))} of {len(self.results)} devices", *rest]
         )
 
-    def with_busy_devices(self, jobs: list[str]) -> "KernelTest":
+    def beside(self, jobs: list[str]) -> "KernelTest":
         """Return a copy in which every untested device counts as busy, if the scheduler reports any `jobs`."""
         busy = Result(BUSY, f"the node runs {', '.join(jobs)}")
         return KernelTest(self.results | dict.fromkeys(self.devices(DUE) if jobs else (), busy))

@@ -78,7 +78,10 @@ class Claim:
 
     @classmethod
     def parse(cls, text: str, place: str) -> Self | None:
-        """Parse the JSON `text` of a claim, or return None if `text` is empty. `place` names the record in errors."""
+        """Parse a claim (a host's record of an unfinished change) from JSON, or return None if `text` is empty.
+
+        `place` is the location of the record, for error messages.
+        """
         if not text:
             return None
         try:

@@ -114,7 +114,7 @@ class _Decision:
             step, obstacles = (
                 work.next_restore_step(now, state, state.restoring)
                 if state.restoring
-                else work.next_change_step(now, state)
+                else work.forward(now, state)
             )
             if answer := (step and self._step_or_prerequisite(step, obstacles)) or self._accept():
                 return answer
@@ -300,7 +300,7 @@ class _Decision:
                 )
             # The scheduler may have given a GPU to a job that has not yet started a process on that GPU.
             jobs = [] if verdict.touched_gpus(state) else state.node.jobs
-            return Step(Act.TEST, test=now.planned_test.with_busy_devices(jobs))
+            return Step(Act.TEST, test=now.planned_test.beside(jobs))
         if now.proof_due and not (state.is_stopped or state.restoring or state.has_done(Act.PROVE)):
             return self._step_or_prerequisite(Step(Act.PROVE), [])
         return None

@@ -116,7 +116,7 @@ class Stopped:
 
 @dataclass(frozen=True)
 class YieldedToOtherRun:
-    """This run left the host to another run. The other run must also return the host to service."""
+    """This run stopped because another run is changing the host. That run must return the host to service."""
 
     finding: Finding
 

@@ -39,7 +39,7 @@ def _possible(now: Situation, state: HostState) -> Judgement:
     return possible
 
 
-def next_change_step(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
+def forward(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
     """Return the next step of the change, and the users or jobs that block that step."""
     possible, wanted = _possible(now, state), now.when_idle
     if state.is_stopped:
