@@ -1,4 +1,4 @@
-"""What lets an ordinary user debug and profile."""
+"""The permissions that an ordinary user needs to debug and profile CUDA programs."""
 
 from ...core.subject import Subject
 from ...platform.windows.grants import recorded_grants
@@ -10,7 +10,7 @@ SUBJECT = Subject(
     role="debug_access",
     order=80,
     profiles=("debug_host",),
-    implies=group.implied,
+    implies=group.implied_defaults,
     only_on={
         "linux": (
             "debug_access_attach",
@@ -30,8 +30,8 @@ SUBJECT = Subject(
     },
     narrower={
         "linux": {
-            "debug_access_counters": "To let only the members of one group profile, set debug_access_group: GROUP.",
-            "debug_access_attach": "A user can debug without this by starting the program in cuda-gdb.",
+            "debug_access_counters": "To allow profiling only for one group, set debug_access_group: GROUP.",
+            "debug_access_attach": "Without this setting, a user can still debug by starting the program in cuda-gdb.",
         }
     },
     grants={"linux": linux.grants, "windows": lambda _, host: recorded_grants(host, "debug_access")},

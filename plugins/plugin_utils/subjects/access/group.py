@@ -1,4 +1,8 @@
-"""Profiling rights for one group. A service of ours grants them at every boot, as the driver of that boot allows."""
+"""Allow one Unix group to profile the GPUs.
+
+A systemd service of debuglab grants the permission at every boot. It uses the method that the loaded driver
+supports.
+"""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -28,23 +32,27 @@ class GroupRights:
     group: str | None
     has_helper: bool
     gid: int | None = None  # None if there is no such group
-    means: str = ""  # see profiling_rights.means
+    means: str = ""  # how the driver can grant the permission, or why it can't; see profiling_rights.means
     node_is_reset: bool = False
-    lacks_modprobe: bool = False  # the device node is not there, and neither is the program that makes it
+    # the device node is missing, and so is nvidia-modprobe, which creates the node
+    lacks_modprobe: bool = False
     has_launcher: bool = False
-    user_is_member: bool | None = None  # verify_user, if there is one
-    # Why the kernel refuses a member, and somebody else. Empty if it does not, and None if that was not tried.
+    user_is_member: bool | None = None  # whether verify_user is in the group; None if there is no such user
+    # The kernel's error when a group member tries to profile. Empty if it succeeds, and None if it was not tried.
     member: str | None = None
-    other: str | None = None
-    also_open_to: Sequence[str] = ()  # those outside the group whom an access list lets in
+    other: str | None = None  # the kernel's error when a user outside the group tries to profile
+    also_open_to: Sequence[str] = ()  # users and groups outside the group to whom an ACL gives access
 
     @property
     def can_be_granted(self) -> bool:
         return self.means in ("device", "capability")
 
 
-def implied(given: Mapping[str, Any]) -> Variables:
-    """What can't be limited to a group goes to everyone only if the inventory itself asks for it."""
+def implied_defaults(given: Mapping[str, Any]) -> Variables:
+    """Return the variable defaults that follow from setting debug_access_group.
+
+    Some permissions can't be limited to a group. They stay off unless the inventory turns them on explicitly.
+    """
     if not given.get("debug_access_group"):
         return {}
     return {
@@ -67,7 +75,7 @@ def counters_for_all(desired: Desired) -> bool:
 def rights_of(desired: Desired, host: Host) -> GroupRights:
     rights = host.read(GroupRights)
     if rights.group != profiling_group(desired):
-        raise Unobserved(f"the survey did not try the group {profiling_group(desired)}")
+        raise Unobserved(f"the survey did not test the permissions of the group {profiling_group(desired)}")
     return rights
 
 
@@ -76,25 +84,28 @@ def _program() -> str:
     return Path(profiling_rights.__file__).read_text(encoding="utf-8")
 
 
-def command_without_its_file() -> tuple[str, ...]:
-    """Grants or revokes the right as the settings say, also where the program is not installed."""
+def inline_program_command() -> tuple[str, ...]:
+    """Return a command that grants or revokes the group's profiling permission, as the settings file says.
+
+    The command contains the program's source, so it also works on a host where the program is not installed.
+    """
     return ("/usr/bin/env", "python3", "-I", "-c", _program(), SETTINGS)
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
     if not (profiling_group(desired) and is_machine(host) and (rights := rights_of(desired, host)).gid):
         return {PROGRAM: None, SETTINGS: None, **SERVICE.own_files(None)}
-    # By its number, since a directory service may not answer yet when the service runs.
+    # Store the numeric gid, because a directory service such as LDAP may not answer yet when the service runs.
     settings = record_text({"group": rights.group, "gid": rights.gid})
     return {PROGRAM: _program(), SETTINGS: settings, **SERVICE.enabled_files(host)}
 
 
 def faults(desired: Desired, host: Host) -> list[str]:
-    """What a run of the role would put right."""
+    """Return the problems with the group's profiling permission that the debug_access role would fix."""
     wanted = boot_files(desired, host)
     found = files.faults(wanted, host)
     if not wanted[SETTINGS]:
-        # The survey may have left this probe out.
+        # The survey may not have run the group_rights probe.
         with suppress(Unobserved):
             found += [f"{profiling_rights.HELPER} is there"] * host.read(GroupRights).has_helper
         return found
@@ -111,12 +122,12 @@ def faults(desired: Desired, host: Host) -> list[str]:
 
 
 def plan(desired: Desired, host: Host) -> tuple[files.Wanted, bool, files.Wanted]:
-    """Return the files to write, whether to run the program, and the files to remove after it."""
+    """Return the files to write, whether to run profiling_rights.py, and the files to remove after it has run."""
     wanted = boot_files(desired, host)
     is_open = wanted[SETTINGS] and rights_of(desired, host).other == ""
     if not (faults(desired, host) or is_open):
         return {}, False, {}
-    # The program takes the right away too, so it goes last.
+    # The program is also needed to revoke the permission, so it is removed last.
     return {**wanted, PROGRAM: _program()}, True, {} if wanted[PROGRAM] else {PROGRAM: None}
 
 

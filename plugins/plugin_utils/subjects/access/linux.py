@@ -1,4 +1,4 @@
-"""The settings that let ordinary users debug, and what is put back."""
+"""The Linux settings that allow ordinary users to debug and profile."""
 
 import re
 
@@ -17,7 +17,8 @@ from .linux_evidence import DebuggerUsers
 RECORD = ACCESS.path
 TEMP_FOLDER = "/tmp/cuda-dbg"
 TMPFILES = "/etc/tmpfiles.d/debuglab.conf"
-# The counters stay open after our option is removed. The next boot closes them, and deletes this file.
+# After debuglab's module option is removed, all users can still read the GPU's counters until the next boot. This
+# file records that state, and the boot deletes it.
 OPEN_UNTIL_BOOT = "/run/debuglab-counters-open"
 
 COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
@@ -60,14 +61,19 @@ def keeps_temp_folder(desired: Desired) -> bool:
 
 
 def temp_folder_files(desired: Desired) -> files.Wanted:
-    """Made by root at boot, so that no user's stricter folder comes first. The mode is cuda-gdb's own."""
+    """Return the tmpfiles.d file that creates cuda-gdb's temporary folder at boot.
+
+    root creates the folder, so that no user can create it first with a stricter mode. cuda-gdb uses the same mode.
+    """
     return {
         TMPFILES: f"{files.HEADER}d {TEMP_FOLDER} 0777 root root -\n" if keeps_temp_folder(desired) else None
     }
 
 
 def debugger_settings(desired: Desired) -> list[str]:
-    """Each as "name value". YAML reads a bare `on` as a boolean."""
+    """Return each wanted cuda-gdb setting as "name value". YAML reads a bare `on` as a boolean, so booleans are
+    converted back to `on` and `off`.
+    """
     settings = desired["debug_access_cuda_gdb_settings"] if desired.wants("debug_access") else {}
     return [
         f"{name} {('off', 'on')[value] if isinstance(value, bool) else value}".lower()
@@ -75,8 +81,8 @@ def debugger_settings(desired: Desired) -> list[str]:
     ]
 
 
-def is_plain(text: str) -> bool:
-    """Anything else could be a command to the debugger."""
+def is_name_and_value(text: str) -> bool:
+    """Return True if the text is one name and one value. Other text could inject a command into cuda-gdb."""
     return bool(re.fullmatch(r"\w+ [\w.-]+", text, re.ASCII))
 
 
@@ -85,7 +91,7 @@ def wanted_files(desired: Desired, host: Host) -> files.Wanted:
 
 
 def survey_arguments(desired: Desired) -> Variables:
-    settings = list(filter(is_plain, debugger_settings(desired)))
+    settings = list(filter(is_name_and_value, debugger_settings(desired)))
     return {
         "users": desired["debug_access_users"],
         "debugger_settings": settings,

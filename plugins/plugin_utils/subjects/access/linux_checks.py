@@ -1,4 +1,4 @@
-"""Linux: what lets an ordinary user debug and profile."""
+"""Check the permissions that an ordinary user needs to debug and profile on Linux."""
 
 import difflib
 from posixpath import basename
@@ -14,10 +14,10 @@ from ..versions import tools_in_use
 from . import group, linux, start_files
 from .linux_evidence import DebuggerSettings, DebuggerUser, DebuggerUsers, TempFolder
 
-_AS_FOUND = "as it was found"
+_ORIGINAL_STATE = "as before debuglab changed it"
 
 
-def _counters_wait_to_close(host: Host) -> bool:
+def _counters_close_at_next_boot(host: Host) -> bool:
     now, later = linux.COUNTERS.now(host), linux.COUNTERS.after_boot(host)
     return (
         is_machine(host)
@@ -31,20 +31,22 @@ def _counters_wait_to_close(host: Host) -> bool:
     effects=(Effect.NEEDS_REBOOT,),
     role="debug_access",
     systems=LINUX,
-    why="The driver keeps the GPU's counters for administrators, and Nsight Compute fails with ERR_NVGPUCTRPERM.",
+    why="By default the driver allows only administrators to read the GPU's performance counters. For "
+    "other users, Nsight Compute fails with ERR_NVGPUCTRPERM.",
 )
 def counters(desired: Desired, host: Host) -> Findings:
     if findings := list(linux.COUNTERS.findings(desired, host)):
         yield from findings
-    elif _counters_wait_to_close(host) and not group.profiling_group(desired):
-        yield pending(f"the counters {_AS_FOUND}", "open until the next reboot")
+    elif _counters_close_at_next_boot(host) and not group.profiling_group(desired):
+        yield pending(f"access to the counters {_ORIGINAL_STATE}", "open until the next reboot")
 
 
 check(
     "access.attach",
     role="debug_access",
     systems=LINUX,
-    why="Yama lets a debugger start a program, but not attach to one that runs.",
+    why="When the kernel's Yama module restricts ptrace, a debugger can start a program, but can't "
+    "attach to a running program.",
 )(linux.PTRACE.findings)
 check(
     "access.perf_events",
@@ -58,26 +60,33 @@ check(
     "access.temp_folder",
     role="debug_access",
     systems=LINUX,
-    why="cuda-gdb uses the folder as it finds it, so one with a strict mode locks every other user out.",
+    why="cuda-gdb does not change the mode of an existing /tmp/cuda-dbg. If only the folder's owner "
+    "can write there, other users can't debug.",
 )
 def temp_folder(desired: Desired, host: Host) -> Findings:
     folder, is_on = host.read(TempFolder), linux.keeps_temp_folder(desired)
-    expected = f"{linux.TEMP_FOLDER} {'writable for all' if is_on else _AS_FOUND}"
+    expected = f"{linux.TEMP_FOLDER} {'writable for all' if is_on else _ORIGINAL_STATE}"
     if is_on and folder.exists and not folder.is_folder:
-        yield blocked(expected, "it is a link or a file", "See who made it, then delete it.")
+        yield blocked(
+            expected, "it is a link or a file", "Find out who created /tmp/cuda-dbg, then delete it."
+        )
     elif not is_on:
         if faults := files.faults(linux.temp_folder_files(desired), host):
             yield drift(expected, faults)
     elif rule := folder.strict_at_boot():
         found = f"{rule['file']} gives it a strict mode at every boot"
         if rule["type"] in "zZ" or basename(rule["file"]) < basename(linux.TMPFILES):
-            yield blocked(expected, found, "Change that line, or set debug_access_temp_folder: false.")
+            yield blocked(
+                expected,
+                found,
+                "Change the folder's line in that file, or set debug_access_temp_folder: false.",
+            )
         else:
             yield drift(expected, found)
-    elif folder.locks_out:
+    elif folder.blocks_other_users:
         yield drift(expected, f"mode {folder.mode:04o}")
     else:
-        yield ok(expected, "writable" if folder.exists else "made at boot, or by the debugger")
+        yield ok(expected, "writable" if folder.exists else "will be created at boot, or by cuda-gdb")
 
 
 @check(
@@ -85,36 +94,41 @@ def temp_folder(desired: Desired, host: Host) -> Findings:
     needs="debug_access",
     systems=LINUX,
     stops=("debug_access",),
-    why="cuda-gdb drops settings between releases, and stops reading its start-up file at the first bad one.",
-    remedy="Correct debug_access_cuda_gdb_settings; `help set cuda` in the debugger lists what it has.",
+    why="Some cuda-gdb settings are removed in later releases. cuda-gdb stops reading its start-up "
+    "file at the first invalid setting.",
+    remedy="Correct debug_access_cuda_gdb_settings. To list the valid settings, run `help set cuda` in cuda-gdb.",
 )
 def settings_valid(desired: Desired, host: Host) -> Findings:
-    settings, expected = linux.debugger_settings(desired), "settings that the installed cuda-gdb takes"
+    settings, expected = linux.debugger_settings(desired), "settings that the installed cuda-gdb accepts"
     if not settings:
         return
     users = host.read(DebuggerUsers).users
-    if odd := [setting for setting in settings if not linux.is_plain(setting)]:
-        yield blocked(expected, f"{odd[0]!r} is not one name with one value")
+    if invalid := [setting for setting in settings if not linux.is_name_and_value(setting)]:
+        yield blocked(expected, f"{invalid[0]!r} is not one name with one value")
     elif not desired["debug_access_users"]:
-        yield blocked("users to have the settings", "none", "Name them in debug_access_users.")
-    elif strangers := [name for name in desired["debug_access_users"] if not users.get(name)]:
+        yield blocked("users who get the cuda-gdb settings", "none", "List the users in debug_access_users.")
+    elif missing_users := [name for name in desired["debug_access_users"] if not users.get(name)]:
         yield blocked(
-            "users to have the settings", f"there is no user {strangers[0]}", "Correct debug_access_users."
+            "users who get the cuda-gdb settings",
+            f"there is no user {missing_users[0]}",
+            "Correct debug_access_users.",
         )
     elif (debugger := tools_in_use(desired, host).get("cuda-gdb")) is None:
-        yield unknown(expected, "there is no cuda-gdb to ask", "Install it with the nsight role.")
+        yield unknown(expected, "there is no cuda-gdb to ask", "Install cuda-gdb with the nsight role.")
     elif (answer := host.read(DebuggerSettings).answers.get(debugger.path)) is None or len(
         answer.refusals
     ) < len(settings):
         yield unknown(expected, f"{debugger.path} gave no answer")
-    elif refused := [(setting, complaint) for setting, complaint in answer.refusals.items() if complaint]:
-        for setting, complaint in refused:
+    elif refused := [
+        (setting, error_message) for setting, error_message in answer.refusals.items() if error_message
+    ]:
+        for setting, error_message in refused:
             name = setting.split()[0]
-            near = [] if name in answer.names else difflib.get_close_matches(name, answer.names, 1)
+            similar = [] if name in answer.names else difflib.get_close_matches(name, answer.names, 1)
             yield blocked(
                 expected,
-                f"cuda-gdb {debugger.version} refuses `set cuda {setting}`: {complaint}",
-                f"Did you mean {near[0]}?" if near else "",
+                f"cuda-gdb {debugger.version} refuses `set cuda {setting}`: {error_message}",
+                f"Did you mean {similar[0]}?" if similar else "",
             )
     else:
         yield ok(expected, ", ".join(settings))
@@ -124,22 +138,26 @@ def settings_valid(desired: Desired, host: Host) -> Findings:
     "access.cuda_gdb_settings",
     role="debug_access",
     systems=LINUX,
-    why="These settings decide, for instance, whether the debugger stops at each CUDA call that fails.",
+    why="The settings in a user's ~/.cuda-gdbinit control how cuda-gdb behaves, for example whether "
+    "it stops at each CUDA call that fails.",
 )
 def cuda_gdb_settings(desired: Desired, host: Host) -> Findings:
     settings, users = linux.debugger_settings(desired), host.read(DebuggerUsers).users
-    expected = ", ".join(settings) or "no settings of ours"
+    expected = ", ".join(settings) or "no cuda-gdb settings from debuglab"
     named = [user for name in desired["debug_access_users"] if settings and (user := users.get(name))]
-    hidden = [user.file for user in users.values() if user and user.settings is None and not user.is_odd]
-    odd = [user.file for user in named if user.is_odd]
-    if odd:
-        found = f"{', '.join(odd)} is not a plain file that its user can read"
-        yield blocked(expected, found, "Ask the user to replace it, or take them off debug_access_users.")
+    unreadable = [user.file for user in users.values() if user and user.settings is None and not user.is_odd]
+    invalid = [user.file for user in named if user.is_odd]
+    if invalid:
+        found = f"{', '.join(invalid)} is not a plain file that its user can read"
+        yield blocked(
+            expected, found, "Ask the user to replace the file, or remove the user from debug_access_users."
+        )
     if changes := start_files.changes(desired, host):
-        yield drift(expected, f"not so in {', '.join(change['path'] for change in changes)}")
-    elif hidden:
-        yield unknown(expected, f"can't read {', '.join(hidden)}", "Audit as root.")
-    elif named and not odd:
+        paths = ", ".join(change["path"] for change in changes)
+        yield drift(expected, f"not so in {paths}", found=f"the settings differ in {paths}")
+    elif unreadable:
+        yield unknown(expected, f"can't read {', '.join(unreadable)}", "Run the audit as root (--become).")
+    elif named and not invalid:
         yield _in_effect(desired, host, named, expected)
 
 
@@ -148,11 +166,13 @@ def _in_effect(desired: Desired, host: Host, users: list[DebuggerUser], expected
     for user in users:
         if lines := start_files.overriding_lines(desired, user):
             found = f"the line that wins is `{lines[0]}`" if lines[0] else "its user can't change it"
-            remedy = "Ask the user to change the file, or take them off debug_access_users."
+            remedy = "Ask the user to change the file, or remove the user from debug_access_users."
             return blocked(expected, f"{user.file}: {found}", remedy)
-        if line := start_files.unlisted_line(desired, user, known):
+        if line := start_files.unknown_setting_line(desired, user, known):
             found = f"{user.file}: cuda-gdb does not list `{line}`, and reads no further than a bad line"
-            return unknown(expected, found, "Start cuda-gdb as that user, and take out what it refuses.")
+            return unknown(
+                expected, found, "Start cuda-gdb as that user, and remove the lines that it rejects."
+            )
     return ok(expected, f"for {', '.join(desired['debug_access_users'])}")
 
 
@@ -161,7 +181,7 @@ def _in_effect(desired: Desired, host: Host, users: list[DebuggerUser], expected
     needs="debug_access",
     systems=LINUX,
     why="On a Jetson only the members of the group `debug` may debug the GPU.",
-    remedy="Run `usermod --append --groups debug USER`.",
+    remedy="Add each user to the group with `usermod --append --groups debug USER`.",
 )
 def debug_group(desired: Desired, host: Host) -> Findings:
     if host.system.environment == "jetson" and desired["debug_access_users"]:
@@ -172,9 +192,13 @@ def debug_group(desired: Desired, host: Host) -> Findings:
             if not (user := users.get(name)) or "debug" not in user.groups
         ]
         yield (
-            blocked("every user in the group debug", f"not {', '.join(outside)}")
+            blocked(
+                "every user in the group debug",
+                f"not {', '.join(outside)}",
+                found=f"not in the group: {', '.join(outside)}",
+            )
             if outside
-            else ok("every user in the group debug", "all are")
+            else ok("every user in the group debug", "all users are in the group")
         )
 
 
@@ -183,14 +207,15 @@ def debug_group(desired: Desired, host: Host) -> Findings:
     role="debug_access",
     systems=LINUX,
     states=ABSENT,
-    why="The inventory no longer asks for debug_access on this host, but a permission from it is still there.",
+    why="The inventory no longer asks for the debug_access role on this host, "
+    "but a permission that the role granted is still in place.",
 )
 def restored(desired: Desired, host: Host) -> Findings:
-    expected = f"every setting {_AS_FOUND}"
+    expected = f"every setting {_ORIGINAL_STATE}"
     wanted = {**linux.wanted_files(desired, host), linux.RECORD: None}
     if faults := files.faults(wanted, host) + group.faults(desired, host):
         yield drift(expected, faults)
-    elif _counters_wait_to_close(host):
+    elif _counters_close_at_next_boot(host):
         yield pending(expected, "the counters are open until the next reboot")
     else:
-        yield ok(expected, "nothing of ours")
+        yield ok(expected, "nothing from debuglab is left")

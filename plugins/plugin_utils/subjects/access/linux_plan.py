@@ -1,4 +1,4 @@
-"""What the debug_access role does on Linux."""
+"""Plan what the debug_access role does on Linux."""
 
 from typing import Any, TypedDict
 
@@ -24,7 +24,7 @@ class Plan(TypedDict):
     """The input of roles/debug_access/tasks/linux.yml."""
 
     files: files.FileChanges | None
-    group_rights: bool  # whether to run the program that grants or revokes the group's right
+    group_rights: bool  # whether to run the program that grants or revokes the group's profiling permission
     sysctl: list[str]  # each as NAME=VALUE
     temp_folder: FolderMode | None
     start_files: list[dict[str, Any]]  # user, path, block
@@ -37,13 +37,19 @@ def _record(found: dict[str, Any]) -> files.Wanted:
 
 
 def _chmod_command(folder: TempFolder, mode: str) -> list[str]:
-    """As the folder's owner, who could put a link to any other folder in its place at the last moment."""
+    """Return a chmod command that runs as the folder's owner.
+
+    The owner could replace the folder with a symbolic link at the last moment, so chmod must not run as root.
+    """
     as_owner = ["setpriv", f"--reuid={folder.owner}", f"--regid={_NO_GROUP}", "--clear-groups"]
     return [*as_owner, "chmod", mode, linux.TEMP_FOLDER]
 
 
 def plan(desired: Desired, host: Host) -> Plan:
-    """What is about to change goes on record first, and what was put back comes off it last."""
+    """Return the changes for the role's tasks.
+
+    The old values are recorded on the host before any change. Restored values are removed from the record last.
+    """
     sysctls = sysctl_changes(linux.SETTINGS, desired, host)
     found: dict[str, Any] = records.record_of("debug_access", host) | sysctls.found
     put_back = set(sysctls.put_back)
@@ -52,7 +58,7 @@ def plan(desired: Desired, host: Host) -> Plan:
     if not linux.keeps_temp_folder(desired):
         mode = found.get("temp_folder") if folder.is_folder else None
         put_back.add("temp_folder")
-    elif folder.locks_out:
+    elif folder.blocks_other_users:
         mode = "0777"
         found.setdefault("temp_folder", f"{folder.mode:04o}")
 
@@ -63,10 +69,10 @@ def plan(desired: Desired, host: Host) -> Plan:
         {"users": sorted(set(users))} if users else {}
     )
     wanted = dict(linux.wanted_files(desired, host))
-    # Our rule for the folder is a precaution: it comes with other changes, and is no reason for one.
+    # The tmpfiles.d rule is only a precaution. Write it together with other changes, but never as the only change.
     others = files.differing({path: text for path, text in wanted.items() if path != linux.TMPFILES}, host)
-    is_needless = not (mode or folder.strict_at_boot() or ((others or sysctls.writes) and not folder.rules))
-    if linux.keeps_temp_folder(desired) and is_needless:
+    is_unneeded = not (mode or folder.strict_at_boot() or ((others or sysctls.writes) and not folder.rules))
+    if linux.keeps_temp_folder(desired) and is_unneeded:
         del wanted[linux.TMPFILES]
     marker = linux.open_until_boot_file(desired, host)
     group_files, runs_program, group_leftovers = group.plan(desired, host)
@@ -92,8 +98,8 @@ def undo(desired: Desired, host: Host) -> Undo:
         if setting.name in written
     ]
     if planned["temp_folder"]:
-        # A reboot removes the folder.
+        # chmod may fail, because a reboot removes the folder.
         commands.append(Command(tuple(_chmod_command(folder, f"{folder.mode:04o}")), may_fail=True))
     if planned["group_rights"]:
-        commands.append(Command(group.command_without_its_file()))
+        commands.append(Command(group.inline_program_command()))
     return Undo(files=tuple(row["path"] for row in planned["start_files"]), commands=tuple(commands))

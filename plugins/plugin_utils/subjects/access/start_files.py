@@ -1,4 +1,4 @@
-"""What cuda-gdb makes of each user's ~/.cuda-gdbinit, whoever wrote its lines."""
+"""Work out which settings cuda-gdb gets from each user's ~/.cuda-gdbinit, including lines that the user wrote."""
 
 from collections.abc import Collection
 from typing import Any
@@ -8,7 +8,7 @@ from ...core.host import Host
 from .linux import debugger_settings
 from .linux_evidence import DebuggerUser, DebuggerUsers
 
-_SAME = {"1": "on", "yes": "on", "enable": "on", "0": "off", "no": "off", "disable": "off"}
+_BOOLEAN_ALIASES = {"1": "on", "yes": "on", "enable": "on", "0": "off", "no": "off", "disable": "off"}
 
 
 def _wanted_lines(desired: Desired, name: str) -> list[str]:
@@ -17,18 +17,25 @@ def _wanted_lines(desired: Desired, name: str) -> list[str]:
 
 
 def overriding_lines(desired: Desired, user: DebuggerUser) -> list[str]:
-    """For each wanted setting whose last line gives it another value, that line. Nothing where there is none."""
+    """Return the lines of the user's file that give a wanted cuda-gdb setting another value.
+
+    Only the last line for each setting counts. A setting that has no line at all is returned as an empty string.
+    """
     last = dict(text.partition(" ")[::2] for text in user.all_settings)
     wanted = dict(text.partition(" ")[::2] for text in debugger_settings(desired))
     return [
         f"set cuda {name} {last[name]}" if name in last else ""
         for name, value in wanted.items()
-        if name not in last or _SAME.get(last[name], last[name]) != _SAME.get(value, value)
+        if name not in last
+        or _BOOLEAN_ALIASES.get(last[name], last[name]) != _BOOLEAN_ALIASES.get(value, value)
     ]
 
 
-def unlisted_line(desired: Desired, user: DebuggerUser, known: Collection[str]) -> str | None:
-    """A setting that the debugger does not list, before a wanted one. It reads no further than a bad line."""
+def unknown_setting_line(desired: Desired, user: DebuggerUser, known: Collection[str]) -> str | None:
+    """Return the first line that sets an option unknown to cuda-gdb and comes before a wanted setting.
+
+    cuda-gdb stops reading its start-up file at the first invalid line.
+    """
     wanted = {text.partition(" ")[0] for text in debugger_settings(desired)}
     names = [text.partition(" ")[0] for text in user.all_settings]
     for index, name in enumerate(names):

@@ -1,4 +1,4 @@
-"""The registry values that let an ordinary user debug and profile."""
+"""The Windows registry values that allow an ordinary user to debug and profile."""
 
 from typing import TypedDict
 

@@ -1,4 +1,4 @@
-"""Windows: what lets an ordinary user debug and profile."""
+"""Check the permissions that an ordinary user needs to debug and profile on Windows."""
 
 from ...platform.windows.checks import check_restored, check_settings
 from . import windows
@@ -13,6 +13,7 @@ check_settings(
     "access.counters",
     "debug_access",
     windows.counters,
-    "The driver keeps the GPU's counters for administrators, and Nsight Compute fails with ERR_NVGPUCTRPERM.",
+    "By default the driver allows only administrators to read the GPU's performance counters. For other "
+    "users, Nsight Compute fails with ERR_NVGPUCTRPERM.",
 )
 check_restored("access.restored", "debug_access", windows.wanted)
