@@ -1,4 +1,4 @@
-"""The debugger's ports: open to the named clients, and to nobody else."""
+"""Open the debugger's ports to the clients in debug_firewall_clients, and block all other addresses."""
 
 from ...core.subject import Subject
 from ...platform.linux import setting

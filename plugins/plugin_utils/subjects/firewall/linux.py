@@ -1,7 +1,8 @@
-"""The rules for the debugger's ports.
+"""Build the Linux firewall rules for the debugger's ports.
 
-In nftables a drop in any table is final, and an accept is not. So a table of our own shuts everyone
-else out, whatever the other rules say, and the clients are let in through the firewall that is in charge.
+In nftables, a drop in any table is final, but another table can still drop an accepted packet. So debuglab's own
+table blocks all addresses except the clients, whatever the other rules say. debuglab also adds rules that allow the
+clients to the host's main firewall (ufw, firewalld or nftables).
 """
 
 import ipaddress
@@ -23,7 +24,7 @@ from .trace import reach
 
 SHUT_FILE, OPEN_FILE = "/etc/debuglab/firewall-shut.nft", "/etc/debuglab/firewall-open.nft"
 _DEFAULT_PORTS = [2345]
-# nftables.service flushes every table when it starts or reloads, so ours follows it.
+# nftables.service flushes every table when it starts or reloads, so debuglab's service runs again after it.
 SERVICE = Unit(
     name="debuglab-firewall.service",
     role="debug_firewall",
@@ -50,7 +51,7 @@ def clients(desired: Desired) -> tuple[Network, ...]:
     return _networks(*_clients(desired))
 
 
-def _admissions(desired: Desired, family: str = "inet") -> list[Rule]:
+def _accept_rules(desired: Desired, family: str = "inet") -> list[Rule]:
     networks = clients(desired)
     versions = {"inet": (4, 6), "ip": (4,), "ip6": (6,)}[family]
     groups = (tuple(network for network in networks if network.version == version) for version in versions)
@@ -73,27 +74,32 @@ def _chain_text(name: str, priority: int, lines: list[str]) -> str:
     return f"\tchain {name} {{\n{body}\t}}\n"
 
 
-def shut_text(desired: Desired) -> str:
-    """The file that loads our table."""
-    # Only the first packet of a connection is dropped: the port may also be the local end of an outgoing one.
-    admitted = ['iif "lo" accept', *map(_text, _admissions(desired))]
+def block_file_text(desired: Desired) -> str:
+    """Return the nft file that creates debuglab's table, which blocks all addresses except the clients."""
+    # Drop only the first packet of a connection, because an outgoing connection may use the same local port.
+    accepted = ['iif "lo" accept', *map(_text, _accept_rules(desired))]
     first_packet = f"tcp dport {_set(ports(desired))} tcp flags & (syn | ack) == syn"
-    at_input = _chain_text("input", -10, [*admitted, f"{first_packet} drop"])
-    # Before any translation of addresses, which would take a container's published port past the input chains.
-    at_arrival = _chain_text("prerouting", -150, [*admitted, f"{first_packet} fib daddr type local drop"])
+    at_input = _chain_text("input", -10, [*accepted, f"{first_packet} drop"])
+    # Also filter before NAT, because packets for a container's published port do not pass the input chains.
+    at_prerouting = _chain_text("prerouting", -150, [*accepted, f"{first_packet} fib daddr type local drop"])
     head = f"{files.HEADER}table inet {MARK}\ndelete table inet {MARK}\ntable inet {MARK} {{\n"
-    return f"{head}{at_arrival}{at_input}}}\n"
+    return f"{head}{at_prerouting}{at_input}}}\n"
 
 
-def _turns_away(chain: Chain, desired: Desired, firewall: PacketFilter) -> bool:
-    """Whether, without our rules, a client meets the drop for all that nothing lets in. It may follow a jump."""
-    theirs = [rule for rule in chain.table.chains[chain.base.name] if rule.comment != MARK]
-    table = replace(chain.table, bases=[chain.base], chains=chain.table.chains | {chain.base.name: theirs})
+def _default_drop_blocks_client(chain: Chain, desired: Desired, firewall: PacketFilter) -> bool:
+    """Return True if the chain's default drop would block a client when debuglab's rules are removed.
+
+    A default drop is a drop that names no address or port. It may be in a chain that this chain jumps to.
+    """
+    other_rules = [rule for rule in chain.table.chains[chain.base.name] if rule.comment != MARK]
+    table = replace(
+        chain.table, bases=[chain.base], chains=chain.table.chains | {chain.base.name: other_rules}
+    )
     return any(
-        fate.verdict == "drop" and not fate.is_aimed and not fate.is_doubtful
+        result.verdict == "drop" and not result.matches_address_or_port and not result.is_uncertain
         for client in clients(desired)
         for found in reach([table], firewall.routes, client, ports(desired)[0], None)
-        for fate in found.fates
+        for result in found.results
     )
 
 
@@ -102,14 +108,15 @@ def chains_to_open(desired: Desired, firewall: PacketFilter) -> list[Chain]:
         chain
         for chain in firewall.chains
         if chain.table.name != MARK
-        and (chain.table.family == "inet" or chain.base.name != "INPUT")  # iptables would not know our rule
+        # Skip the chains of iptables, which can't handle a rule that nft added.
+        and (chain.table.family == "inet" or chain.base.name != "INPUT")
         and re.fullmatch(r"[\w ./-]+", chain.path)
-        and (chain.closes or _turns_away(chain, desired, firewall))
+        and (chain.drops_by_default or _default_drop_blocks_client(chain, desired, firewall))
     ]
 
 
 def _inserts(desired: Desired, chain: Chain) -> list[str]:
-    rules = _admissions(desired, chain.table.family)
+    rules = _accept_rules(desired, chain.table.family)
     return [f'insert rule {chain.path} {_text(rule)} comment "{MARK}"\n' for rule in rules]
 
 
@@ -119,7 +126,7 @@ def _open_text(desired: Desired, firewall: PacketFilter) -> str:
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
-    content = {SHUT_FILE: shut_text(desired), OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
+    content = {SHUT_FILE: block_file_text(desired), OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
     wanted = content | dict(SERVICE.enabled_files(host))
     return wanted if desired.wants("debug_firewall") else dict.fromkeys(wanted)
 
@@ -130,34 +137,37 @@ def loads_at_boot(host: Host) -> bool:
 
 
 def opened_at_boot(desired: Desired, host: Host) -> list[str]:
-    """The chains in which our service puts the clients first."""
+    """Return the chains in which debuglab's boot service inserts the rules that allow the clients."""
     text = host.read(Files).text(OPEN_FILE) if loads_at_boot(host) else ""
     chains = chains_to_open(desired, host.read(PacketFilter))
     return [chain.path for chain in chains if all(line in text for line in _inserts(desired, chain))]
 
 
-def wrong_chains(desired: Desired, firewall: PacketFilter) -> list[Chain]:
-    """Other people's chains in which our rules are not the wanted ones."""
+def chains_with_wrong_rules(desired: Desired, firewall: PacketFilter) -> list[Chain]:
+    """Return the chains in which the rules that debuglab inserted differ from the rules that are needed now."""
     to_open = [chain.path for chain in chains_to_open(desired, firewall)]
     return [
         chain
         for chain in firewall.chains
         if set(chain.marked.values())
-        != set(_admissions(desired, chain.table.family) if chain.path in to_open else ())
+        != set(_accept_rules(desired, chain.table.family) if chain.path in to_open else ())
     ]
 
 
 def stale_rules(desired: Desired, host: Host) -> list[str]:
-    """Ours in somebody else's firewall that are no longer wanted, and would open it if our table went."""
+    """Describe the rules that debuglab added to the host's main firewall and that are no longer wanted.
+
+    These rules would open the port if debuglab's own table were deleted.
+    """
     firewall = host.read(PacketFilter)
     changes = [*ufw_changes(desired, firewall), *firewalld_changes(desired, firewall)]
     faults = [f"our rule for {change['source']} is still there" for change in changes if change["delete"]]
     faults += [
         f"the chain {chain.path} has an old rule of ours"
         for chain in firewall.chains
-        if set(chain.marked.values()) - set(_admissions(desired, chain.table.family))
+        if set(chain.marked.values()) - set(_accept_rules(desired, chain.table.family))
     ]
-    # nft loads all of a file or nothing, so one line for a chain that is gone costs every other.
+    # nft loads a file completely or not at all, so one line for a deleted chain stops all other lines from loading.
     lines = set(host.read(Files).text(OPEN_FILE).splitlines()) - {files.HEADER.strip()}
     valid = {line.strip() for chain in firewall.chains for line in _inserts(desired, chain)}
     if desired.wants("debug_firewall") and lines - valid:
@@ -170,7 +180,10 @@ def _openings(desired: Desired, zone: str = "") -> set[Opening]:
 
 
 def ufw_changes(desired: Desired, firewall: PacketFilter) -> list[dict[str, Any]]:
-    """A rule that somebody else made is neither made again nor taken away."""
+    """Return the ufw rules to add and to delete.
+
+    A rule that debuglab did not create is never added again or deleted.
+    """
     wanted = {
         o
         for o in _openings(desired)

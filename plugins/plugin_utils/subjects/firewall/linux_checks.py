@@ -1,4 +1,4 @@
-"""Linux: the debugger's ports are open to the named clients, and to nobody else."""
+"""Check on Linux that the debugger's ports are open to the listed clients and closed to all other addresses."""
 
 from ...core.check import (
     ABSENT,
@@ -34,15 +34,18 @@ def _listed(ports: tuple[int, ...]) -> str:
     needs="debug_firewall",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="Everyone but the clients is shut out of these ports, so one of them must never be SSH's.",
+    why="debuglab blocks the ports in debug_firewall_ports for all addresses except the debugging "
+    "clients, so the list must not contain the SSH port.",
     remedy="Correct debug_firewall_ports.",
 )
 def ports(desired: Desired, host: Host) -> Findings:
     expected, wanted = "ports from 1024 to 65535 that sshd does not use", linux.ports(desired)
     taken = host.read(PacketFilter).ssh_ports if host.system.privileged else frozenset()
-    odd = tuple(port for port in wanted if not _FIRST_UNPRIVILEGED_PORT <= port <= 0xFFFF or port in taken)
-    found = ", ".join(f"{port}, a port of SSH" if port in taken else str(port) for port in odd)
-    yield blocked(expected, found) if odd else ok(expected, _listed(wanted))
+    invalid = tuple(
+        port for port in wanted if not _FIRST_UNPRIVILEGED_PORT <= port <= 0xFFFF or port in taken
+    )
+    found = ", ".join(f"{port}, a port of SSH" if port in taken else str(port) for port in invalid)
+    yield blocked(expected, found) if invalid else ok(expected, _listed(wanted))
 
 
 @check(
@@ -51,26 +54,28 @@ def ports(desired: Desired, host: Host) -> Findings:
     role="debug_firewall",
     systems=LINUX,
     stops=("debug_firewall",),
-    why="cuda-gdbserver listens on every address and asks for no password: whoever reaches it runs code as its user.",
+    why="cuda-gdbserver listens on every address and asks for no password. Anyone who can connect to "
+    "it can run code as the user who started it.",
 )
 def shut(desired: Desired, host: Host) -> Findings:
-    expected = f"TCP {_listed(linux.ports(desired))} shut to all but the clients"
-    faults = linux_outcome.shut_faults(desired, host)
+    expected = f"TCP {_listed(linux.ports(desired))} closed to all addresses except the clients"
+    faults = linux_outcome.exposure_faults(desired, host)
     if faults and (file := linux.SERVICE.overruled_by(True, host)):
         yield blocked(expected, f"{faults[0]}: {file} keeps our rules from loading", f"Delete {file}.")
     else:
-        yield drift_if(faults, expected, "shut")
+        yield drift_if(faults, expected, "closed")
 
 
 @check(
     "firewall.rules",
     role="debug_firewall",
     systems=LINUX,
-    why="The host answers ping, yet the debugger can't connect, if its firewall does not let the client in.",
+    why="If the host's firewall blocks the debugging client, the debugger can't connect, even though "
+    "the host answers ping.",
 )
 def rules(desired: Desired, host: Host) -> Findings:
     found, clients = host.read(PacketFilter), desired["debug_firewall_clients"]
-    expected = f"{', '.join(clients) or 'no client'} let in by {found.manager}"
+    expected = f"{', '.join(clients) or 'no client'} allowed by {found.manager}"
     faults = linux_outcome.client_faults(desired, host)
     if faults.repairable:
         yield drift(expected, faults.repairable)
@@ -78,21 +83,27 @@ def rules(desired: Desired, host: Host) -> Findings:
         yield blocked(expected, "ufw has IPv6 turned off", "Set IPV6=yes in /etc/default/ufw.")
     elif faults.others:
         remedy = (
-            "Let the clients in there. debuglab does not overrule that rule, and does not change iptables."
+            "Change that firewall rule or policy so that it allows the clients. debuglab does not "
+            "override such a rule, and does not change iptables."
         )
         yield blocked(expected, faults.others, remedy)
     elif faults.doubts:
-        yield unknown(expected, faults.doubts, "Connect from a client. If that works, waive this check.")
+        yield unknown(
+            expected,
+            faults.doubts,
+            "Try to connect from a client. If that works, add a waiver for this check.",
+        )
     else:
-        yield ok(expected, "the rules let them in")
+        yield ok(expected, "the rules allow the clients")
 
 
 @check(
     "firewall.exposed",
     kind=Kind.EXPOSED,
     systems=LINUX,
-    why="cuda-gdbserver listens on every address and asks for no password: whoever reaches it runs code as its user.",
-    remedy="Add the port to debug_firewall_ports with debug_firewall_managed: true, or end the server.",
+    why="cuda-gdbserver listens on every address and asks for no password. Anyone who can connect to "
+    "it can run code as the user who started it.",
+    remedy="Add the port to debug_firewall_ports and set debug_firewall_managed: true, or stop cuda-gdbserver.",
 )
 def exposed(desired: Desired, host: Host) -> Findings:
     listeners, expected = host.read(Listeners), "no debugger that everyone can reach"
@@ -102,7 +113,7 @@ def exposed(desired: Desired, host: Host) -> Findings:
     )
     servers = {port: f"{user}'s cuda-gdbserver on port {port}" for port, user in listeners.ports.items()}
     for inner, user in listeners.in_containers.items():
-        for port in linux_outcome.published_as(found, inner) if found else [inner]:
+        for port in linux_outcome.published_ports(found, inner) if found else [inner]:
             servers.setdefault(port, f"{user}'s cuda-gdbserver in a container, on port {port}")
     for port, server in sorted(servers.items()):
         if port in managed:
@@ -110,17 +121,19 @@ def exposed(desired: Desired, host: Host) -> Findings:
         if found is None:
             yield unknown(expected, f"{server}, behind rules that could not be read")
             continue
-        ranges = list(linux_outcome.strangers_in(found.tables, found, port))
-        # Rules for named clients leave far fewer addresses than a network of class A.
+        ranges = list(linux_outcome.other_addresses_allowed(found.tables, found, port))
+        # Treat a range of at least a /8 network as "everyone". Rules for listed clients allow far fewer addresses.
         wide = [r for r in ranges if (int(r.last) - int(r.first)) >> (r.first.max_prefixlen - 8)]
-        if any(r.gets_in for r in wide) and (found.routes.own or found.manager == "nftables"):
+        if any(r.is_allowed for r in wide) and (found.routes.own or found.manager == "nftables"):
             yield blocked(expected, f"{server}, with no firewall before it")
         elif wide:
-            yield unknown(expected, f"{server}, behind {wide[0].decider.by or 'rules that are not ours'}")
+            yield unknown(
+                expected, f"{server}, behind {wide[0].deciding_result.by or 'rules that are not ours'}"
+            )
         else:
             yield ok(
                 expected,
-                f"{server} is for {', '.join(map(linux_outcome.who, ranges)) or 'this host alone'}",
+                f"{server} can be reached from {', '.join(map(linux_outcome.range_text, ranges)) or 'this host only'}",
             )
 
 
@@ -129,7 +142,7 @@ def exposed(desired: Desired, host: Host) -> Findings:
     role="debug_firewall",
     systems=LINUX,
     states=ABSENT,
-    why="debug_firewall_state is absent, and rules of ours are still there.",
+    why="debug_firewall_state is absent, but firewall rules that debuglab added are still on the host.",
 )
 def removed(desired: Desired, host: Host) -> Findings:
     faults = linux_outcome.leftovers(desired, host)

@@ -1,4 +1,4 @@
-"""A Linux host's packet filter, as far as it bears on the debugger's ports."""
+"""Parse the parts of a Linux host's firewall that affect the debugger's ports."""
 
 import ipaddress
 import re
@@ -12,7 +12,7 @@ from ....module_utils.marks import MARK
 from ...core.link import Network, merged
 from .trace import BaseChain, Routes, Table, read_tables
 
-# A firewalld rule has no comment that could hold our mark, so we know our rules by their priority.
+# A firewalld rule can't have a comment, so debuglab recognizes its own rules by this priority.
 RICH_RULE_PRIORITY = "-23450"
 _VERDICTS = ("accept", "drop", "reject")
 
@@ -22,7 +22,7 @@ class Rule:
     verdict: str
     sources: tuple[Network, ...] = ()
     ports: tuple[int, ...] = ()
-    conditions: int = 0  # on anything else
+    conditions: int = 0  # the number of conditions other than the source address and the port
 
 
 def _elements(value: Any) -> list[Any]:
@@ -45,7 +45,7 @@ def _ports(element: Any) -> Iterable[int]:
 
 def _destination_ports(expressions: list[dict[str, Any]]) -> Iterator[int]:
     for match in (expression["match"] for expression in expressions if "match" in expression):
-        with suppress(KeyError, TypeError, ValueError):  # another kind of match, a named set
+        with suppress(KeyError, TypeError, ValueError):  # another kind of match, or a named set
             if match["left"]["payload"]["field"] == "dport":
                 yield from (port for element in _elements(match["right"]) for port in _ports(element))
 
@@ -69,7 +69,7 @@ def _rule(expressions: list[dict[str, Any]]) -> Rule:
                 ports += [port for element in _elements(match["right"]) for port in _ports(element)]
             else:
                 conditions += 1
-        except (KeyError, TypeError, ValueError):  # a named set, a hardware address
+        except (KeyError, TypeError, ValueError):  # a named set, or a MAC address
             conditions += 1
     verdict = next((name for expression in expressions for name in _VERDICTS if name in expression), "")
     return Rule(verdict, merged(sources), tuple(sorted(ports)), conditions)
@@ -77,20 +77,20 @@ def _rule(expressions: list[dict[str, Any]]) -> Rule:
 
 @dataclass(frozen=True)
 class Chain:
-    """One of nftables' own that filters input."""
+    """A native nftables base chain that filters incoming packets."""
 
     table: Table
     base: BaseChain
     rules: tuple[Rule, ...]
-    marked: Mapping[int, Rule]  # our rules in somebody else's chain, by handle
+    marked: Mapping[int, Rule]  # the rules that debuglab inserted into this chain, by handle
 
     @property
     def path(self) -> str:
         return self.table.path(self.base.name)
 
     @property
-    def closes(self) -> bool:
-        """Whether it turns away what no rule lets in."""
+    def drops_by_default(self) -> bool:
+        """Return True if the chain drops or rejects every packet that no rule accepts."""
         return self.base.policy == "drop" or any(
             rule in (Rule("drop"), Rule("reject")) for rule in self.rules
         )
@@ -131,7 +131,7 @@ def _running_zones(listing: str) -> tuple[set[str], set[Opening]]:
 
 
 def _zone_items(listing: str) -> set[tuple[str, str, str]]:
-    """Zone, kind and value of each thing that can let a connection in or shut it out."""
+    """Return (zone, kind, value) for each firewalld setting that can allow or block a connection."""
     items = set()
     for zone, body in re.findall(r"(?m)^(\S+).*\n((?:[ \t].*\n?)*)", listing):
         for kind, values in re.findall(r"(?m)^ +(target|sources|services|ports|protocols): (.*)", body):
@@ -145,7 +145,7 @@ def _saved_openings(zones: Mapping[str, str]) -> set[Opening]:
     for zone, text in zones.items():
         try:
             rules = ElementTree.fromstring(text).findall(f"rule[@priority='{RICH_RULE_PRIORITY}']")
-        except ElementTree.ParseError:  # firewalld skips such a file too
+        except ElementTree.ParseError:  # firewalld also skips a file with invalid XML
             continue
         for rule in rules:
             source, port = rule.find("source[@address]"), rule.find("port[@port]")
@@ -157,21 +157,22 @@ def _saved_openings(zones: Mapping[str, str]) -> set[Opening]:
 @dataclass(frozen=True)
 class PacketFilter:
     PROBE: ClassVar[str] = "packet_filter"
-    manager: str  # ufw, firewalld, or nftables, which includes none at all
+    manager: str  # ufw, firewalld or nftables; also nftables if the host has no firewall
     has_nft: bool
-    tables: tuple[Table, ...]  # all that are in effect
+    tables: tuple[Table, ...]  # all active tables
     dormant: tuple[str, ...]
-    saved_tables: tuple[Table, ...]  # those that the services of nftables and iptables load at boot
+    saved_tables: tuple[Table, ...]  # the tables that the nftables and iptables services load at boot
     boot_complaint: str
     routes: Routes
     chains: tuple[Chain, ...]
     ssh_ports: frozenset[int]
-    ufw: Mapping[Opening, bool]  # whether each is ours
+    ufw: Mapping[Opening, bool]  # ufw's allow rules; True if debuglab added the rule
     ufw_ipv6: bool
-    zones: frozenset[str]  # firewalld's that can get traffic
-    running: frozenset[Opening]  # ours in firewalld
+    zones: frozenset[str]  # the firewalld zones that can receive traffic
+    running: frozenset[Opening]  # debuglab's rules in firewalld's runtime configuration
     saved: frozenset[Opening]
-    unsaved: frozenset[tuple[str, str, str]]  # where firewalld's running and permanent settings differ
+    # the differences between firewalld's runtime and permanent settings
+    unsaved: frozenset[tuple[str, str, str]]
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
@@ -204,7 +205,7 @@ class PacketFilter:
         return f"inet {MARK}" in self.dormant or any(table.name == MARK for table in self.tables)
 
     def ports_forwarded_to(self, port: int) -> set[int]:
-        """The host's ports that some rule sends on to this port of another address."""
+        """Return the host's ports that a DNAT rule forwards to the given port of another address."""
         found: set[int] = set()
         for rule in (rule for table in self.tables for rules in table.chains.values() for rule in rules):
             targets = [expression["dnat"] for expression in rule.expressions if expression.get("dnat")]
@@ -213,39 +214,41 @@ class PacketFilter:
         return found
 
     def unsaved_items(self, ports: Collection[int]) -> list[str]:
-        """Those that may bear on the ports."""
+        """Return the differences between firewalld's runtime and permanent settings that may affect these ports."""
 
         def covers(value: str) -> bool:
             span = re.search(r"(?:^|port=\")([0-9]+)(?:-([0-9]+))?", value)
             return not span or any(int(span[1]) <= port <= int(span[2] or span[1]) for port in ports)
 
-        # firewalld answers for its permanent settings from memory, so ours are looked for in its files too.
+        # firewalld reports its permanent settings from memory, so also look for debuglab's rules in its files.
         ours = [opening.source for opening in self.running - self.saved]
         return ours + [
             value for __, kind, value in self.unsaved if kind not in ("ports", "rule") or covers(value)
         ]
 
-    def lasting_tables(self, ports: Collection[int]) -> list[Table]:
-        """Those that are known to be there after a boot. Ours is left out: its service is judged apart."""
-        lasting = list(self.saved_tables)
+    def tables_after_boot(self, ports: Collection[int]) -> list[Table]:
+        """Return the firewall tables that are known to exist after the next boot.
+
+        debuglab's own table is left out, because the service that loads it is checked separately.
+        """
+        persistent = list(self.saved_tables)
         for table in self.tables:
             if table.name == "firewalld" and not self.unsaved_items(ports):
-                lasting.append(table)
-            elif (
-                table.is_of_iptables and table.name == "nat"
-            ):  # a container runtime publishes its ports again
-                lasting.append(table)
+                persistent.append(table)
+            elif table.is_of_iptables and table.name == "nat":
+                # A container engine publishes its ports again after a boot.
+                persistent.append(table)
             elif table.is_of_iptables and table.name == "filter" and self.manager == "ufw":
                 of_ufw = [rule for rule in table.chains.get("INPUT", ()) if " -j ufw" in rule.name]
-                lasting.append(replace(table, chains=table.chains | {"INPUT": of_ufw}))
-        return lasting
+                persistent.append(replace(table, chains=table.chains | {"INPUT": of_ufw}))
+        return persistent
 
 
 @dataclass(frozen=True)
 class Listeners:
     PROBE: ClassVar[str] = "listeners"
-    ports: Mapping[int, str]  # each port of a cuda-gdbserver, with its user
-    in_containers: Mapping[int, str]  # the same for those in a network of their own
+    ports: Mapping[int, str]  # the user of each cuda-gdbserver, by port
+    in_containers: Mapping[int, str]  # like `ports`, for servers in another network namespace
     packet_filter: PacketFilter | None
 
     @classmethod

@@ -1,4 +1,7 @@
-"""Who reaches the debugger's ports, now and after the next boot, whoever made the rules."""
+"""Work out which addresses can reach the debugger's ports, now and after the next boot.
+
+All firewall rules count, including the rules that debuglab did not create.
+"""
 
 import ipaddress
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,10 +15,10 @@ from ...platform.linux import files
 from ...platform.linux.found_files import Files
 from . import linux
 from .linux_evidence import PacketFilter
-from .trace import Fate, Reach, Table, reach
+from .trace import Reach, Table, TraceResult, reach
 
 _CLIENTS_PORT = 49152
-# Every address that another machine can have: not "this network", loopback, multicast or reserved.
+# The addresses that another machine can have. This excludes 0.0.0.0/8, loopback, multicast and reserved ranges.
 _MACHINES = (
     ("1.0.0.0", "126.255.255.255"),
     ("128.0.0.0", "223.255.255.255"),
@@ -27,33 +30,34 @@ _RANGES = [(ipaddress.ip_address(first), ipaddress.ip_address(last)) for first, 
 
 @dataclass
 class Faults:
-    """Each is a phrase for a finding."""
+    """The reasons why a client can't connect, each as a phrase for a finding."""
 
     repairable: list[str] = field(default_factory=list)
-    others: list[str] = field(default_factory=list)  # somebody's own rule, which we don't overrule
+    # caused by an administrator's rule, which debuglab does not override
+    others: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
 
-def strangers_in(
+def other_addresses_allowed(
     tables: Sequence[Table], firewall: PacketFilter, port: int, clients: Iterable[Network] = ()
 ) -> Iterator[Reach]:
-    """The ranges of other machines, less the clients, that are not surely shut out."""
+    """Yield the address ranges, other than the clients, that can or might reach the port."""
     for everyone in (network for network in _EVERYONE if not firewall.routes.lacks(network.version)):
         named = [(int(c[0]), int(c[-1])) for c in merged(clients) if c.version == everyone.version]
         machines = [(int(first), int(last)) for first, last in _RANGES if first.version == everyone.version]
         for found in reach(tables, firewall.routes, everyone, port, None):
-            if found.gets_in is False:
+            if found.is_allowed is False:
                 continue
             for low, high in machines:
                 for first, last in _without(max(low, int(found.first)), min(high, int(found.last)), named):
                     yield replace(found, first=type(found.first)(first), last=type(found.first)(last))
 
 
-def published_as(firewall: PacketFilter, port: int) -> Iterator[int]:
-    """The host's ports by which another machine may reach this port of a container."""
+def published_ports(firewall: PacketFilter, port: int) -> Iterator[int]:
+    """Yield the host's ports through which another machine may reach this port of a container."""
     for outer in firewall.ports_forwarded_to(port):
-        ranges = strangers_in(firewall.tables, firewall, outer)
-        if any(fate.to[0] or fate.verdict == "unknown" for found in ranges for fate in found.fates):
+        ranges = other_addresses_allowed(firewall.tables, firewall, outer)
+        if any(result.to[0] or result.verdict == "unknown" for found in ranges for result in found.results):
             yield outer
 
 
@@ -68,7 +72,7 @@ def _without(first: int, last: int, holes: Iterable[tuple[int, int]]) -> Iterato
         yield first, last
 
 
-def who(found: Reach) -> str:
+def range_text(found: Reach) -> str:
     networks = list(ipaddress.summarize_address_range(found.first, found.last))
     if len(networks) > 1:
         return f"{found.first} to {found.last}"
@@ -76,42 +80,50 @@ def who(found: Reach) -> str:
 
 
 def _exposure(tables: Sequence[Table], desired: Desired, firewall: PacketFilter) -> str | None:
-    # A drop is final, so where our table alone shuts everyone out, no other rule matters.
+    # A drop is final. If debuglab's table blocks all other addresses, the other tables do not matter.
     ours = [
         table for table in tables if table.name == MARK and any(b.hook == "prerouting" for b in table.bases)
     ]
     clients = linux.clients(desired)
     for port in linux.ports(desired):
-        if ours and not any(strangers_in(ours, firewall, port, clients)):
+        if ours and not any(other_addresses_allowed(ours, firewall, port, clients)):
             continue
-        for found in strangers_in(tables, firewall, port, clients):
-            fate = next((fate for fate in found.fates if fate.verdict != "drop"), found.decider)
-            if not (fate.is_aimed or fate.is_doubtful or fate.verdict == "unknown"):
-                return f"no rule shuts {who(found)} out of port {port}"
-            return f"{who(found)} {'can' if found.gets_in else 'may'} reach port {port} through {fate.by}"
+        for found in other_addresses_allowed(tables, firewall, port, clients):
+            result = next(
+                (result for result in found.results if result.verdict != "drop"), found.deciding_result
+            )
+            if not (result.matches_address_or_port or result.is_uncertain or result.verdict == "unknown"):
+                return f"no rule shuts {range_text(found)} out of port {port}"
+            return f"{range_text(found)} {'can' if found.is_allowed else 'may'} reach port {port} through {result.by}"
     return None
 
 
 @remembered
-def shut_faults(desired: Desired, host: Host) -> list[str]:
-    """Our table can repair each of these, so a doubt counts as a fault."""
+def exposure_faults(desired: Desired, host: Host) -> list[str]:
+    """Describe how addresses other than the clients can reach the debugger's ports, now or after a boot.
+
+    An uncertain result also counts as a problem, because debuglab's own table can always block those addresses.
+    """
     firewall = host.read(PacketFilter)
     if exposure := _exposure(firewall.tables, desired, firewall):
         is_dormant = f"inet {MARK}" in firewall.dormant
         return [f"the table inet {MARK} is dormant, and {exposure}" if is_dormant else exposure]
     if linux.loads_at_boot(host):
-        if host.read(Files).text(linux.SHUT_FILE) != linux.shut_text(desired):
+        if host.read(Files).text(linux.SHUT_FILE) != linux.block_file_text(desired):
             return [f"the next boot loads other rules from {linux.SHUT_FILE}"]
         return []
-    exposure = _exposure(firewall.lasting_tables(linux.ports(desired)), desired, firewall)
+    exposure = _exposure(firewall.tables_after_boot(linux.ports(desired)), desired, firewall)
     return [f"after the next boot {exposure}"] if exposure else []
 
 
 def _tables_at_boot(desired: Desired, host: Host) -> list[Table]:
-    """Those that may stand in a client's way. One of unknown origin is taken to come back, less our rules."""
+    """Return the firewall tables that may block a client after the next boot.
+
+    A table of unknown origin is assumed to be loaded again, without the rules that debuglab inserted.
+    """
     firewall = host.read(PacketFilter)
-    lasting = firewall.lasting_tables(linux.ports(desired))
-    names = {(table.family, table.name) for table in lasting}
+    persistent = firewall.tables_after_boot(linux.ports(desired))
+    names = {(table.family, table.name) for table in persistent}
     others = [
         replace(
             table,
@@ -123,28 +135,28 @@ def _tables_at_boot(desired: Desired, host: Host) -> list[Table]:
     opened = linux.opened_at_boot(desired, host)
     return [
         replace(table, bases=[base for base in table.bases if table.path(base.name) not in opened])
-        for table in (*lasting, *others)
+        for table in (*persistent, *others)
     ]
 
 
-def _can_open(fate: Fate, desired: Desired, firewall: PacketFilter, at_boot: bool) -> bool:
-    if fate.table is None or fate.chain is None:
+def _can_open(result: TraceResult, desired: Desired, firewall: PacketFilter, at_boot: bool) -> bool:
+    if result.table is None or result.chain is None:
         return False
-    if fate.table.name == MARK and not at_boot:
+    if result.table.name == MARK and not at_boot:
         return True
-    if fate.chain.hook != "input":
+    if result.chain.hook != "input":
         return False
-    if fate.table.name == "firewalld" or fate.table.is_of_iptables:
-        # ufw adds our rule after the others, and firewalld puts it before them.
-        by_ufw = [] if fate.is_aimed else linux.ufw_changes(desired, firewall)
+    if result.table.name == "firewalld" or result.table.is_of_iptables:
+        # ufw adds debuglab's rule after the existing rules, and firewalld adds it before them.
+        by_ufw = [] if result.matches_address_or_port else linux.ufw_changes(desired, firewall)
         return any(not change["delete"] for change in (*by_ufw, *linux.firewalld_changes(desired, firewall)))
-    path = fate.table.path(fate.chain.name)
+    path = result.table.path(result.chain.name)
     if path not in (chain.path for chain in linux.chains_to_open(desired, firewall)):
         return False
     return (
         at_boot
-        or not fate.is_aimed
-        or path in (chain.path for chain in linux.wrong_chains(desired, firewall))
+        or not result.matches_address_or_port
+        or path in (chain.path for chain in linux.chains_with_wrong_rules(desired, firewall))
     )
 
 
@@ -158,7 +170,9 @@ def client_faults(desired: Desired, host: Host) -> Faults:
         for client in linux.clients(desired):
             for port in linux.ports(desired):
                 for found in reach(tables, firewall.routes, client, port, _CLIENTS_PORT):
-                    _note(faults, found, f"{when}{who(found)}", port, at_boot, desired, firewall)
+                    _add_client_fault(
+                        faults, found, f"{when}{range_text(found)}", port, at_boot, desired, firewall
+                    )
         if faults != Faults():
             return faults
     if linux.clients(desired) and firewall.boot_complaint:
@@ -173,7 +187,7 @@ def client_faults(desired: Desired, host: Host) -> Faults:
     return faults
 
 
-def _note(
+def _add_client_fault(
     faults: Faults,
     found: Reach,
     client: str,
@@ -182,16 +196,16 @@ def _note(
     desired: Desired,
     firewall: PacketFilter,
 ) -> None:
-    if found.gets_in:
+    if found.is_allowed:
         return
-    drops = [fate for fate in found.fates if fate.verdict == "drop"]
-    if opening := next((fate for fate in drops if _can_open(fate, desired, firewall, at_boot)), None):
-        verb = "is" if found.gets_in is False else "may be"
+    drops = [result for result in found.results if result.verdict == "drop"]
+    if opening := next((result for result in drops if _can_open(result, desired, firewall, at_boot)), None):
+        verb = "is" if found.is_allowed is False else "may be"
         faults.repairable.append(f"{client} {verb} shut out of port {port} by {opening.by}")
-    elif found.gets_in is False:
-        faults.others.append(f"{client} is shut out of port {port} by {found.decider.by}")
+    elif found.is_allowed is False:
+        faults.others.append(f"{client} is shut out of port {port} by {found.deciding_result.by}")
     else:
-        faults.doubts.append(f"whether {client} reaches port {port} depends on {found.decider.by}")
+        faults.doubts.append(f"whether {client} reaches port {port} depends on {found.deciding_result.by}")
 
 
 def leftovers(desired: Desired, host: Host) -> list[str]:
@@ -200,7 +214,7 @@ def leftovers(desired: Desired, host: Host) -> list[str]:
     return table + linux.stale_rules(desired, host) + files.faults(linux.boot_files(desired, host), host)
 
 
-def is_due(desired: Desired, host: Host) -> bool:
+def needs_change(desired: Desired, host: Host) -> bool:
     if not desired.wants("debug_firewall"):
         return True
-    return bool(shut_faults(desired, host) or client_faults(desired, host).repairable)
+    return bool(exposure_faults(desired, host) or client_faults(desired, host).repairable)

@@ -1,4 +1,4 @@
-"""What the debug_firewall role does on Linux."""
+"""Plan what the debug_firewall role does on Linux."""
 
 from typing import Any, TypedDict
 
@@ -11,7 +11,7 @@ from ...platform.linux.transaction import Request, Transaction
 from ..repositories import packages_are_due
 from . import linux
 from .linux_evidence import PacketFilter
-from .linux_outcome import is_due
+from .linux_outcome import needs_change
 
 
 class Plan(TypedDict):
@@ -36,9 +36,9 @@ def request(desired: Desired, host: Host) -> Request | None:
 def plan(desired: Desired, host: Host) -> Plan | None:
     found, is_wanted = host.read(PacketFilter), desired.wants("debug_firewall")
     boot_files, systemd = linux.boot_files(desired, host), host.read(Kernels).systemd
-    if not is_due(desired, host):
+    if not needs_change(desired, host):
         return None
-    # Loading inserts our rules into other people's chains anew, so the old ones go first.
+    # Loading the files inserts debuglab's rules into the other chains again, so delete the old rules first.
     deletions = [
         f"delete rule {chain.path} handle {handle}" for chain in found.chains for handle in chain.marked
     ]

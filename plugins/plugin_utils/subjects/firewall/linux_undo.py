@@ -1,4 +1,4 @@
-"""The commands that take the firewall back to what a survey shows."""
+"""Build the commands that restore a Linux firewall to its state before the role ran."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from ...core.undo import Command, Undo
 from . import linux
 from .linux_evidence import Opening, PacketFilter
 
-# Our rules in other people's chains get their handles only when they are loaded.
+# A rule gets its handle only when it is loaded, so this script looks up the handles of debuglab's rules.
 _REMOVE_OUR_RULES = f"""nft --handle list ruleset | awk '
 $1 == "table" {{ table = $2 " " $3 }}
 $1 == "chain" {{ chain = $2 }}
@@ -17,9 +17,9 @@ $1 == "chain" {{ chain = $2 }}
 END {{ print "table inet {MARK}"; print "delete table inet {MARK}" }}' | nft --file -"""
 
 
-def _of_nftables(found: PacketFilter) -> Iterator[Command]:
+def _nftables_commands(found: PacketFilter) -> Iterator[Command]:
     if found.has_own_table:
-        # Commands run in reverse order.
+        # Undo commands run in reverse order.
         yield Command(("nft", "--file", linux.OPEN_FILE), may_fail=True)
         yield Command(("nft", "--file", linux.SHUT_FILE))
     else:
@@ -27,13 +27,13 @@ def _of_nftables(found: PacketFilter) -> Iterator[Command]:
     yield Command(("sh", "-c", _REMOVE_OUR_RULES), first=True, may_fail=not found.has_nft)
 
 
-def _of_ufw(desired: Desired, found: PacketFilter) -> Iterator[Command]:
+def _ufw_commands(desired: Desired, found: PacketFilter) -> Iterator[Command]:
     for change in linux.ufw_changes(desired, found):
         rule = ("allow", "proto", "tcp", "from", change["source"], "to", "any", "port", str(change["port"]))
         yield Command(("ufw", *rule, "comment", MARK) if change["delete"] else ("ufw", "delete", *rule))
 
 
-def _of_firewalld(desired: Desired, found: PacketFilter) -> Iterator[Command]:
+def _firewalld_commands(desired: Desired, found: PacketFilter) -> Iterator[Command]:
     for change in linux.firewalld_changes(desired, found):
         opening = Opening(change["source"], change["port"], change["zone"])
         for options, had in (((), found.running), (("--permanent",), found.saved)):
@@ -43,4 +43,10 @@ def _of_firewalld(desired: Desired, found: PacketFilter) -> Iterator[Command]:
 
 def undo(desired: Desired, host: Host) -> Undo:
     found = host.read(PacketFilter)
-    return Undo(commands=(*_of_nftables(found), *_of_ufw(desired, found), *_of_firewalld(desired, found)))
+    return Undo(
+        commands=(
+            *_nftables_commands(found),
+            *_ufw_commands(desired, found),
+            *_firewalld_commands(desired, found),
+        )
+    )

@@ -1,4 +1,4 @@
-"""The firewall rules that let named clients reach the Nsight Monitor."""
+"""Build the Windows firewall rules that allow the listed clients to reach the Nsight Monitor."""
 
 import ipaddress
 from collections.abc import Iterable
@@ -32,9 +32,9 @@ class WantedRule:
         )
 
     def is_met_by_all(self, rules: list[Rule]) -> bool:
-        """Whether these rules together let every client in, on each port and each kind of network."""
+        """Return True if these rules together allow every client, on each port and in each firewall profile."""
 
-        def admit(profile: str, port: int) -> bool:
+        def allows_clients(profile: str, port: int) -> bool:
             open_ones = [
                 r for r in rules if r.allows and profile in r.profiles and r.covers(self.program, port)
             ]
@@ -42,10 +42,10 @@ class WantedRule:
             return any("Any" in rule.keywords for rule in open_ones) or not outside(self.clients, networks)
 
         ports = [port for span in parse_ports(self.ports) for port in dict.fromkeys((span[0], span[-1]))]
-        return all(admit(profile, port) for profile in self.profiles for port in ports)
+        return all(allows_clients(profile, port) for profile in self.profiles for port in ports)
 
     def arguments(self) -> dict[str, Any]:
-        """Those of win_firewall_rule."""
+        """Return the arguments of the win_firewall_rule module for this rule."""
         return {
             "name": self.name,
             "group": GROUP,
@@ -57,7 +57,7 @@ class WantedRule:
 
 
 def outside(networks: Iterable[Network], others: Iterable[Network]) -> list[Network]:
-    """Those of the networks that the others don't hold whole."""
+    """Return the networks that are not completely contained in `others`."""
     whole = merged(others)
     return [n for n in networks if not any(n[0] in other and n[-1] in other for other in whole)]
 
@@ -72,7 +72,10 @@ def clients(desired: Desired) -> frozenset[Network]:
 
 
 def wanted_rules(desired: Desired, host: Host) -> list[WantedRule]:
-    """NVIDIA doesn't say how many ports the Monitor takes after its first, so its program gets them all."""
+    """Return the firewall rules that the debugging clients need.
+
+    NVIDIA does not document how many ports the Nsight Monitor uses, so one rule opens all ports for that program.
+    """
     if not clients(desired):
         return []
     reach = clients(desired), host.read(WindowsFirewall).profiles
@@ -108,14 +111,17 @@ def unmet_rules(desired: Desired, host: Host) -> list[WantedRule]:
 
 def stale_rules(desired: Desired, host: Host) -> list[str]:
     names = {rule.name for rule in wanted_rules(desired, host)}
-    # While Nsight is being put back, its rule waits for it.
+    # Keep the rule for the Nsight Monitor's program if Nsight is missing but is about to be installed again.
     if names and wants_vse(desired, host) and installed_nsight(host) is None:
         names.add(PROGRAM_RULE)
     return sorted({rule.name for rule in own_rules(host)} - names)
 
 
 def other_rules_for_monitor(desired: Desired, host: Host) -> list[Rule]:
-    """Those of others that apply to one of the debugger's ports, on a network that the host is on."""
+    """Return the rules that debuglab did not create and that apply to one of the debugger's ports.
+
+    Only rules for a firewall profile that the host currently uses are returned.
+    """
     firewall, program = host.read(WindowsFirewall), monitor_program(host)
     more = (desired["debug_firewall_ports"] or ()) if clients(desired) else ()
     return [

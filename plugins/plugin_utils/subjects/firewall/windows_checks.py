@@ -1,4 +1,4 @@
-"""Windows Defender Firewall between a debugging client and the Nsight Monitor."""
+"""Check how Windows Defender Firewall treats connections from a debugging client to the Nsight Monitor."""
 
 from ...core.check import ABSENT, PRESENT, Findings, blocked, drift_if, ok
 from ...core.desired import Desired
@@ -18,16 +18,17 @@ def _named(rules: list[Rule]) -> str:
     "firewall.rules",
     role="debug_firewall",
     states=PRESENT + ABSENT,
-    why="The host answers ping, yet the debugger can't connect, if its firewall does not let the client in.",
+    why="If the host's firewall blocks the debugging client, the debugger can't connect, even though "
+    "the host answers ping.",
 )
 def rules(desired: Desired, host: Host) -> Findings:
-    there, wanted = {rule.name for rule in windows.own_rules(host)}, windows.wanted_rules(desired, host)
+    existing, wanted = {rule.name for rule in windows.own_rules(host)}, windows.wanted_rules(desired, host)
     faults = [
-        f"'{r.name}' {'differs' if r.name in there else 'is missing'}"
+        f"'{r.name}' {'differs' if r.name in existing else 'is missing'}"
         for r in windows.unmet_rules(desired, host)
     ]
     faults += [f"'{name}' is left over" for name in windows.stale_rules(desired, host)]
-    expected = "no rule of ours"
+    expected = "no firewall rule from debuglab"
     if wanted:
         networks = " and ".join(sorted(wanted[0].profiles))
         reach = f"{windows.shown(wanted[0].clients)} on {networks} networks"
@@ -39,8 +40,10 @@ def rules(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "firewall.enabled",
     needs="debug_firewall",
-    why="With the firewall off, the Monitor is open to the whole network. debuglab turns it neither off nor on.",
-    remedy="Make sure that a rule admits Ansible's own connection, then: Set-NetFirewallProfile -All -Enabled True",
+    why="If Windows Defender Firewall is off, the whole network can reach the Nsight Monitor. "
+    "debuglab never turns the firewall on or off.",
+    remedy="Make sure that a firewall rule allows Ansible's own connection. Then run "
+    "`Set-NetFirewallProfile -All -Enabled True`.",
 )
 def enabled(desired: Desired, host: Host) -> Findings:
     if windows.clients(desired) or monitor_program(host):
@@ -55,14 +58,16 @@ def enabled(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "firewall.override",
     needs="debug_firewall",
-    why="A block rule outranks every allow rule. Windows makes one when its question about a program is cancelled.",
-    remedy="Remove that rule: Remove-NetFirewallRule -DisplayName NAME. One from Group Policy is changed there.",
+    why="In Windows Defender Firewall, a block rule overrides every allow rule. Windows creates a "
+    "block rule when a user cancels the firewall's prompt about a program.",
+    remedy="Remove the block rule with `Remove-NetFirewallRule -DisplayName NAME`. If the rule comes "
+    "from Group Policy, change it in Group Policy.",
 )
 def override(desired: Desired, host: Host) -> Findings:
-    named, expected = windows.clients(desired), "nothing that overrides our rules"
+    named, expected = windows.clients(desired), "nothing that overrides debuglab's firewall rules"
     if not named:
         return
-    deaf = [
+    ignoring_profiles = [
         p
         for p in host.read(WindowsFirewall).in_use
         if p.enabled and not (p.takes_inbound_rules and p.takes_local_rules)
@@ -73,12 +78,20 @@ def override(desired: Desired, host: Host) -> Findings:
         if not rule.allows
         and (rule.keywords or any(n.overlaps(client) for n in rule.networks for client in named))
     ]
-    if deaf and not deaf[0].takes_inbound_rules:
-        remedy = f"Set-NetFirewallProfile -Name {deaf[0].name} -AllowInboundRules True"
-        yield blocked(expected, f"the {deaf[0].name} profile blocks all incoming connections", remedy)
-    elif deaf and not any(r.allows and r.from_policy for r in windows.other_rules_for_monitor(desired, host)):
-        remedy = "Have the same rules added to the Group Policy."
-        yield blocked(expected, f"Group Policy ignores local rules on {deaf[0].name} networks", remedy)
+    if ignoring_profiles and not ignoring_profiles[0].takes_inbound_rules:
+        remedy = f"Set-NetFirewallProfile -Name {ignoring_profiles[0].name} -AllowInboundRules True"
+        yield blocked(
+            expected, f"the {ignoring_profiles[0].name} profile blocks all incoming connections", remedy
+        )
+    elif ignoring_profiles and not any(
+        r.allows and r.from_policy for r in windows.other_rules_for_monitor(desired, host)
+    ):
+        remedy = (
+            "Ask the domain's administrator to add firewall rules for the debugging clients to Group Policy."
+        )
+        yield blocked(
+            expected, f"Group Policy ignores local rules on {ignoring_profiles[0].name} networks", remedy
+        )
     else:
         yield blocked(expected, f"the block rule {_named(blocks)}") if blocks else ok(expected, "nothing")
 
@@ -86,8 +99,10 @@ def override(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "firewall.exposed",
     kind=Kind.EXPOSED,
-    why="The Monitor starts programs for whoever connects. Windows makes such a rule when its question is accepted.",
-    remedy="Remove or narrow that rule: Set-NetFirewallRule -DisplayName NAME -RemoteAddress CLIENTS",
+    why="The Nsight Monitor starts programs for anyone who connects to it. Windows creates a rule "
+    "that allows all addresses when a user accepts the firewall's prompt about the Monitor.",
+    remedy="Remove the firewall rule that opens the Nsight Monitor, or limit it to your clients with "
+    "`Set-NetFirewallRule -DisplayName NAME -RemoteAddress CLIENTS`.",
 )
 def exposed(desired: Desired, host: Host) -> Findings:
     if not monitor_program(host):
@@ -101,6 +116,6 @@ def exposed(desired: Desired, host: Host) -> Findings:
         remedy = f"Set-NetFirewallProfile -Name {open_profiles[0]} -DefaultInboundAction Block"
         yield blocked(expected, f"the {open_profiles[0]} profile lets in all that no rule blocks", remedy)
     elif named and (wider := [r for r in allowing if r.keywords or windows.outside(r.networks, named)]):
-        yield blocked("no rule that opens the Monitor to others than the clients", _named(wider))
+        yield blocked("no rule that opens the Monitor to addresses other than the clients", _named(wider))
     else:
         yield ok(expected, "none")

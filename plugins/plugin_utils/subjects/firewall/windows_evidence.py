@@ -1,4 +1,4 @@
-"""Windows Defender Firewall's active rules and profiles."""
+"""Parse the active rules and profiles of Windows Defender Firewall."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _ALL_PROFILES = frozenset({"domain", "private", "public"})
 
 
 def parse_addresses(text: str) -> tuple[frozenset[Network], frozenset[str]]:
-    """The networks in a rule's list of addresses, and its keywords, such as `Any` and `LocalSubnet`."""
+    """Split a rule's list of addresses into networks and keywords, such as `Any` and `LocalSubnet`."""
     networks: set[Network] = set()
     keywords = set()
     for entry in text.split(","):
@@ -28,7 +28,10 @@ def parse_addresses(text: str) -> tuple[frozenset[Network], frozenset[str]]:
 
 
 def parse_ports(text: str) -> tuple[range, ...]:
-    """Keywords such as `RPC` name ports of Windows' own services, and give none."""
+    """Return the port ranges in a rule's list of ports.
+
+    Keywords such as `RPC` are ignored, because they mean ports of Windows' own services.
+    """
     if text == "Any":
         return (range(1, 65536),)
     bounds = (entry.split("-") for entry in text.split(","))
@@ -40,7 +43,7 @@ class Rule:
     name: str
     is_ours: bool
     from_policy: bool
-    active: bool  # enabled, inbound, and for ordinary programs over TCP
+    active: bool  # the rule is enabled, is inbound, and applies to TCP for ordinary programs
     allows: bool
     profiles: frozenset[str]
     program: str | None
@@ -82,18 +85,18 @@ class Profile:
     enabled: bool
     takes_inbound_rules: bool
     takes_local_rules: bool
-    admits_all: bool  # whatever no rule blocks
+    admits_all: bool  # the profile allows every inbound connection that no rule blocks
 
 
 @dataclass(frozen=True)
 class WindowsFirewall:
     PROBE: ClassVar[str] = "firewall"
     rules: tuple[Rule, ...]
-    in_use: tuple[Profile, ...]  # the profiles of the networks that the host is on
+    in_use: tuple[Profile, ...]  # the profiles of the networks that the host is connected to
 
     @classmethod
     def parse(cls, raw: Any) -> Self:
-        # Windows takes a network that it has not identified for a public one.
+        # Windows treats an unidentified network as a public network.
         names = {category.lower().removesuffix("authenticated") for category in raw["networks"]} or {"public"}
         profiles = (
             Profile(

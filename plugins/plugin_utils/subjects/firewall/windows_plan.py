@@ -1,4 +1,4 @@
-"""What the debug_firewall role does on Windows."""
+"""Plan what the debug_firewall role does on Windows."""
 
 from typing import Any, TypedDict
 
@@ -15,9 +15,9 @@ class Plan(TypedDict):
 
 
 def plan(desired: Desired, host: Host) -> Plan:
-    unmet, there = windows.unmet_rules(desired, host), {rule.name for rule in windows.own_rules(host)}
-    # A rule that differs is made anew: win_firewall_rule would keep a limit that someone added to it.
+    unmet, existing = windows.unmet_rules(desired, host), {rule.name for rule in windows.own_rules(host)}
+    # Delete and recreate a rule that differs, because win_firewall_rule would keep a restriction that someone added.
     return {
-        "remove": windows.stale_rules(desired, host) + [rule.name for rule in unmet if rule.name in there],
+        "remove": windows.stale_rules(desired, host) + [rule.name for rule in unmet if rule.name in existing],
         "rules": [rule.arguments() for rule in unmet],
     }

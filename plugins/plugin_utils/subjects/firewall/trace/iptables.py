@@ -1,4 +1,4 @@
-"""A line of iptables-save as nftables' expressions. What has no counterpart here stays unknown."""
+"""Convert a line of iptables-save to nftables expressions. An unsupported option becomes an unknown condition."""
 
 import re
 from collections.abc import Callable
@@ -10,7 +10,7 @@ Expression = dict[str, Any]
 PRIORITIES = {"raw": -300, "mangle": -150, "nat": -100, "filter": 0, "security": 50}
 _NEVER: Expression = {"match": {"op": "==", "left": {"meta": {"key": "l4proto"}}, "right": "none"}}
 _UNKNOWN: Expression = {"match": {"op": "==", "left": {"unknown": None}, "right": None}}
-# Modules that say all in their options, or that a first packet always passes.
+# Loading one of these modules with -m adds no condition. Only the module's options do.
 _PLAIN_MODULES = frozenset(
     (
         "tcp",
@@ -26,10 +26,11 @@ _PLAIN_MODULES = frozenset(
         "pkttype",
     )
 )
+# The first packet of a connection normally passes the conditions of these modules.
 _PASSED_MODULES = frozenset(("comment", "limit", "hashlimit", "connlimit", "recent"))
-# Options that only a flood of packets, or an odd packet, meets.
-_RARE = frozenset(("--hitcount", "--hashlimit-above", "--connlimit-above", "--rt-type", "-f"))
-_GOES_ON = frozenset(
+# These options match only a flood of packets or an unusual packet, never a normal connection.
+_FLOOD_OPTIONS = frozenset(("--hitcount", "--hashlimit-above", "--connlimit-above", "--rt-type", "-f"))
+_NON_TERMINATING = frozenset(
     ("LOG", "NFLOG", "TRACE", "AUDIT", "TCPMSS", "CHECKSUM", "CT", "NOTRACK", "MASQUERADE", "SNAT")
 )
 _VERDICTS = {"ACCEPT": "accept", "DROP": "drop", "REJECT": "reject", "RETURN": "return"}
@@ -83,7 +84,7 @@ _OPTIONS = {family: _options(family) for family in ("ip", "ip6")}
 
 
 def expressions(family: str, line: str) -> list[Expression]:
-    # Text in quotes is a comment or a log's prefix, and may look like options.
+    # Replace quoted text (a comment or a log prefix), because it may look like options.
     conditions, *action = re.split(r"(?:^| )-([jg]) ", re.sub(r'"(?:[^"\\]|\\.)*"', "text", line), maxsplit=1)
     found, module = [], ""
     for negation, option, values in re.findall(r"(! )?(-[\w-]+)((?: [^\s!-]\S*)*)", conditions):
@@ -97,7 +98,7 @@ def expressions(family: str, line: str) -> list[Expression]:
 
 def _condition(family: str, module: str, option: str, values: list[str], negated: bool) -> list[Expression]:
     operator = "!=" if negated else "=="
-    if option in _RARE:
+    if option in _FLOOD_OPTIONS:
         return [] if negated else [_NEVER]
     if option in _OPTIONS[family]:
         left, read = _OPTIONS[family][option]
@@ -109,7 +110,8 @@ def _condition(family: str, module: str, option: str, values: list[str], negated
         )
         flags = {"&": [{"payload": {"protocol": "tcp", "field": "flags"}}, mask]}
         return [{"match": {"op": operator, "left": flags, "right": list(filter(None, wanted))}}]
-    if module == "recent" and option in ("--rcheck", "--update"):  # a list of addresses that we can't see
+    # the survey can't see this module's list of addresses
+    if module == "recent" and option in ("--rcheck", "--update"):
         return [_UNKNOWN]
     return [] if module in _PASSED_MODULES or (option == "-m" and module in _PLAIN_MODULES) else [_UNKNOWN]
 
@@ -118,7 +120,7 @@ def _action(kind: str, words: str) -> list[Expression]:
     target = words.partition(" ")[0]
     if target in _VERDICTS:
         return [{_VERDICTS[target]: None}]
-    if target in _GOES_ON:
+    if target in _NON_TERMINATING:
         return []
     if target in ("MARK", "CONNMARK"):
         return [{"mangle": {"key": {"meta": {"key": "mark"}}}}]
@@ -128,5 +130,5 @@ def _action(kind: str, words: str) -> list[Expression]:
         return [{"dnat": {"addr": to[1] or to[2], **({"port": int(to[3])} if to[3] else {})}}]
     if target == "REDIRECT" and (to := re.search(r"--to-ports (\d+)(?: |$)", words)):
         return [{"redirect": {"port": int(to[1])}}]
-    # Any other target is taken for a chain. If there is none of that name, the outcome is unknown.
+    # Treat any other target as the name of a chain. If no such chain exists, the result is unknown.
     return [{"jump" if kind == "j" else "goto": {"target": target}}]

@@ -1,4 +1,4 @@
-"""Whether a packet meets one condition of a rule: yes, no, or None where that can't be told."""
+"""Decide whether a packet matches one condition of a firewall rule: True, False, or None if that is unknown."""
 
 import ipaddress
 import operator
@@ -26,11 +26,14 @@ class _Unknown(Exception):
 
 
 class _Absent(Exception):
-    """The packet has no such field, so it fails the condition whatever the operator."""
+    """Raised if the packet has no such field. The condition is then false for every operator."""
 
 
 class Peer:
-    """The other machine's address. It notes how far upwards other addresses would have fared the same."""
+    """The address of the remote machine.
+
+    Each comparison lowers `last`, so that all addresses from `address` to `last` would have had the same results.
+    """
 
     def __init__(self, address: Address, last: int) -> None:
         self.address, self.last = address, last
@@ -44,17 +47,18 @@ class Peer:
 
 @dataclass(frozen=True)
 class Packet:
-    """One of the three that open a connection."""
+    """One of the three packets of a TCP handshake."""
 
     peer: Peer
-    peer_port: int | None  # None: the peer may choose any
+    peer_port: int | None  # None if the remote machine may use any source port
     port: int
     original_port: int
-    interface: str  # on the peer's side; empty for one that is not known, but is not loopback
-    addresses: tuple[Address, ...]  # those that the peer may have called; none if they are not known
+    # the interface that leads to the remote machine; empty if it is unknown, but is not loopback
+    interface: str
+    addresses: tuple[Address, ...]  # the possible destination addresses; empty if they are unknown
     flags: frozenset[str] = SYN
     is_translated: bool = False
-    onward_interface: str | None = None  # for a packet that is forwarded
+    onward_interface: str | None = None  # the outgoing interface of a forwarded packet
     may_be_marked: bool = False
 
     @property
@@ -72,7 +76,7 @@ class _Interface:
 
 
 @dataclass(frozen=True)
-class _Own:
+class _LocalAddresses:
     addresses: tuple[Address, ...]
 
 
@@ -125,7 +129,7 @@ def _value(left: Any, packet: Packet) -> Any:
     if kind == "fib" and detail["result"] == "type":
         is_own = ("daddr" in detail["flags"]) != packet.is_reply and packet.onward_interface is None
         return "local" if is_own else "unicast"
-    if kind == "fib" and "saddr" in detail["flags"]:  # the way back is taken to be the way in
+    if kind == "fib" and "saddr" in detail["flags"]:  # assume that the reverse path check passes
         return True
     if kind == "concat":
         return [_value(part, packet) for part in detail]
@@ -139,7 +143,7 @@ def _payload(protocol: str, field: str, packet: Packet) -> Any:
     if protocol in (*_OTHER_PROTOCOLS, "ip6" if packet.peer.address.version == 4 else "ip"):
         raise _Absent
     if protocol in ("ip", "ip6") and field in ("saddr", "daddr"):
-        return packet.peer if (field == "saddr") != packet.is_reply else _Own(packet.addresses)
+        return packet.peer if (field == "saddr") != packet.is_reply else _LocalAddresses(packet.addresses)
     if field in ("protocol", "nexthdr"):
         return "tcp"
     if (protocol, field) == ("tcp", "flags"):
@@ -186,8 +190,8 @@ def _is_among(value: Any, right: Any, sets: Sets) -> Truth:
     listed = elements(right, sets)
     if listed is None:
         return None
-    if isinstance(value, _Own) and len(value.addresses) > 1:
-        truths = {_is_among(_Own((address,)), right, sets) for address in value.addresses}
+    if isinstance(value, _LocalAddresses) and len(value.addresses) > 1:
+        truths = {_is_among(_LocalAddresses((address,)), right, sets) for address in value.addresses}
         return truths.pop() if len(truths) == 1 else None
     return any_of(_is(value, element) for element in listed)
 
@@ -198,9 +202,9 @@ def _is(value: Any, element: Any) -> Truth:
     if isinstance(value, list):
         return all_of(map(_is, value, element["concat"]))
     if isinstance(value, Peer):
-        return value.is_in(*map(int, _ends(element)))
-    if isinstance(value, _Own):
-        low, high = _ends(element)
+        return value.is_in(*map(int, _address_bounds(element)))
+    if isinstance(value, _LocalAddresses):
+        low, high = _address_bounds(element)
         if truths := {int(low) <= int(address) <= int(high) for address in value.addresses}:
             return truths.pop() if len(truths) == 1 else None
         return False if all(end.is_loopback or end.is_multicast for end in (low, high)) else None
@@ -217,7 +221,7 @@ def _is(value: Any, element: Any) -> Truth:
     return bool(value == element) if type(value) is type(element) else None
 
 
-def _ends(element: Any) -> tuple[Address, Address]:
+def _address_bounds(element: Any) -> tuple[Address, Address]:
     if isinstance(element, dict) and "range" in element:
         return _span(element["range"][0])[0], _span(element["range"][1])[0]
     return _span(element if isinstance(element, str) else "{addr}/{len}".format(**element["prefix"]))

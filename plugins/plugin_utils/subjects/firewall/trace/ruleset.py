@@ -1,4 +1,7 @@
-"""Tables, chains and routes. A rule's expressions have the form of libnftables-json(5), whichever tool made it."""
+"""The data types for firewall tables, chains and routes.
+
+A rule's expressions have the format of libnftables-json(5), even if the rule comes from iptables.
+"""
 
 import ipaddress
 from collections.abc import Iterator, Mapping
@@ -13,7 +16,7 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 @dataclass(frozen=True)
 class TableRule:
-    name: str  # how an administrator finds it
+    name: str  # a description with which an administrator can find the rule
     expressions: list[dict[str, Any]]
     comment: str = ""
     handle: int = 0
@@ -21,7 +24,7 @@ class TableRule:
 
 @dataclass(frozen=True)
 class BaseChain:
-    """One that the kernel calls, and not only other rules."""
+    """A chain that the kernel calls from a netfilter hook."""
 
     name: str
     hook: str
@@ -38,7 +41,8 @@ class Table:
     is_of_iptables: bool = False
     bases: list[BaseChain] = field(default_factory=list)
     chains: dict[str, list[TableRule]] = field(default_factory=dict)
-    sets: dict[str, list[Any] | None] = field(default_factory=dict)  # None for one that is too large
+    # None for a set that is too large for the survey
+    sets: dict[str, list[Any] | None] = field(default_factory=dict)
 
     def path(self, chain: str) -> str:
         if self.is_of_iptables:
@@ -47,7 +51,7 @@ class Table:
 
 
 def read_tables(raw: Mapping[str, Any]) -> list[Table]:
-    """Those that are not dormant."""
+    """Return the host's nftables and iptables tables, except the dormant (disabled) tables."""
     tables: dict[tuple[str, str], Table] = {}
     for entry in raw["nft"]:
         ((kind, row),) = entry.items()
@@ -63,8 +67,8 @@ def read_tables(raw: Mapping[str, Any]) -> list[Table]:
                 table.bases.append(_base_chain(row))
         else:
             table.sets[f"@{row['name']}"] = row.get("elem", [])
-    awake = [table for key, table in tables.items() if " ".join(key) not in raw["dormant"]]
-    return [*awake, *(table for saved in raw["iptables"] for table in _iptables_tables(**saved))]
+    active = [table for key, table in tables.items() if " ".join(key) not in raw["dormant"]]
+    return [*active, *(table for saved in raw["iptables"] for table in _iptables_tables(**saved))]
 
 
 def _base_chain(row: Mapping[str, Any]) -> BaseChain:
@@ -95,9 +99,9 @@ def _iptables_tables(family: str, lines: list[str]) -> Iterator[Table]:
 
 @dataclass(frozen=True)
 class Routes:
-    """Empty where they were not seen."""
+    """The host's routes and addresses. Both are empty if the survey could not read them."""
 
-    ways: tuple[tuple[Network, str], ...] = ()  # to other machines, each with its interface
+    ways: tuple[tuple[Network, str], ...] = ()  # the routes to other machines, each with its interface
     own: tuple[tuple[Address, str], ...] = ()
 
     @classmethod
@@ -109,5 +113,5 @@ class Routes:
         )
 
     def lacks(self, version: int) -> bool:
-        """Whether the host is known to have no address of this IP version."""
+        """Return True if the host is known to have no address of this IP version."""
         return bool(self.own) and all(address.version != version for address, __ in self.own)
