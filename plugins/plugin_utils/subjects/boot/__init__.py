@@ -1,4 +1,7 @@
-"""The next boot of a Linux host. The running boot is the evidence for all that has not changed since."""
+"""Predict whether the GPUs of a Linux host will work after the next boot.
+
+A file that has not changed since the last boot is assumed to work as it did in that boot.
+"""
 
 from ...core.subject import Subject
 

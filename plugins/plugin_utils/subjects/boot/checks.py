@@ -1,4 +1,4 @@
-"""Whether the GPUs will work after the next boot, as far as that can be told."""
+"""Check, as far as possible without a reboot, whether the GPUs will work after the next boot."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,12 +17,18 @@ from ..gpu_mode import asked_of
 from . import changes
 from .evidence import Boot
 
-_TRY_IT = "Read it, and reboot at a time when you can repair the host. Or waive this until then."
+_REBOOT_TO_TEST = (
+    "Review the reported change, and reboot at a time when you could repair the host. Until then, you "
+    "can add a waiver for this check."
+)
 _READ_WRITE = 0o6
 
 
-def _on_a_working_machine(function: CheckFunction) -> CheckFunction:
-    """Where the driver does not run, this boot is no evidence for the next."""
+def _only_with_loaded_driver(function: CheckFunction) -> CheckFunction:
+    """Wrap a check so that it runs only on a machine where the NVIDIA driver is loaded.
+
+    If the driver is not loaded, the current boot says nothing about the next boot.
+    """
 
     def guarded(desired: Desired, host: Host) -> Findings:
         is_judged = (
@@ -33,7 +39,11 @@ def _on_a_working_machine(function: CheckFunction) -> CheckFunction:
                 if host.read(DriverFiles).loaded:
                     yield from function(desired, host)
             except Unobserved as reason:
-                yield doubt("a next boot that can be judged", str(reason), "Audit again, as root.")
+                yield doubt(
+                    "enough data to predict the next boot",
+                    str(reason),
+                    "Run the audit again as root (--become).",
+                )
 
     return guarded
 
@@ -42,13 +52,14 @@ def _on_a_working_machine(function: CheckFunction) -> CheckFunction:
     "boot.changes",
     systems=LINUX,
     kind=Kind.BOOT,
-    why="This has changed since the host booted, and bears on the GPUs. Only a boot can show what it does.",
-    remedy=_TRY_IT,
+    why="A file or kernel parameter that affects the GPUs has changed since the host booted. Only a "
+    "reboot can show whether the GPUs still work.",
+    remedy=_REBOOT_TO_TEST,
 )
-@_on_a_working_machine
-def untried_changes(desired: Desired, host: Host) -> Findings:
-    expected = "no untried change to what the GPUs need at boot"
-    sources = (changes.of_modprobe, changes.of_units_and_scripts, changes.of_the_command_line)
+@_only_with_loaded_driver
+def untested_changes(desired: Desired, host: Host) -> Findings:
+    expected = "no untested change to the GPUs' boot configuration"
+    sources = (changes.in_modprobe, changes.in_units_and_scripts, changes.in_kernel_command_line)
     faults = [fault for source in sources for fault in source(desired, host)]
     yield doubt(expected, faults) if faults else ok(expected, "none")
 
@@ -61,7 +72,8 @@ def _driver_faults(desired: Desired, host: Host) -> Iterator[str]:
         builds_at_boot = has_akmod(host) and kernels.next.headers
     if kernels.next is not kernels.running and not (kernels.next.module_written or builds_at_boot):
         yield f"{kernels.next.release}, which boots next, has no NVIDIA module"
-    if not desired.wants("nvidia_driver"):  # or else driver.may_load says so
+    # if debuglab manages the driver, the check driver.may_load reports these lines
+    if not desired.wants("nvidia_driver"):
         yield from map(str, found.forbidding_the_driver)
     state = FABRIC.state(host)
     if host.read(Fabric).running and state and state.enabled not in ("enabled", "not-found"):
@@ -72,10 +84,12 @@ def _driver_faults(desired: Desired, host: Host) -> Iterator[str]:
     "boot.driver",
     systems=LINUX,
     kind=Kind.BOOT,
-    why="The driver that runs goes on working, so this shows only when the GPUs are gone after a boot.",
-    remedy="Fix it before the next boot. debuglab repairs only a driver from packages that it manages.",
+    why="A loaded NVIDIA driver keeps working even if it could not be loaded again. Such a problem "
+    "shows only after the next boot, when the GPUs are missing.",
+    remedy="Fix the driver's installation by hand before the next boot. debuglab repairs a driver only "
+    "if it manages the driver's packages.",
 )
-@_on_a_working_machine
+@_only_with_loaded_driver
 def unmanaged_driver(desired: Desired, host: Host) -> Findings:
     if is_judged_by_role(desired, host):
         return
@@ -83,20 +97,22 @@ def unmanaged_driver(desired: Desired, host: Host) -> Findings:
     if faults := list(_driver_faults(desired, host)):
         yield blocked(expected, faults)
     elif folders and not (NOUVEAU.lines(host) or host.read(Kernels).next.lacks_nouveau):
-        remedy = "Add `blacklist nouveau` to a file there, and rebuild the initramfs."
+        remedy = "Add `blacklist nouveau` to a file in /etc/modprobe.d, and rebuild the initramfs."
         yield doubt(expected, f"{folders[0]} has changed, and nothing blacklists nouveau", remedy)
     else:
-        yield ok(expected, "nothing is known against it")
+        yield ok(expected, "no problem was found")
 
 
 @check(
     "boot.device_rights",
     systems=LINUX,
     kind=Kind.BOOT,
-    why="The module's options decide who may open /dev/nvidia* after a boot. A chmod by hand does not last.",
-    remedy="Correct those options, or name in verify_user a member of the group that they let in.",
+    why="The options of the nvidia kernel module decide who may open /dev/nvidia* after a boot. A "
+    "manual chmod is lost at the next boot.",
+    remedy="Correct the NVreg_DeviceFile* options in /etc/modprobe.d, or set verify_user to a member of "
+    "the group that these options allow.",
 )
-@_on_a_working_machine
+@_only_with_loaded_driver
 def device_rights(desired: Desired, host: Host) -> Findings:
     if not cuda_starts(host):
         return
@@ -114,35 +130,39 @@ def device_rights(desired: Desired, host: Host) -> Findings:
         yield ok(expected, "the module's options allow it")
         return
     line, value = given["NVreg_DeviceFileMode"]
-    fault, others = f"{line.file} sets NVreg_DeviceFileMode={value}", host.read(Boot).about("devices")
+    fault, others = (
+        f"{line.file} sets NVreg_DeviceFileMode={value}",
+        host.read(Boot).jobs_for_topic("devices"),
+    )
     if not others:
         yield blocked(expected, fault)
     elif all(found.is_loaded_with(name, text) for name, (__, text) in given.items()):
         yield ok(expected, f"as in this boot, through {others[0]}")
     else:
-        yield doubt(expected, f"{fault}, and {others[0]} may or may not undo that", _TRY_IT)
+        yield doubt(expected, f"{fault}, and {others[0]} may or may not undo that", _REBOOT_TO_TEST)
 
 
 @check(
     "boot.mig",
     systems=LINUX,
     kind=Kind.BOOT,
-    why="A boot destroys every MIG instance. A GPU that stays in MIG mode without one is of no use to CUDA.",
-    remedy="Give the layout in gpu_mode_mig, so that it is made at every boot. Or turn MIG off.",
+    why="A reboot destroys every MIG instance. CUDA can't use a GPU that is in MIG mode and has no instance.",
+    remedy="Set the MIG layout in gpu_mode_mig, so that debuglab creates the instances at every boot. Or "
+    "turn MIG off.",
 )
-@_on_a_working_machine
+@_only_with_loaded_driver
 def mig_instances(desired: Desired, host: Host) -> Findings:
     expected, boot = "the same MIG instances after a boot", host.read(Boot)
-    makers = boot.about("mig") + [
+    mig_creators = boot.jobs_for_topic("mig") + [
         file.unit for file in boot.files if file.unit == "nvidia-mig-manager.service"
     ]
 
     def judge(gpu: Gpu) -> Finding | None:
-        is_at_issue = gpu.mig_devices or (gpu.mig.pending and not gpu.mig.current)
-        if not is_at_issue or "mig" in asked_of(desired, host, gpu):
+        uses_mig = gpu.mig_devices or (gpu.mig.pending and not gpu.mig.current)
+        if not uses_mig or "mig" in asked_of(desired, host, gpu):
             return None
-        if makers:
-            return ok(expected, f"{makers[0]} makes them")
+        if mig_creators:
+            return ok(expected, f"{mig_creators[0]} creates the instances")
         if gpu.mig_devices:
             return blocked(expected, "its instances were made by hand, and nothing makes them at boot")
         return blocked(expected, "MIG is on from the next boot, and nothing makes an instance")

@@ -1,4 +1,4 @@
-"""The files that a boot reads and that bear on the GPUs."""
+"""The survey's data about the files that are read at boot and that affect the GPUs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +8,16 @@ from typing import ClassVar
 @dataclass(frozen=True)
 class BootFile:
     file: str
-    role: str  # `job` for a part of a unit, script or rule; `missing program`; or `modprobe`
-    changed: bool  # since this boot
+    role: str  # `job` for a file that belongs to a unit, a script or a rule; `missing program`; or `modprobe`
+    changed: bool  # whether the file has changed since the host booted
     as_packaged: bool = False
     unit: str = ""
-    names_driver: bool = True  # or else its job counts only because it is a service of NVIDIA's or ours
-    topics: Sequence[str] = ()  # what its job does, as in boot_commands.py
+    # False if the file does not mention the driver, and is listed only because its service is from NVIDIA or debuglab
+    names_driver: bool = True
+    topics: Sequence[str] = ()  # what the unit, script or rule does; see _TOPICS in boot_commands.py
 
     @property
-    def is_untried(self) -> bool:
+    def is_untested(self) -> bool:
         return self.changed and not self.as_packaged
 
 
@@ -24,9 +25,10 @@ class BootFile:
 class CommandLine:
     file: str
     changed: bool
-    image: str  # the kernel that it is for; empty in a file from which the boot entries are made
-    words: Sequence[str]  # those that bear on the GPUs
-    has_variable: bool  # whether it takes more words from GRUB's environment
+    # the kernel that this command line is for; empty in a file from which boot entries are generated
+    image: str
+    words: Sequence[str]  # the kernel parameters that affect the GPUs
+    has_variable: bool  # whether the line takes more parameters from GRUB's environment
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,6 @@ class Boot:
     running_words: Sequence[str]
     command_lines: Sequence[CommandLine]
 
-    def about(self, topic: str) -> list[str]:
-        """The units, or else the files, that do this at boot."""
+    def jobs_for_topic(self, topic: str) -> list[str]:
+        """Return the units (or files, if they have no unit) whose commands at boot concern `topic`, such as "mig"."""
         return list(dict.fromkeys(file.unit or file.file for file in self.files if topic in file.topics))

@@ -1,4 +1,4 @@
-"""GPUs in containers: NVIDIA's container toolkit, the engines' runtimes, and the CDI spec."""
+"""Make the GPUs available in containers, with NVIDIA's container toolkit, its runtime, and a CDI spec."""
 
 from ...core.subject import Subject
 from ...platform.linux import setting

@@ -1,4 +1,7 @@
-"""The CDI spec, which names the driver's files and each GPU, and so goes stale when either changes."""
+"""Keep the Container Device Interface (CDI) spec up to date.
+
+The spec lists the driver's files and each GPU, so it must be generated again when the driver or a GPU changes.
+"""
 
 from pathlib import PurePosixPath
 
@@ -13,16 +16,16 @@ from ..gpu_mode import asks_for_mig, mig_devices
 from .engines import ROLE, Podman, wanted_engines
 from .toolkit import ContainerToolkit, Spec, installed_version
 
-# NVIDIA's own service writes the same file, so that there are never two.
+# NVIDIA's own service writes to the same path, so the two services never create two conflicting specs.
 SPEC = "/var/run/cdi/nvidia.yaml"
-# From toolkit 1.19 a spec would be of version 0.7, which Podman reads only from 5.1.
+# Container toolkit 1.19 and later writes specs of version 0.7, which only Podman 5.1 and later can read.
 _SPEC_WITH_GIDS, _PODMAN_WITH_GIDS, _TOOLKIT_WITH_GIDS = map(Version.parse, ("0.7", "5.1", "1.19"))
 SERVICE = Unit(name="debuglab-cdi.service", role=ROLE, wanted=always, is_ours=True)
 NVIDIAS_SERVICE = Unit(name="nvidia-cdi-refresh.service", role=ROLE, wanted=lambda _: None)
 
 
 def _devices(host: Host) -> set[str]:
-    """A GPU in MIG mode is offered only as its instances."""
+    """Return the UUIDs that the CDI spec must list. A GPU in MIG mode is listed only through its instances."""
     return {
         uuid or ""
         for gpu in host.gpus
@@ -35,8 +38,11 @@ def _old_podman(desired: Desired, host: Host) -> Version | None:
     return podman if podman and podman < _PODMAN_WITH_GIDS else None
 
 
-def _nvidias_spec_serves(desired: Desired, host: Host) -> bool:
-    """The spec that is there now may be ours, and so says nothing of the one that NVIDIA's service will write."""
+def _nvidias_spec_is_readable(desired: Desired, host: Host) -> bool:
+    """Return True if the wanted container engines can read the spec that NVIDIA's service will write at boot.
+
+    The current spec can't show this, because debuglab may have written it.
+    """
     toolkit = installed_version(host)
     has_gids = (
         not (toolkit and toolkit < _TOOLKIT_WITH_GIDS) and not host.read(ContainerToolkit).refresh_omits_gids
@@ -65,13 +71,19 @@ def _fault_of(spec: Spec, desired: Desired, host: Host) -> str | None:
     return None if spec.is_public else "can't be read by ordinary users"
 
 
-def can_be_judged(host: Host) -> bool:
-    """Between a change of driver and its reboot it can't, and the boot renews it."""
+def can_be_checked(host: Host) -> bool:
+    """Return True if the CDI spec can be compared with the host's GPUs now.
+
+    That is not possible between a driver change and its reboot. The boot then generates a new spec.
+    """
     return bool(host.gpus_seen and _devices(host)) and "nvidia-ctk" in host.read(ContainerToolkit).programs
 
 
-def rivals(host: Host) -> list[str]:
-    """Files in the folder that counts that name one device, which an engine then takes from neither."""
+def conflicting_specs(host: Host) -> list[str]:
+    """Return the spec files in the highest-priority CDI folder that define the same device.
+
+    A container engine ignores a device that two files in one folder define.
+    """
     specs = host.read(ContainerToolkit).specs
     last = [spec for spec in specs if PurePosixPath(spec.file).parent == PurePosixPath(specs[-1].file).parent]
     return [a.file for a in last if any(a is not b and set(a.names) & set(b.names) for b in last)]
@@ -88,30 +100,40 @@ def fault(desired: Desired, host: Host) -> str | None:
     return f"{spec.file} {found}" if (found := _fault_of(spec, desired, host)) else None
 
 
-def is_ours_to_renew(host: Host) -> bool:
-    """Ours would conflict with another file in its folder, and wins over any in /etc/cdi."""
+def may_write_spec(host: Host) -> bool:
+    """Return True if /var/run/cdi has no NVIDIA spec other than the file that debuglab writes.
+
+    debuglab's spec would conflict with another spec in that folder. A spec in /etc/cdi has a lower priority.
+    """
     folder = PurePosixPath(SPEC).parent
     return all(
         s.file == SPEC for s in host.read(ContainerToolkit).specs if PurePosixPath(s.file).parent == folder
     )
 
 
-def is_due(desired: Desired, host: Host) -> bool:
-    return can_be_judged(host) and is_ours_to_renew(host) and bool(fault(desired, host) or rivals(host))
+def needs_new_spec(desired: Desired, host: Host) -> bool:
+    return (
+        can_be_checked(host)
+        and may_write_spec(host)
+        and bool(fault(desired, host) or conflicting_specs(host))
+    )
 
 
-def kept_by_others(desired: Desired, host: Host) -> str | None:
-    """What gives a right spec after a boot without us. Nothing of NVIDIA's waits for our MIG instances."""
+def other_spec_source(desired: Desired, host: Host) -> str | None:
+    """Return the service or file that provides a correct CDI spec after a boot without debuglab's service.
+
+    Return None if debuglab manages MIG, because NVIDIA's service does not wait until the MIG instances exist.
+    """
     spec = in_effect(host)
-    if not (spec and can_be_judged(host)) or is_due(desired, host) or asks_for_mig(desired):
+    if not (spec and can_be_checked(host)) or needs_new_spec(desired, host) or asks_for_mig(desired):
         return None
     if NVIDIAS_SERVICE.after_boot(host) and not NVIDIAS_SERVICE.overruled_by(True, host):
-        return NVIDIAS_SERVICE.name if _nvidias_spec_serves(desired, host) else None
+        return NVIDIAS_SERVICE.name if _nvidias_spec_is_readable(desired, host) else None
     return spec.file if spec.file.startswith("/etc/") else None
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
     if not desired.wants(ROLE):
         return SERVICE.own_files(None)
-    is_needless = SERVICE.path not in host.read(Files).contents and kept_by_others(desired, host)
-    return {} if is_needless or not is_ours_to_renew(host) else SERVICE.enabled_files(host)
+    is_needless = SERVICE.path not in host.read(Files).contents and other_spec_source(desired, host)
+    return {} if is_needless or not may_write_spec(host) else SERVICE.enabled_files(host)

@@ -1,4 +1,4 @@
-"""Whether a container gets the GPUs, now and after the next boot."""
+"""Check that containers can use the GPUs, now and after the next boot."""
 
 from ....module_utils.containers.engines import IMAGE
 from ...core.check import (
@@ -31,7 +31,7 @@ from .engines import ENGINES, ROLE
 
 
 def _has_toolkit(desired: Desired, host: Host) -> bool:
-    return toolkit.applies(desired, host) and not toolkit.lacking_programs(desired, host)
+    return toolkit.applies(desired, host) and not toolkit.missing_programs(desired, host)
 
 
 @check(
@@ -40,15 +40,18 @@ def _has_toolkit(desired: Desired, host: Host) -> bool:
     needs=ROLE,
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="The proof starts this image with Docker or Podman.",
-    remedy="Correct gpu_containers_proof_image, and name docker or podman in gpu_containers_runtimes.",
+    why="The proof (a test with the real debugger) starts the image in gpu_containers_proof_image "
+    "with Docker or Podman.",
+    remedy="Correct gpu_containers_proof_image, and add docker or podman to gpu_containers_runtimes.",
 )
 def proof_image(desired: Desired, host: Host) -> Findings:
     if image := desired["gpu_containers_proof_image"]:
         if not IMAGE.fullmatch(image):
-            yield blocked("an image's name", repr(image))
+            yield blocked("a valid image name", repr(image))
         elif not engines.proof_container(desired):
-            yield blocked("Docker or Podman", "neither is named")
+            yield blocked(
+                "Docker or Podman", "neither is named", found="gpu_containers_runtimes lists neither"
+            )
 
 
 @check(
@@ -57,14 +60,20 @@ def proof_image(desired: Desired, host: Host) -> Findings:
     needs=ROLE,
     systems=LINUX,
     stops=(ROLE,),
-    why="debuglab gives the GPUs to an engine that is there. It installs none, and guesses at no configuration.",
-    remedy="Install or correct that engine, or take it off gpu_containers_runtimes.",
+    why="debuglab configures only a container engine that is already installed and whose "
+    "configuration it can safely change. It never installs an engine.",
+    remedy="Install the container engine or correct its configuration, or remove the engine from "
+    "gpu_containers_runtimes.",
 )
 def usable_engines(desired: Desired, host: Host) -> Findings:
     if not is_machine(host):
-        yield blocked("a machine", host.system.environment, "Set containers up on the machine underneath.")
+        yield blocked(
+            "a physical or virtual machine",
+            host.system.environment,
+            "Run the gpu_containers role on the machine that this host runs on.",
+        )
     for name in engines.wanted_engines(desired) if is_machine(host) else ():
-        reason = engines.objection(name, host)
+        reason = engines.unsupported_reason(name, host)
         yield blocked(name, f"{name}: {reason}") if reason else ok(name, "installed")
 
 
@@ -72,12 +81,12 @@ def usable_engines(desired: Desired, host: Host) -> Findings:
     "containers.packages",
     role=ROLE,
     systems=LINUX,
-    why="NVIDIA's container toolkit brings the GPUs and the driver's libraries into a container.",
+    why="NVIDIA's container toolkit makes the GPUs and the driver's libraries available inside a container.",
 )
 def packages(desired: Desired, host: Host) -> Findings:
     if toolkit.applies(desired, host) and not is_reported(desired, host, "containers.version"):
-        lacking = toolkit.lacking_programs(desired, host)
-        yield drift_if([f"no {', '.join(lacking)}"] if lacking else [], "the container toolkit", "installed")
+        missing = toolkit.missing_programs(desired, host)
+        yield drift_if([f"no {', '.join(missing)}"] if missing else [], "the container toolkit", "installed")
 
 
 @check(
@@ -85,12 +94,13 @@ def packages(desired: Desired, host: Host) -> Findings:
     effects=(Effect.DISTURBS_JOBS,),
     role=ROLE,
     systems=LINUX,
-    why="The container toolkit's packages work only together, whole and at one version.",
+    why="The packages of NVIDIA's container toolkit work only if all of them are completely installed "
+    "and have the same version.",
 )
 def version(desired: Desired, host: Host) -> Findings:
     if toolkit.applies(desired, host) and (found := toolkit.installed_version(host)):
         expected, fault = (
-            f"all of {desired['gpu_containers_version'] or 'one version'}",
+            f"all packages at {desired['gpu_containers_version'] or 'one version'}",
             toolkit.fault(desired, host),
         )
         yield drift(expected, fault) if fault else ok(expected, str(found))
@@ -103,7 +113,8 @@ def version(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     states=PRESENT + ABSENT,
     stops=("containers.version", "containers.removed"),
-    why="The toolkit's packages run `systemctl daemon-reload`, which can take the GPUs from running containers.",
+    why="Installing or removing the container toolkit's packages runs `systemctl daemon-reload`. "
+    "Running containers can lose access to their GPUs because of that command.",
     remedy="Stop the container, or set debuglab_interrupt_jobs: true.",
 )
 def unused(desired: Desired, host: Host) -> Findings:
@@ -115,7 +126,8 @@ def unused(desired: Desired, host: Host) -> Findings:
     "containers.hold",
     role=ROLE,
     systems=LINUX,
-    why="An unattended upgrade of the container toolkit can take the GPUs from running containers.",
+    why="After an unattended upgrade of NVIDIA's container toolkit, running containers can lose "
+    "access to their GPUs.",
 )
 def hold(desired: Desired, host: Host) -> Findings:
     is_settled = not is_reported(desired, host, "containers.packages", "containers.version")
@@ -129,26 +141,30 @@ def _runtime_check(name: str) -> CheckFunction:
     def runtime(desired: Desired, host: Host) -> Findings:
         expected = f"the runtime nvidia in {name}"
         if name in engines.to_remove(desired, host):
-            yield drift(f"{name} as it was found", "it has the runtime that debuglab added")
+            yield drift(f"{name} as before debuglab changed it", "it has the runtime that debuglab added")
         if (
             name not in engines.wanted_engines(desired)
             or not is_machine(host)
-            or engines.objection(name, host)
+            or engines.unsupported_reason(name, host)
         ):
             return
         engine = host.read(ENGINES[name])
         if not engines.is_configured(name, host):
             yield drift(expected, "its configuration has none")
         elif engine.lacks_program and _has_toolkit(desired, host):
-            yield blocked(expected, "it names a program that is not there", "Correct or delete that entry.")
-        elif engine.loaded is False and not engine.may_restart:
-            why = "Its unit lacks KillMode=process, so a restart would end its containers."
             yield blocked(
-                expected, "it runs with its old configuration", f"Restart {name} when it suits.", why
+                expected,
+                "it names a program that is not there",
+                "Correct or delete the nvidia runtime in the engine's configuration.",
+            )
+        elif engine.loaded is False and not engine.may_restart:
+            why = "The engine's systemd unit lacks KillMode=process, so a restart would stop its containers."
+            yield blocked(
+                expected, "it runs with its old configuration", f"Restart {name} at a convenient time.", why
             )
         else:
             yield drift_if(
-                ["it runs with its old configuration"] * (engine.loaded is False), expected, "there"
+                ["it runs with its old configuration"] * (engine.loaded is False), expected, "configured"
             )
 
     return runtime
@@ -159,7 +175,8 @@ for _name in engines.WITH_RUNTIME:
         f"containers.{_name}",
         role=ROLE,
         systems=LINUX,
-        why="Without NVIDIA's runtime, a container that asks for it by name does not start.",
+        why="If the container engine has no runtime named nvidia, a container that requests this "
+        "runtime does not start.",
     )(_runtime_check(_name))
 
 
@@ -167,16 +184,23 @@ for _name in engines.WITH_RUNTIME:
     "containers.cdi",
     role=ROLE,
     systems=LINUX,
-    why="The CDI spec names the driver's files and each GPU. With a stale one, a container gets no GPU.",
+    why="The Container Device Interface (CDI) spec lists the driver's files and each GPU. If the spec "
+    "is out of date, a container gets no GPU.",
 )
 def spec(desired: Desired, host: Host) -> Findings:
-    if not (toolkit.applies(desired, host) and cdi.can_be_judged(host)):
+    if not (toolkit.applies(desired, host) and cdi.can_be_checked(host)):
         return
-    expected, rivals = "a CDI spec for this driver and these GPUs", cdi.rivals(host)
-    fault = f"{' and '.join(rivals)} name the same devices" if rivals else cdi.fault(desired, host)
-    if fault and not cdi.is_ours_to_renew(host):
+    expected, conflicting_specs = "a CDI spec for this driver and these GPUs", cdi.conflicting_specs(host)
+    fault = (
+        f"{' and '.join(conflicting_specs)} name the same devices"
+        if conflicting_specs
+        else cdi.fault(desired, host)
+    )
+    if fault and not cdi.may_write_spec(host):
         yield blocked(
-            expected, fault, f"Delete every NVIDIA spec in /var/run/cdi but {cdi.SPEC}, and what writes it."
+            expected,
+            fault,
+            f"Delete every NVIDIA spec in /var/run/cdi except {cdi.SPEC}, and disable what writes them.",
         )
     else:
         found = cdi.in_effect(host)
@@ -188,16 +212,17 @@ def spec(desired: Desired, host: Host) -> Findings:
     kind=Kind.BOOT,
     role=ROLE,
     systems=LINUX,
-    why="A boot empties /var/run/cdi and makes MIG instances anew, so a service has to write the spec again.",
+    why="A reboot empties /var/run/cdi and creates new MIG instances. So a service must write the "
+    "Container Device Interface (CDI) spec again at every boot.",
 )
 def spec_at_boot(desired: Desired, host: Host) -> Findings:
-    if not (_has_toolkit(desired, host) and cdi.is_ours_to_renew(host)):
+    if not (_has_toolkit(desired, host) and cdi.may_write_spec(host)):
         return
-    if cdi.is_due(desired, host) and is_reported(desired, host, "containers.cdi"):
+    if cdi.needs_new_spec(desired, host) and is_reported(desired, host, "containers.cdi"):
         return
-    expected, wanted = "a right CDI spec after a boot", cdi.boot_files(desired, host)
+    expected, wanted = "a correct CDI spec after a boot", cdi.boot_files(desired, host)
     if not wanted:
-        yield ok(expected, f"from {cdi.kept_by_others(desired, host)}")
+        yield ok(expected, f"from {cdi.other_spec_source(desired, host)}")
     elif file := cdi.SERVICE.overruled_by(True, host):
         yield blocked(expected, f"{file} overrides {cdi.SERVICE.name}", f"Remove {file}.")
     else:
@@ -210,12 +235,12 @@ def spec_at_boot(desired: Desired, host: Host) -> Findings:
     role=ROLE,
     systems=LINUX,
     states=ABSENT,
-    why="gpu_containers_state is absent, and something that the role added is still there.",
+    why="gpu_containers_state is absent, but something that the gpu_containers role added is still on the host.",
 )
 def removed(desired: Desired, host: Host) -> Findings:
     if find_platform(host) and is_machine(host):
         faults = files.faults(plan.wanted_files(desired, host), host)
-        faults += [f"the runtime in {name}" for name in engines.configured_by_us(host)]
+        faults += [f"the runtime in {name}" for name in engines.configured_by_debuglab(host)]
         yield leftovers(faults + ["its packages"] * (recorded_packages(host, ROLE) is not None))
 
 

@@ -1,4 +1,4 @@
-"""Docker, containerd and Podman: whether each can give a container the GPUs."""
+"""Find out whether Docker, containerd and Podman can give a container access to the GPUs."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,7 +12,7 @@ from ...platform.linux import records
 from ...platform.linux.unit import Unit
 
 ROLE = "gpu_containers"
-# Podman reads the CDI spec, and needs no runtime of NVIDIA's.
+# The engines that need NVIDIA's runtime. Podman does not, because it reads the CDI spec.
 WITH_RUNTIME = ("docker", "containerd")
 DOCKER_SERVICE = Unit(name="docker.service", role=ROLE, wanted=lambda _: None)
 _FIRST_PODMAN_WITH_CDI = Version.parse("4.1")
@@ -22,10 +22,11 @@ _FIRST_PODMAN_WITH_CDI = Version.parse("4.1")
 class Engine:
     PROBE: ClassVar[str]
     installed: bool
-    fault: str = ""  # why its configuration can't be changed
+    fault: str = ""  # why debuglab can't change the engine's configuration
     configured: bool = False
     lacks_program: bool = False
-    loaded: bool | None = None  # None where no running daemon says so
+    # whether the running daemon has loaded the nvidia runtime; None if no daemon answers
+    loaded: bool | None = None
     may_restart: bool = True
     version: str = ""
 
@@ -50,7 +51,7 @@ def wanted_engines(desired: Desired) -> list[str]:
 
 
 def proof_container(desired: Desired) -> dict[str, str] | None:
-    """The engine and the image in which the proof is to run."""
+    """Return the container engine and the image in which to test the debugger, or None if either is not set."""
     engine = next((name for name in wanted_engines(desired) if name in DEBUG_FLAGS), None)
     image = desired["gpu_containers_proof_image"]
     return {"engine": engine, "image": image} if engine and image else None
@@ -70,8 +71,8 @@ def is_configured(name: str, host: Host) -> bool:
     return engine.configured or "--add-runtime=nvidia" in _docker_flags(host)
 
 
-def objection(name: str, host: Host) -> str | None:
-    """Why this engine can't be given the GPUs."""
+def unsupported_reason(name: str, host: Host) -> str | None:
+    """Return the reason why debuglab can't set up GPU access in this container engine, or None."""
     engine = host.read(ENGINES[name])
     if not engine.installed:
         return "it is not installed"
@@ -80,13 +81,13 @@ def objection(name: str, host: Host) -> str | None:
         is_old = version and version < _FIRST_PODMAN_WITH_CDI
         return f"it is {version}, and reads CDI specs only from {_FIRST_PODMAN_WITH_CDI}" if is_old else None
     flags = _docker_flags(host) if name == "docker" else []
-    # dockerd does not start with one setting both in a flag and in its file.
+    # dockerd refuses to start if a setting is both on its command line and in daemon.json.
     if flags and not is_configured(name, host):
         return f"its unit has {flags[0].partition('=')[0]}, so daemon.json is not the place for the runtime"
     return engine.fault or None
 
 
-def configured_by_us(host: Host) -> list[str]:
+def configured_by_debuglab(host: Host) -> list[str]:
     record = records.read(host, CONTAINERS) or {}
     return [name for name in WITH_RUNTIME if name in record]
 
@@ -96,10 +97,10 @@ def to_add(desired: Desired, host: Host) -> list[str]:
         name
         for name in wanted_engines(desired)
         if name in WITH_RUNTIME
-        and not objection(name, host)
+        and not unsupported_reason(name, host)
         and (not is_configured(name, host) or host.read(ENGINES[name]).loaded is False)
     ]
 
 
 def to_remove(desired: Desired, host: Host) -> list[str]:
-    return [name for name in configured_by_us(host) if name not in wanted_engines(desired)]
+    return [name for name in configured_by_debuglab(host) if name not in wanted_engines(desired)]

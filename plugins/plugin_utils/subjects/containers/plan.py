@@ -1,4 +1,4 @@
-"""What the gpu_containers role does, and what a snapshot takes."""
+"""Plan what the gpu_containers role does, and describe a host's container setup for a snapshot."""
 
 from typing import TypedDict
 
@@ -36,19 +36,19 @@ def plan(desired: Desired, host: Host) -> Plan | None:
     if not is_machine(host):
         return None
     wanted, is_wanted = dict(wanted_files(desired, host)), desired.wants(ROLE)
-    due = dict(files.differing(wanted, host))
+    changed_files = dict(files.differing(wanted, host))
     if (
         not is_wanted
         and cdi.SERVICE.path in host.read(Files).contents
         and not cdi.NVIDIAS_SERVICE.after_boot(host)
     ):
-        due[cdi.SPEC] = None
+        changed_files[cdi.SPEC] = None
     return {
-        # Before the packages, so that no engine names a runtime that is gone.
+        # The role does this before it removes packages, so that no engine refers to a runtime that is uninstalled.
         "remove_from": engines.to_remove(desired, host),
         "packages": packages_are_due(desired, host, ROLE, toolkit.request),
-        "files": files.writing(due, host),
-        "renew_spec": is_wanted and cdi.is_due(desired, host),
+        "files": files.writing(changed_files, host),
+        "renew_spec": is_wanted and cdi.needs_new_spec(desired, host),
         "add_to": engines.to_add(desired, host),
     }
 
@@ -70,7 +70,7 @@ def describe(desired: Desired, host: Host, found: Variables) -> Variables:
     names = [
         name
         for name in ENGINES
-        if not engines.objection(name, host)
+        if not engines.unsupported_reason(name, host)
         and (engines.is_configured(name, host) if name in engines.WITH_RUNTIME else cdi.in_effect(host))
     ]
     described = {"gpu_containers_runtimes": names, "gpu_containers_version": str(version)}

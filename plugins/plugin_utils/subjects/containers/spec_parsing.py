@@ -1,4 +1,4 @@
-"""From a CDI spec's text to what the checks read. That is done once, when the survey arrives."""
+"""Reduce the text of a CDI spec to the facts that the checks need. This runs once, when the host's survey arrives."""
 
 import json
 import re
@@ -46,8 +46,8 @@ class _Spec(TypedDict):
 
 
 def _load(file: str, text: str) -> Any:
-    """ValueError says where the file is damaged."""
-    import yaml  # `debuglab explain` must start quickly
+    """Parse the JSON or YAML text of a CDI spec. Raise ValueError, with the place of the error, if it is invalid."""
+    import yaml  # imported here, so that `debuglab explain` starts quickly
 
     try:
         document = (
@@ -91,7 +91,7 @@ def _evidence(document: Mapping[str, Any], paths: Mapping[str, int | None]) -> d
         "names": [str(device["name"]) for device in document["devices"]],
         "driver": "".join(libraries[:1]),
         "missing": [path for path in named if path not in paths][:_MAX_NAMED],
-        # nvidia-uvm gets its major number anew at each boot.
+        # The major device number of nvidia-uvm can change at each boot.
         "renumbered": [
             path for path, major in majors.items() if major and paths.get(path) not in (None, major)
         ],

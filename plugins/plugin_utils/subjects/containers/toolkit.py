@@ -1,4 +1,4 @@
-"""The packages of NVIDIA's container toolkit."""
+"""Check and choose the packages of NVIDIA's container toolkit."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,15 +39,16 @@ class Spec:
     driver: str = ""
     missing: Sequence[str] = ()
     renumbered: Sequence[str] = ()
-    damage: str = ""  # why an engine can't use it at all
+    damage: str = ""  # why no container engine can use the spec
 
 
 @dataclass(frozen=True)
 class ContainerToolkit:
     PROBE: ClassVar[str] = "container_toolkit"
     programs: Sequence[str]
-    specs: Sequence[Spec]  # the last one wins
-    refresh_omits_gids: bool = False  # whether NVIDIA's service is set up to write a spec for old engines
+    specs: Sequence[Spec]  # in order of priority; the last spec has the highest
+    # whether NVIDIA's service is configured to write a spec that old engines can read
+    refresh_omits_gids: bool = False
 
 
 def applies(desired: Desired, host: Host) -> bool:
@@ -62,13 +63,13 @@ def installed_version(host: Host) -> Version | None:
     return max(filter(None, (Version.find(package.version) for package in installed(host))), default=None)
 
 
-def lacking_programs(desired: Desired, host: Host) -> list[str]:
+def missing_programs(desired: Desired, host: Host) -> list[str]:
     needed = {"nvidia-ctk", *(p for name in wanted_engines(desired) for p in _PROGRAMS_FOR.get(name, ()))}
     return sorted(needed - set(host.read(ContainerToolkit).programs))
 
 
 def fault(desired: Desired, host: Host) -> str | None:
-    """What is wrong with the packages that are there."""
+    """Describe what is wrong with the installed packages of the container toolkit, or return None."""
     packages, wanted = installed(host), desired.version("gpu_containers_version")
     versions = {Version.find(package.version) for package in packages}
     if len(versions) > 1 or (wanted and not all(found and found.matches(wanted) for found in versions)):
@@ -88,7 +89,7 @@ def _needs_lock_plugin(desired: Desired, host: Host) -> bool:
 def request(desired: Desired, host: Host) -> Request | None:
     if not applies(desired, host):
         return None
-    if lacking_programs(desired, host) or fault(desired, host):
+    if missing_programs(desired, host) or fault(desired, host):
         return Request([*NAMES, LOCK_PLUGIN], partial(_one_version, desired, host))
     if _needs_lock_plugin(desired, host):
         return Request([LOCK_PLUGIN], lambda offers: Transaction({LOCK_PLUGIN: ""}))
@@ -96,22 +97,35 @@ def request(desired: Desired, host: Host) -> Request | None:
 
 
 def _one_version(desired: Desired, host: Host, offers: Sequence[Offer]) -> Transaction:
-    """All four are named, since apt would take the newest of each. What is there stays, unless another is asked for."""
+    """Return a package transaction that installs all packages of the container toolkit at one version.
+
+    Each package is listed, because apt would otherwise choose the newest version of each. The installed version is
+    kept unless gpu_containers_version asks for another.
+    """
     offered = {(offer.name, offer.version) for offer in offers}
     builds = sorted(
         {v for __, v in offered if all((name, v) in offered for name in NAMES)}, key=natural_order
     )
     have, wanted = installed_version(host), desired.version("gpu_containers_version")
-    aim = have if have and (not wanted or have.matches(wanted)) else wanted
-    fitting = [b for b in builds if not aim or ((found := Version.find(b)) and found.matches(aim))]
-    if not fitting:
-        others = f"They have {', '.join(builds[-5:])}: set gpu_containers_version." if builds else ""
-        raise UserError(f"No repository has all of the container toolkit {aim or ''}".strip() + f". {others}")
+    target_version = have if have and (not wanted or have.matches(wanted)) else wanted
+    matching = [
+        b
+        for b in builds
+        if not target_version or ((found := Version.find(b)) and found.matches(target_version))
+    ]
+    if not matching:
+        others = (
+            f"Set gpu_containers_version to an available version: {', '.join(builds[-5:])}." if builds else ""
+        )
+        raise UserError(
+            f"No repository has all packages of the container toolkit {target_version or ''}".strip()
+            + f". {others}"
+        )
     recorded = recorded_packages(host, ROLE) or ()
     return Transaction(
-        dict.fromkeys(NAMES, fitting[-1]) | ({LOCK_PLUGIN: ""} if _needs_lock_plugin(desired, host) else {}),
-        reinstall=sorted(damaged_files(host, NAMES)) if aim == have else [],
+        dict.fromkeys(NAMES, matching[-1]) | ({LOCK_PLUGIN: ""} if _needs_lock_plugin(desired, host) else {}),
+        reinstall=sorted(damaged_files(host, NAMES)) if target_version == have else [],
         moves_held=True,
-        # A toolkit that was found on the host is not ours to take away, nor is what it came to need.
+        # If debuglab did not install the toolkit, do not record it or its dependencies, so that `absent` keeps them.
         record=not have or any(name in recorded for name in NAMES),
     )

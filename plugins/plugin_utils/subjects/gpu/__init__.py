@@ -1,3 +1,3 @@
-"""The GPUs themselves: whether there is one, and whether a debugger can stop it."""
+"""Checks and helpers for the GPUs themselves."""
 
 from .checks import debugging_wanted, for_each_gpu

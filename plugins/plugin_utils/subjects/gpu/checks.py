@@ -1,4 +1,4 @@
-"""Whether there is a GPU, and whether a debugger can stop it."""
+"""Check that the host has an NVIDIA GPU, and that a debugger can stop a kernel on it."""
 
 from collections.abc import Callable, Iterable
 
@@ -11,7 +11,10 @@ from ...core.smi import Gpu
 
 
 def for_each_gpu(gpus: Iterable[Gpu], judge_one: Callable[[Gpu], Finding | None]) -> Findings:
-    """Judge each GPU, and give those with the same result one finding. None skips a GPU."""
+    """Call `judge_one` for each GPU, and merge equal findings into one finding that lists the GPUs.
+
+    A GPU for which `judge_one` returns None is skipped.
+    """
     alike: dict[Finding, list[str]] = {}
     for gpu in gpus:
         if finding := judge_one(gpu):
@@ -32,9 +35,11 @@ def _expects_gpu(desired: Desired, host: Host) -> bool:
 @check(
     "gpu.present",
     kind=Kind.REFUSED,
-    why="This host has NVIDIA's driver, or the inventory asks for something that needs an NVIDIA GPU.",
-    remedy="If the host should have a GPU, look for it with lspci. If it should not, move debuglab_profile and the "
-    "GPU variables to the group of your GPU hosts, or choose the hosts with debuglab_hosts.",
+    why="The host should have an NVIDIA GPU, because it has NVIDIA's driver or the inventory asks for "
+    "something that needs a GPU.",
+    remedy="If the host should have a GPU, look for it with lspci. Otherwise, move debuglab_profile and "
+    "the GPU variables to the inventory group of your GPU hosts, or choose the hosts with "
+    "debuglab_hosts.",
 )
 def gpu_present(desired: Desired, host: Host) -> Findings:
     smi = host.read(SmiRun).smi
@@ -52,36 +57,38 @@ def debuggable(gpu: Gpu) -> Finding:
             expected,
             "its compute mode is Prohibited",
             "Set gpu_mode_compute_mode: default.",
-            "No CUDA context can be created in this mode.",
+            "No CUDA context can be created while the compute mode is Prohibited.",
         )
     if gpu.mig.current and not gpu.mig_devices:
         return blocked(
             expected,
             "MIG is on, with no instance",
             "Create an instance with `nvidia-smi mig`, or turn MIG off with `nvidia-smi -mig 0`.",
-            "In MIG mode CUDA sees instances, not the GPU.",
+            "In MIG mode, CUDA can use only MIG instances, not the whole GPU.",
         )
     if generation and not generation.has_preemption and gpu.display_active:
         return blocked(
             expected,
             f"a {generation.name} GPU that drives a display",
-            "Stop the desktop, or drive the display from another GPU. An old cuda-gdb that has "
-            "`set cuda software_preemption on` can use that from compute capability 3.5.",
-            "Before Pascal a GPU can't draw the desktop while a kernel is stopped.",
+            "Stop the desktop, or connect the display to another GPU. With compute capability 3.5 or "
+            "higher, you can instead use `set cuda software_preemption on` in an old cuda-gdb that has "
+            "this setting.",
+            "A GPU older than Pascal can't draw the desktop while a debugger has stopped a kernel.",
         )
     if gpu.virtual:
         return unknown(
             expected,
             "a vGPU",
-            "Run the proof. If it fails, have debugging enabled for this vGPU on the hypervisor.",
-            "The hypervisor decides whether a vGPU may be debugged, and the guest can't see that.",
+            "Test the debugger with the playbook debuglab.cuda.prove. If the test fails, enable debugging "
+            "for this vGPU on the hypervisor.",
+            "The hypervisor decides whether a vGPU may be debugged, and the guest can't read that setting.",
         )
     if generation is None:
         return unknown(
             expected,
             f"{gpu.name} is not in the table of generations",
             playbook("debuglab.cuda.prove"),
-            "Its generation decides which toolkits serve it.",
+            "The GPU's generation decides which CUDA toolkits support it.",
         )
     where = ", one MIG instance at a time" if gpu.mig.current else ""
     return ok(expected, f"{generation.name}, with {generation.toolkits}{where}")
@@ -89,15 +96,16 @@ def debuggable(gpu: Gpu) -> Finding:
 
 @check(
     "gpu.debuggable",
-    why="A GPU's generation, modes and display decide whether a kernel on it can be stopped.",
-    remedy="Run `debuglab doctor` on the output of `nvidia-smi -q -x` for each GPU's reason.",
+    why="A GPU's generation, its modes, and whether it drives a display decide whether a debugger can "
+    "stop a kernel on it.",
+    remedy="To see the reason for each GPU, run `debuglab doctor` on the output of `nvidia-smi -q -x`.",
 )
 def gpu_debuggable(desired: Desired, host: Host) -> Findings:
     if not debugging_wanted(desired):
         return
     mode_is_managed = desired.wants("gpu_mode") and desired["gpu_mode_compute_mode"]
     gpus = [gpu for gpu in host.gpus if not (mode_is_managed and gpu.compute_mode == "prohibited")]
-    # An old card that only drives the display is no fault beside one that can be debugged.
+    # If the host has a GPU that can be debugged, do not report an old GPU that only drives the display.
     if any(debuggable(gpu).status is Status.OK for gpu in gpus):
         gpus = [gpu for gpu in gpus if not gpu.display_active or debuggable(gpu).status is Status.OK]
     yield from for_each_gpu(gpus, debuggable)

@@ -1,4 +1,4 @@
-"""Each GPU's driver model, ECC, persistence, compute mode, MIG instances and power limit."""
+"""Manage each GPU's driver model, ECC, persistence mode, compute mode, MIG instances and power limit."""
 
 from ...core.desired import Desired
 from ...core.effects import Effect
@@ -29,7 +29,8 @@ SUBJECT = Subject(
     probes=("files", "kernels", "units"),
     survey={"linux": _survey},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
-    # Our service writes the record at boot. The modes themselves are put back from the survey before the change.
+    # Back up the record file, because debuglab's service writes to it at boot. A rollback restores the modes
+    # themselves from the survey that was taken before the change.
     undo=lambda desired, host: Undo(files=(boot.RECORD,)),
     snapshot={"linux": modes.describe, "windows": modes.describe},
 )

@@ -1,4 +1,4 @@
-"""Linux forgets every mode but ECC at every boot, so a service of ours sets them again."""
+"""Install a systemd service that sets the GPU modes again, because Linux resets all modes except ECC at boot."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -21,14 +21,14 @@ from .modes import Value, asked_of, changes, rules, state_of
 RECORD = GPU_MODE.path
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
-# The unit runs before DCGM, which keeps the GPUs open. No GPU can be reset while it is open.
+# The unit runs before DCGM, because DCGM keeps the GPUs open and an open GPU can't be reset.
 SERVICE = Unit(
     name="debuglab-gpu-modes.service",
     role="gpu_mode",
     wanted=always,
     is_ours=True,
 )
-# Only read: on a host that someone else built, it may already keep persistence on.
+# The gpu_mode role only reads this unit's state. The unit may already keep persistence mode on.
 PERSISTENCED = Unit(name="nvidia-persistenced.service", role="gpu_mode", wanted=lambda _: None)
 # NVIDIA's own service for MIG layouts.
 MIG_MANAGER = Unit(name="nvidia-mig-manager.service", role="gpu_mode", wanted=lambda _: None)
@@ -48,21 +48,24 @@ def _program() -> str:
 
 
 def _daemon_keeps_persistence(host: Host) -> bool:
-    """Ubuntu's unit is static, started by udev, and passes --no-persistence-mode unless it is overridden."""
+    """Return True if nvidia-persistenced will turn persistence mode on at boot.
+
+    Ubuntu's unit is static and is started by udev. It passes --no-persistence-mode unless it is overridden.
+    """
     state = PERSISTENCED.state(host)
     if not (state and state.active and state.enabled in ("enabled", "static")):
         return False
-    # A variable could hold that option.
+    # "$" means that the command uses a variable, which could contain --no-persistence-mode.
     return state.has_command and {"--no-pers", "$"}.isdisjoint(state.options)
 
 
 def _without_service(host: Host, gpu: Gpu) -> dict[str, Value | None]:
-    """The modes after a boot at which nothing of ours runs."""
+    """Return the modes that the GPU would have after a boot without debuglab's service."""
     return {
         "ecc": gpu.ecc.pending,
         "persistence": _daemon_keeps_persistence(host),
         "compute_mode": "default",
-        "mig": gpu.mig.pending,  # at best: its instances never last
+        "mig": gpu.mig.pending,  # at most the MIG mode survives a boot; the instances never do
         "power_limit": gpu.power.default,
     }
 
@@ -71,21 +74,21 @@ def _gives_the_asked_modes(desired: Desired, host: Host, stored_rules: Sequence[
     def on(gpu: Gpu) -> bool:
         asked, stored = asked_of(desired, host, gpu), wanted_modes(gpu.identity, stored_rules)
         after_boot = _without_service(host, gpu) | stored
-        there = {
+        supported = {
             mode: value for mode, value in asked.items() if state_of(host, gpu, mode).pending is not None
         }
-        return stored.keys() <= asked.keys() and there.items() <= after_boot.items()
+        return stored.keys() <= asked.keys() and supported.items() <= after_boot.items()
 
     return bool(host.gpus_seen) and all(map(on, host.gpus_seen))
 
 
-def _stored_rules_serve(desired: Desired, host: Host) -> bool:
+def _stored_rules_give_wanted_modes(desired: Desired, host: Host) -> bool:
     stored = host.read(Files).record(_RULES, _StoredRules)
     return stored is not None and _gives_the_asked_modes(desired, host, stored["rules"])
 
 
 def _worked_in_this_boot(desired: Desired, host: Host) -> bool:
-    """Return True if the host booted with the program and the unit that it has now, and they set the modes."""
+    """Return True if debuglab's boot service, with its current program and unit, set the modes in this boot."""
     written, paths = host.read(Files).written, (_PROGRAM, SERVICE.path)
     return (
         all(path in written and not host.read(Kernels).since_boot(written[path]) for path in paths)
@@ -96,7 +99,10 @@ def _worked_in_this_boot(desired: Desired, host: Host) -> bool:
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
-    """A file that is there and does its work is left as it is."""
+    """Return the files of the service that sets the GPU modes at boot.
+
+    An existing file that already gives the wanted modes is left out, so that it is not rewritten.
+    """
     found = host.read(Files)
     wanted = {
         _PROGRAM: _program(),
@@ -107,7 +113,7 @@ def boot_files(desired: Desired, host: Host) -> files.Wanted:
         return dict.fromkeys(wanted)
     if found.contents.keys().isdisjoint(wanted) and _gives_the_asked_modes(desired, host, []):
         return {}
-    if _stored_rules_serve(desired, host):
+    if _stored_rules_give_wanted_modes(desired, host):
         del wanted[_RULES]
         if _worked_in_this_boot(desired, host):
             return {path: text for path, text in wanted.items() if path not in (_PROGRAM, SERVICE.path)}

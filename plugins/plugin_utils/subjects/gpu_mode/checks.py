@@ -1,4 +1,4 @@
-"""Each GPU's modes."""
+"""Check that each GPU has the modes that the inventory asks for."""
 
 import re
 
@@ -31,8 +31,8 @@ from ...platform.linux.systems import is_machine
 from ...platform.windows.checks import awaits_reboot
 from ..gpu import for_each_gpu
 from . import boot, linux_plan, mig
-from .modes import MODES, asked_of, changes, is_asked, misspelt_layouts, objection, shown, targets
-from .windows_plan import given_up
+from .modes import MODES, asked_of, changes, invalid_layouts, is_asked, shown, targets, unsupported_reason
+from .windows_plan import modes_to_restore
 
 _EFFECTS = {
     "ecc": (Effect.NEEDS_REBOOT,),
@@ -40,12 +40,16 @@ _EFFECTS = {
     "mig": (Effect.CHANGES_MIG,),
 }
 _WHY = {
-    "persistence": "Without it the driver is set up anew for each program, which takes seconds and resets the modes.",
-    "ecc": "ECC changes a GPU's free memory and speed, so hosts that differ in it give different results.",
-    "compute_mode": "It decides whether a second process, such as one under a debugger, may use the GPU.",
-    "mig": "A job gets one MIG instance, and a scheduler hands out those that it was told of. A boot destroys them.",
-    "power_limit": "The power limit decides a GPU's speed under load, and what the rack draws.",
-    "driver_model": "WDDM has displays, graphics and TDR. TCC and MCDM have none, and work over Remote Desktop.",
+    "persistence": "Without persistence mode, the driver initializes the GPU again for each program. "
+    "That takes seconds and resets the GPU's modes.",
+    "ecc": "ECC changes a GPU's free memory and speed, so hosts with different ECC settings give different results.",
+    "compute_mode": "The compute mode decides whether a second process, such as a program under a debugger, "
+    "may use the GPU.",
+    "mig": "A job runs on one MIG instance, and a scheduler assigns only the instances that it is configured for. "
+    "A reboot destroys all MIG instances.",
+    "power_limit": "The power limit decides a GPU's speed under load, and how much power the rack uses.",
+    "driver_model": "On Windows, the driver model WDDM supports displays and graphics, and has the GPU timeout (TDR). "
+    "TCC and MCDM have none of these, and they work over Remote Desktop.",
 }
 
 
@@ -64,7 +68,9 @@ def _mode_check(mode: str) -> CheckFunction:
             return (ok if state.current == target.value else pending)(expected, found)
         if is_machine(host):
             return drift(expected, found)
-        return blocked(expected, found, f"Set it on the machine that runs this {host.system.environment}.")
+        return blocked(
+            expected, found, f"Set the mode on the machine that runs this {host.system.environment}."
+        )
 
     def mode_is_set(desired: Desired, host: Host) -> Findings:
         if is_asked(desired, host.family, mode) and (mode != "persistence" or is_machine(host)):
@@ -84,14 +90,15 @@ for _mode, _why in _WHY.items():
     "gpu.modes_possible",
     needs="gpu_mode",
     stops=(EVERYTHING,),
-    why="Not every GPU has every mode. On Windows, TCC and MCDM have no display output, OpenGL or Direct3D.",
-    remedy="Give that mode only to the GPUs that can have it, with gpu_mode_gpus.",
+    why="Not every GPU supports every mode. On Windows, the driver models TCC and MCDM have no "
+    "display output, OpenGL or Direct3D.",
+    remedy="Use gpu_mode_gpus to set the mode only on the GPUs that support it.",
 )
 def modes_possible(desired: Desired, host: Host) -> Findings:
-    for fault in misspelt_layouts(desired):
-        yield blocked("a MIG layout", fault, "Correct gpu_mode_mig, or mig in gpu_mode_gpus.")
+    for fault in invalid_layouts(desired):
+        yield blocked("a valid MIG layout", fault, "Correct gpu_mode_mig, or mig in gpu_mode_gpus.")
     for gpu in host.gpus_seen:
-        if (asked := asked_of(desired, host, gpu)) and (reason := objection(desired, host, gpu)):
+        if (asked := asked_of(desired, host, gpu)) and (reason := unsupported_reason(desired, host, gpu)):
             expected = ", ".join(f"{mode} {shown(value)}" for mode, value in asked.items())
             yield blocked(expected, f"{gpu.label}: {reason}")
 
@@ -102,19 +109,24 @@ def modes_possible(desired: Desired, host: Host) -> Findings:
     needs="gpu_mode",
     systems=LINUX,
     stops=("gpu_mode",),
-    why="debuglab leaves alone a MIG layout that another service sets, or that it could not put back.",
-    remedy="Stop asking for a MIG layout on this host, or take the other one away.",
+    why="debuglab does not change a MIG layout that another service manages, or that debuglab could "
+    "not restore afterwards.",
+    remedy="Remove the MIG layout from this host's inventory variables, or remove the service or the "
+    "instances that the finding names.",
 )
 def mig_owner(desired: Desired, host: Host) -> Findings:
     if not is_asked(desired, "linux", "mig"):
         return
-    expected = "nothing else that lays out MIG"
+    expected = "no other tool that manages MIG"
     if boot.MIG_MANAGER.after_boot(host):
-        remedy = f"Run `systemctl disable {boot.MIG_MANAGER.name}`, or stop asking for a MIG layout."
+        remedy = (
+            f"Run `systemctl disable {boot.MIG_MANAGER.name}`, or remove the MIG layout from the inventory."
+        )
         yield blocked(expected, f"{boot.MIG_MANAGER.name} is enabled", remedy)
     if mig.manager_runs(host):
         remedy = (
-            "Set the layout with the node's label nvidia.com/mig.config, and stop asking debuglab for one."
+            "Set the layout with the node's label nvidia.com/mig.config, and remove the MIG layout from "
+            "the inventory."
         )
         yield blocked(expected, "the GPU Operator's MIG manager runs here", remedy)
     for change in changes(desired, host):
@@ -122,7 +134,11 @@ def mig_owner(desired: Desired, host: Host) -> Findings:
             found = (
                 f"{change.gpu.label} has compute instances that share a GPU instance: {change.state.current}"
             )
-            yield blocked(expected, found, f"Destroy them with `nvidia-smi mig -i {change.gpu.index} -dci`.")
+            yield blocked(
+                expected,
+                found,
+                f"Destroy the compute instances with `nvidia-smi mig -i {change.gpu.index} -dci`.",
+            )
 
 
 @guard(
@@ -132,7 +148,8 @@ def mig_owner(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     states=PRESENT + ABSENT,
     stops=("gpu.mig", "gpu.restored"),
-    why="A container keeps the devices that it started with, so a new MIG layout leaves it without a GPU.",
+    why="A container keeps the devices that it started with, so a running container loses its GPU "
+    "when the MIG layout changes.",
     remedy="Stop the container, or set debuglab_interrupt_jobs: true.",
 )
 def mig_unused(desired: Desired, host: Host) -> Findings:
@@ -147,7 +164,7 @@ def mig_unused(desired: Desired, host: Host) -> Findings:
     kind=Kind.INVENTORY,
     needs="gpu_mode",
     stops=("gpu_mode",),
-    why="An index, a UUID or a bus id in gpu_mode_gpus names one particular GPU.",
+    why="Each index, UUID or PCI bus id in gpu_mode_gpus must match a GPU of the host.",
     remedy="Correct gpu_mode_gpus. Put a bus id in quotes, or YAML may read it as a number.",
 )
 def gpus_chosen(desired: Desired, host: Host) -> Findings:
@@ -166,12 +183,16 @@ def gpus_chosen(desired: Desired, host: Host) -> Findings:
     kind=Kind.BOOT,
     role="gpu_mode",
     systems=LINUX,
-    why="The driver forgets every mode but ECC at every boot, so a service has to set them again.",
+    why="The driver resets every GPU mode except ECC at boot, so a service must set the modes again.",
 )
 def modes_at_boot(desired: Desired, host: Host) -> Findings:
     if is_machine(host):
         wanted = boot.boot_files(desired, host)
-        how = f"{boot.SERVICE.name} sets them" if wanted else "the host keeps them without a service of ours"
+        how = (
+            f"{boot.SERVICE.name} sets the modes"
+            if wanted
+            else "the host keeps the modes without debuglab's service"
+        )
         expected = "the same modes after the next boot"
         if wanted and (file := boot.SERVICE.overruled_by(True, host)):
             yield blocked(expected, f"{file} keeps our service from setting them", f"Delete {file}.")
@@ -184,10 +205,11 @@ def modes_at_boot(desired: Desired, host: Host) -> Findings:
     role="gpu_mode",
     systems=LINUX,
     states=ABSENT,
-    why="gpu_mode_state is absent, and the modes are not yet as they were found.",
+    why="gpu_mode_state is absent, but the GPU modes are not yet restored to the values from before "
+    "debuglab changed them.",
 )
 def restored_on_linux(desired: Desired, host: Host) -> Findings:
-    expected, smi = "the modes as they were found", host.read(SmiRun).smi
+    expected, smi = "the modes as before debuglab changed them", host.read(SmiRun).smi
     if boot.RECORD in host.read(Files).contents or files.differing(boot.boot_files(desired, host), host):
         yield drift(expected, "the modes and the service that debuglab set are still in place")
     elif smi and any(gpu.ecc.current != gpu.ecc.pending for gpu in smi.gpus):
@@ -195,7 +217,7 @@ def restored_on_linux(desired: Desired, host: Host) -> Findings:
     elif smi and any(gpu.mig.current != gpu.mig.pending for gpu in smi.gpus):
         yield pending(expected, "MIG mode changes at the next reboot")
     else:
-        yield ok(expected, "nothing of ours")
+        yield ok(expected, "nothing from debuglab is left")
 
 
 @check(
@@ -203,14 +225,17 @@ def restored_on_linux(desired: Desired, host: Host) -> Findings:
     role="gpu_mode",
     systems=WINDOWS,
     states=PRESENT + ABSENT,
-    why="A mode that is no longer asked for goes back to what debuglab found.",
+    why="When the inventory no longer sets a GPU mode, debuglab restores the value that the mode had "
+    "before debuglab changed it.",
 )
 def restored_on_windows(desired: Desired, host: Host) -> Findings:
-    expected = "the modes that were found"
-    if rows := given_up(desired, host):
+    expected = "the modes as before debuglab changed them"
+    if rows := modes_to_restore(desired, host):
         yield drift(expected, [f"{row['mode']} of {row['uuid']} was {shown(row['value'])}" for row in rows])
     elif awaits_reboot(host, "gpu.restored"):
-        yield pending(expected, "put back, from the next boot")
+        yield pending(
+            expected, "put back, from the next boot", found="restored, in effect from the next boot"
+        )
 
 
 unit_order.declare_check("gpu.boot_order", boot.SERVICE, boot.boot_files)

@@ -1,4 +1,4 @@
-"""What the gpu_mode role does on Linux."""
+"""Plan what the gpu_mode role does on Linux."""
 
 from typing import Any, TypedDict
 
@@ -22,7 +22,10 @@ class Plan(TypedDict):
 
 
 def _lists_only_monitors(desired: Desired, host: Host) -> bool:
-    """The nvidia_gpu module takes every process that nvidia-smi lists for a job."""
+    """Return True if nvidia-smi lists processes, but none of them counts as a GPU job.
+
+    The nvidia_gpu module treats every listed process as a job, so it must then be called with `force`.
+    """
     return any(gpu.jobs for gpu in host.gpus_seen) and not gpu_jobs(desired, host)
 
 

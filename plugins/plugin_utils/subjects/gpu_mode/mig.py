@@ -1,4 +1,4 @@
-"""A GPU's MIG instances, and the profiles that it offers."""
+"""Read a GPU's MIG instances and the MIG profiles that the GPU supports."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -22,11 +22,11 @@ class Offers:
     PROBE: ClassVar[str] = "mig_offers"
     profiles: str
     placements: str
-    manager_runs: bool = False  # the GPU Operator's MIG manager
+    manager_runs: bool = False  # whether the MIG manager of NVIDIA's GPU Operator runs on the host
 
 
 def mig_devices(host: Host, gpu: Gpu) -> dict[str, str]:
-    """The profile of each, by its UUID."""
+    """Return the profile name of each MIG instance of the GPU, by the instance's UUID."""
     if not gpu.mig_devices:
         return {}
     if devices := gpu_modes.mig_devices(host.read(Instances).listing).get(gpu.uuid or ""):
@@ -47,11 +47,14 @@ def manager_runs(host: Host) -> bool:
 
 
 def offered(host: Host, gpu: Gpu) -> dict[str, Profile]:
-    """Empty for a card that neither names its profiles nor is in the table."""
-    said = host.read(Offers) if Offers.PROBE in host.survey else Offers("", "")
+    """Return the MIG profiles that the GPU supports, from nvidia-smi or else from mig_profiles.toml.
+
+    The result is empty if neither source knows the GPU.
+    """
+    reported = host.read(Offers) if Offers.PROBE in host.survey else Offers("", "")
     known = (
         row["profiles"] for row in load_table("mig_profiles")["cards"] if gpu.identity.matches(row["name"])
     )
-    return gpu_modes.offered_profiles(gpu.index, said.profiles, said.placements) or {
+    return gpu_modes.offered_profiles(gpu.index, reported.profiles, reported.placements) or {
         name: Profile(*numbers) for name, numbers in next(known, {}).items()
     }

@@ -1,4 +1,4 @@
-"""The modes that each GPU is to have, on either system, and the changes that lead there."""
+"""Work out the modes that each GPU should have, and the changes that are needed, on Linux and Windows."""
 
 from collections import Counter
 from contextlib import suppress
@@ -41,7 +41,7 @@ class Change:
 
     @property
     def waits_for_model(self) -> bool:
-        """Under WDDM the compute mode can only be `default`."""
+        """Return True if this compute mode can't be set yet, because the GPU still uses the WDDM driver model."""
         return (
             self.mode == "compute_mode"
             and self.value != "default"
@@ -59,22 +59,22 @@ def shown(value: Value | None) -> str:
 
 
 def state_of(host: Host, gpu: Gpu, mode: str) -> Mode[Any]:
-    """Now, and once what waits for a reboot has taken effect."""
+    """Return the current value of a GPU mode, and the value that it has after any pending reboot."""
     if mode == "mig":
         return mig.layout(host, gpu)
     state = gpu.power.limit if mode == "power_limit" else getattr(gpu, mode)
     return state if isinstance(state, Mode) else Mode(state, state)
 
 
-def _tidy(key: str, value: Any) -> Any:
+def _normalized(key: str, value: Any) -> Any:
     if key == "mig":
         with suppress(GpuError):
             return asked_layout(value)
-        return None  # gpu.modes_possible says what is wrong with it
+        return None  # the check gpu.modes_possible reports the invalid layout
     return round(value, 2) if key == "power_limit" else value
 
 
-def misspelt_layouts(desired: Desired) -> list[str]:
+def invalid_layouts(desired: Desired) -> list[str]:
     faults = []
     for value in (desired["gpu_mode_mig"], *(rule.get("mig") for rule in desired["gpu_mode_gpus"])):
         try:
@@ -94,7 +94,7 @@ def rules(desired: Desired, family: str) -> list[dict[str, Any]]:
     for_all = {"gpus": ["all"]} | {mode: desired[f"gpu_mode_{mode}"] for mode in MODES[family]}
     listed = [for_all, *desired["gpu_mode_gpus"]]
     return [
-        {key: _tidy(key, rule[key]) for key in ("gpus", *MODES[family]) if rule.get(key) is not None}
+        {key: _normalized(key, rule[key]) for key in ("gpus", *MODES[family]) if rule.get(key) is not None}
         for rule in listed
     ]
 
@@ -106,15 +106,15 @@ def asked_of(desired: Desired, host: Host, gpu: Gpu) -> dict[str, Value]:
     return {mode: str(value).upper() if mode == "driver_model" else value for mode, value in asked.items()}
 
 
-def _shows_picture(gpu: Gpu) -> bool:
+def _has_display(gpu: Gpu) -> bool:
     return gpu.driver_model.current == "WDDM" and bool(gpu.display_active or gpu.display_attached)
 
 
-def _model_objection(host: Host, gpu: Gpu, model: Value) -> str | None:
+def _model_unsupported_reason(host: Host, gpu: Gpu, model: Value) -> str | None:
     if model == "TCC" and "geforce" in f"{gpu.brand} {gpu.name}".lower() and "titan" not in gpu.name.lower():
         return "a GeForce has no TCC"
-    others = [*host.read(Displays).others, *(g.name for g in host.gpus if g is not gpu and _shows_picture(g))]
-    if _shows_picture(gpu) and not others:
+    others = [*host.read(Displays).others, *(g.name for g in host.gpus if g is not gpu and _has_display(g))]
+    if _has_display(gpu) and not others:
         return f"it drives the only display, and {model} has no display output"
     if gpu.display_active:
         return f"it drives a display, and {model} has no display output: move that screen to {others[0]}"
@@ -125,11 +125,11 @@ def _model_objection(host: Host, gpu: Gpu, model: Value) -> str | None:
     return None
 
 
-def _mig_objection(host: Host, gpu: Gpu, layout: Value) -> str | None:
+def _mig_unsupported_reason(host: Host, gpu: Gpu, layout: Value) -> str | None:
     if gpu.mig.current is None or gpu.virtual:
         return "a vGPU is divided on its hypervisor" if gpu.virtual else "it has no MIG"
-    if len(greedy := [name for name in profiles_in(layout) if name.endswith("+me.all")]) > 1:
-        return f"{' and '.join(greedy)} each take all of its media engines"
+    if len(all_media_profiles := [name for name in profiles_in(layout) if name.endswith("+me.all")]) > 1:
+        return f"{' and '.join(all_media_profiles)} each take all of its media engines"
     try:
         if offered := mig.offered(host, gpu):
             arrange(layout, offered)
@@ -138,7 +138,7 @@ def _mig_objection(host: Host, gpu: Gpu, layout: Value) -> str | None:
     return None
 
 
-def _power_objection(gpu: Gpu, asked: dict[str, Value]) -> str | None:
+def _power_unsupported_reason(gpu: Gpu, asked: dict[str, Value]) -> str | None:
     power = gpu.power
     if power.limit is None or power.lowest is None or power.highest is None:
         return "it has no power limit that can be set"
@@ -149,8 +149,8 @@ def _power_objection(gpu: Gpu, asked: dict[str, Value]) -> str | None:
     return None
 
 
-def objection(desired: Desired, host: Host, gpu: Gpu) -> str | None:
-    """Why a GPU can't be given the modes that are asked of it."""
+def unsupported_reason(desired: Desired, host: Host, gpu: Gpu) -> str | None:
+    """Return the reason why the GPU can't have the modes that the inventory asks for, or None."""
     asked = asked_of(desired, host, gpu)
     model = asked.get("driver_model", gpu.driver_model.pending)
     if asked.get("ecc") and gpu.ecc.pending is None:
@@ -159,29 +159,29 @@ def objection(desired: Desired, host: Host, gpu: Gpu) -> str | None:
         return "it has no driver model that can be set"
     if asked.get("compute_mode", "default") != "default" and model == "WDDM":
         return "under WDDM the compute mode can only be default"
-    if asked.get("mig") and (reason := _mig_objection(host, gpu, asked["mig"])):
+    if asked.get("mig") and (reason := _mig_unsupported_reason(host, gpu, asked["mig"])):
         return reason
-    if "power_limit" in asked and (reason := _power_objection(gpu, asked)):
+    if "power_limit" in asked and (reason := _power_unsupported_reason(gpu, asked)):
         return reason
     if model not in ("WDDM", None, gpu.driver_model.current):
-        return _model_objection(host, gpu, str(model))
+        return _model_unsupported_reason(host, gpu, str(model))
     return None
 
 
 def targets(desired: Desired, host: Host, gpu: Gpu) -> list[Change]:
-    """Each mode that is asked for and that the GPU has, whether or not it is set already."""
-    asked = {} if objection(desired, host, gpu) else asked_of(desired, host, gpu)
+    """Return a Change for each requested mode that the GPU supports, even if the mode is already set."""
+    asked = {} if unsupported_reason(desired, host, gpu) else asked_of(desired, host, gpu)
     every = (Change(gpu, mode, value, state_of(host, gpu, mode)) for mode, value in asked.items())
     return [change for change in every if change.state.pending is not None]
 
 
 def changes(desired: Desired, host: Host) -> list[Change]:
-    """There are none before the driver's first start."""
+    """Return the mode changes that the host's GPUs need. The list is empty while the driver is not running."""
     return [change for gpu in host.gpus_seen for change in targets(desired, host, gpu) if change.is_due]
 
 
 def returns(host: Host, rows: list[dict[str, Any]]) -> list[Change]:
-    """What puts back the modes on record, each a row of `uuid`, `mode` and `value`."""
+    """Return the changes that restore the recorded GPU modes. Each row has the keys `uuid`, `mode` and `value`."""
     return [
         change
         for row in rows
@@ -192,8 +192,8 @@ def returns(host: Host, rows: list[dict[str, Any]]) -> list[Change]:
     ]
 
 
-def _described(host: Host, gpu: Gpu, mode: str) -> Value | None:
-    """None where there is nothing to ask for."""
+def _snapshot_value(host: Host, gpu: Gpu, mode: str) -> Value | None:
+    """Return the value of a GPU mode for a snapshot, or None if the snapshot should not set this mode."""
     value = None
     with suppress(Unobserved):
         value = state_of(host, gpu, mode).pending
@@ -204,7 +204,7 @@ def _described(host: Host, gpu: Gpu, mode: str) -> Value | None:
     return value.lower() if isinstance(value, str) else value
 
 
-def _as_typed(mode: str, value: Value | None) -> Any:
+def _as_inventory_value(mode: str, value: Value | None) -> Any:
     return profiles_in(value) if mode == "mig" else value
 
 
@@ -214,12 +214,12 @@ def describe(desired: Desired, host: Host, found: Variables) -> Variables:
     variables: Variables = {"gpu_mode_managed": host.system.privileged and is_machine(host)}
     exceptions: dict[int, Variables] = {}
     for mode in MODES[host.family]:
-        values = [_described(host, gpu, mode) for gpu in host.gpus]
-        # A mode that some GPU lacks can't be asked of them all.
+        values = [_snapshot_value(host, gpu, mode) for gpu in host.gpus]
+        # If any GPU has no value for this mode, set the mode for single GPUs only, not for all GPUs.
         usual = None if None in values else Counter(values).most_common(1)[0][0]
         if usual is not None:
-            variables[f"gpu_mode_{mode}"] = _as_typed(mode, usual)
+            variables[f"gpu_mode_{mode}"] = _as_inventory_value(mode, usual)
         for index, value in enumerate(values):
             if value not in (usual, None):
-                exceptions.setdefault(index, {"gpus": [str(index)]})[mode] = _as_typed(mode, value)
+                exceptions.setdefault(index, {"gpus": [str(index)]})[mode] = _as_inventory_value(mode, value)
     return variables | {"gpu_mode_gpus": list(exceptions.values())}

@@ -1,4 +1,4 @@
-"""What the gpu_mode role does on Windows, where every mode outlasts a reboot."""
+"""Plan what the gpu_mode role does on Windows, where every GPU mode survives a reboot."""
 
 from typing import Any, TypedDict
 
@@ -16,17 +16,17 @@ _ARGUMENTS: dict[str, tuple[str, dict[Value, str]]] = {
 
 class Command(TypedDict):
     nvidia_smi: str | None
-    gpu: str  # its UUID, because an index can change at a reboot
+    gpu: str  # the GPU's UUID, because an index can change at a reboot
     option: str
     value: str
-    goal: str  # the change in words
+    goal: str  # a description of the change, for messages
 
 
 class Plan(TypedDict):
     """The input of roles/gpu_mode/tasks/windows.yml."""
 
     commands: list[Command]
-    unmet: list[str]  # the goals that are not reached yet
+    unmet: list[str]  # the `goal` of each change that is still needed and is possible now
     first_record: list[dict[str, Any]]  # arguments of win_record, before the change
     last_record: list[dict[str, Any]]  # arguments of win_record, after the change
 
@@ -43,13 +43,13 @@ def _command(nvidia_smi: str | None, change: Change) -> Command:
     }
 
 
-def given_up(desired: Desired, host: Host) -> list[dict[str, Any]]:
-    """The rows of our record whose mode is no longer asked for."""
+def modes_to_restore(desired: Desired, host: Host) -> list[dict[str, Any]]:
+    """Return the recorded original values of the GPU modes that the inventory no longer sets."""
     found, rules = (
         host.read(Records).found("gpu_mode"),
         desired["gpu_mode_gpus"] if desired.wants("gpu_mode") else (),
     )
-    # A rule that names no GPU of this host may be a misspelling of the one that asked for these modes.
+    # An entry of gpu_mode_gpus that matches no GPU may be a typing error, so restore nothing in that case.
     if found and not all(
         any(gpu.identity.matches(name) for gpu in host.gpus for name in rule["gpus"]) for rule in rules
     ):
@@ -61,7 +61,11 @@ def given_up(desired: Desired, host: Host) -> list[dict[str, Any]]:
 
 
 def _order(change: Change) -> int:
-    """WDDM has only the default compute mode: so that comes before the driver model, and any other after."""
+    """Return the sort key that puts mode changes in an order that works.
+
+    WDDM supports only the default compute mode. So the default compute mode is set before the driver model changes,
+    and any other compute mode is set afterwards.
+    """
     return {"ecc": 0, "driver_model": 2}.get(change.mode, 1 if change.value == "default" else 3)
 
 
@@ -69,25 +73,25 @@ def plan(desired: Desired, host: Host) -> Plan:
     run, recorded = host.read(SmiRun), host.read(Records).found("gpu_mode")
     if run.smi is None:
         return {"commands": [], "unmet": [], "first_record": [], "last_record": []}
-    forward, back = changes(desired, host), returns(host, given_up(desired, host))
+    forward, back = changes(desired, host), returns(host, modes_to_restore(desired, host))
     known = {(row["uuid"], row["mode"]) for row in recorded}
     found = [
         {"uuid": change.gpu.uuid, "mode": change.mode, "value": change.state.pending}
         for change in forward
         if (change.gpu.uuid, change.mode) not in known
     ]
-    kept = [row for row in recorded + found if row not in given_up(desired, host)]
-    due = sorted(forward + back, key=_order)
+    kept = [row for row in recorded + found if row not in modes_to_restore(desired, host)]
+    needed = sorted(forward + back, key=_order)
     waiting = any(
         (state := state_of(host, gpu, row["mode"])).current != state.pending
-        for row in given_up(desired, host)
+        for row in modes_to_restore(desired, host)
         for gpu in host.gpus
         if gpu.uuid == row["uuid"]
     )
     last = {"name": "gpu_mode", "content": record_text(kept), "reboot_for": ["gpu.restored"] * waiting}
     return {
-        "commands": [_command(run.path, change) for change in due],
-        "unmet": [str(change) for change in due if not change.waits_for_model],
+        "commands": [_command(run.path, change) for change in needed],
+        "unmet": [str(change) for change in needed if not change.waits_for_model],
         "first_record": [{"name": "gpu_mode", "content": record_text(recorded + found)}] * bool(found),
         "last_record": [last] * (kept != recorded + found),
     }

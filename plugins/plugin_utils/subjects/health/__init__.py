@@ -1,4 +1,4 @@
-"""The GPUs' health, which no role repairs."""
+"""Watch the health of the GPUs. No role repairs these problems."""
 
 from ...core.check import BOTH
 from ...core.desired import Desired

@@ -1,4 +1,7 @@
-"""The GPUs' health. No role repairs these; a GPU that lacks a counter is not judged on it."""
+"""Check the health of the GPUs.
+
+No role repairs these problems. If a GPU does not report a value, the check of that value skips the GPU.
+"""
 
 from ...causes import find_cause
 from ...core.check import LINUX, Findings, blocked, check, ok, unknown
@@ -11,20 +14,23 @@ from ..gpu import debugging_wanted, for_each_gpu
 from .linux_evidence import KernelLog
 
 _RESET = f"Drain the host, then reset the GPU (`nvidia-smi --gpu-reset {gpu_option()}`) or reboot."
-# By the action that NVIDIA's catalogue (docs.nvidia.com/deploy/xid-errors) gives. Any other Xid is a fault.
+# These Xids need no action on the GPU, and are grouped by the action in NVIDIA's catalogue
+# (docs.nvidia.com/deploy/xid-errors). Any other Xid is reported.
 _HARMLESS_XIDS = frozenset(
-    {8, 11, 13, 25, 31, 32, 39, 40, 41, 68, 69, 80, 94}  # restart the program
-    | {37, 38, 43, 44, 63, 66, 67, 92, 93, 106, 107, 121, 137, 141, 152, 153, 157, 160, 161}  # none at once
-    | {45, 154}  # they follow another event, which is judged
-    | {109}  # a reset, but a long kernel can cause it, and NVIDIA's k8s-device-plugin passes over it too
+    {8, 11, 13, 25, 31, 32, 39, 40, 41, 68, 69, 80, 94}  # only restart the program
+    # no immediate action
+    | {37, 38, 43, 44, 63, 66, 67, 92, 93, 106, 107, 121, 137, 141, 152, 153, 157, 160, 161}
+    | {45, 154}  # these follow another Xid, which is checked instead
+    # NVIDIA advises a reset, but a long kernel can cause this Xid, and NVIDIA's k8s-device-plugin also ignores it.
+    | {109}
 )
 
 
 @check(
     "health.ecc_errors",
     kind=Kind.GPU,
-    why="An uncorrectable memory error has damaged a job's data, and may be the first of many.",
-    remedy=f"{_RESET} If the errors come back, have the card replaced.",
+    why="An uncorrectable GPU memory error has damaged a job's data, and more errors may follow.",
+    remedy=f"{_RESET} If the errors return, replace the card.",
 )
 def ecc_errors(desired: Desired, host: Host) -> Findings:
     def judge(gpu: Gpu) -> Finding | None:
@@ -39,14 +45,15 @@ def ecc_errors(desired: Desired, host: Host) -> Findings:
 @check(
     "health.memory_repair",
     kind=Kind.GPU,
-    why="A GPU sets faulty memory aside by remapping rows or retiring pages, which takes effect at a reset.",
+    why="A GPU stops using faulty memory by remapping rows or retiring pages. This repair takes "
+    "effect only when the GPU is reset.",
     remedy=_RESET,
 )
 def memory_repair(desired: Desired, host: Host) -> Findings:
     def judge(gpu: Gpu) -> Finding | None:
-        expected = "no repair waiting or failed"
+        expected = "no pending or failed memory repair"
         if gpu.health.remap_failed:
-            return blocked(expected, "row remapping has failed", "Have the card replaced.")
+            return blocked(expected, "row remapping has failed", "Replace the card.")
         if gpu.health.repair_pending is None:
             return None
         return (
@@ -61,7 +68,7 @@ def memory_repair(desired: Desired, host: Host) -> Findings:
 @check(
     "health.recovery",
     kind=Kind.GPU,
-    why="The driver itself says that the GPU needs this before it is fit for work.",
+    why="The driver reports that the GPU needs a recovery action, such as a reset, before it can run jobs.",
     remedy=_RESET,
 )
 def recovery(desired: Desired, host: Host) -> Findings:
@@ -77,7 +84,7 @@ def recovery(desired: Desired, host: Host) -> Findings:
 @check(
     "health.fabric",
     kind=Kind.GPU,
-    why="A GPU that has not joined its NVLink fabric fails every CUDA program with error 802.",
+    why="If a GPU has not joined its NVLink fabric, every CUDA program fails on it with error 802.",
     remedy="Read the fabric manager's log (`journalctl -u nvidia-fabricmanager`), and reset the GPUs or reboot.",
     follows=("nvidia_driver",),
 )
@@ -94,7 +101,7 @@ def fabric(desired: Desired, host: Host) -> Findings:
             return blocked(expected, f"its health is {health.fabric_health}")
         return ok(expected, "joined")
 
-    # Without a driver, nothing says that the host has a fabric.
+    # If nvidia-smi does not work, there is no way to know whether the host has an NVLink fabric.
     smi = host.read(SmiRun).smi
     return for_each_gpu(smi.gpus if smi else (), judge)
 
@@ -102,8 +109,10 @@ def fabric(desired: Desired, host: Host) -> Findings:
 @check(
     "health.pcie_width",
     kind=Kind.GPU,
-    why="A link that trained to fewer lanes slows every copy, and often means a badly seated card or riser.",
-    remedy="Reseat the card, or move it to a wider slot. If the slot is narrow by design, waive this.",
+    why="A PCIe link that uses fewer lanes than the GPU supports slows every copy to and from the "
+    "GPU. The cause is often a badly seated card or riser.",
+    remedy="Reseat the card, or move it to a wider slot. If the slot has fewer lanes by design, add a "
+    "waiver for this check.",
 )
 def pcie_width(desired: Desired, host: Host) -> Findings:
     def judge(gpu: Gpu) -> Finding | None:
@@ -111,14 +120,19 @@ def pcie_width(desired: Desired, host: Host) -> Findings:
         if not width or not widest:
             return None
         expected, found = "the link's full width", f"x{width} of x{widest}"
-        # AWS wires it so in its sizes with one GPU: aws/aws-k8s-tester, pull request 806.
+        # AWS connects an L4 with 8 lanes in instance types with one GPU. See aws/aws-k8s-tester, pull request 806.
         if gpu.health.is_passed_through and (gpu.name, width, len(host.gpus)) == ("NVIDIA L4", 8, 1):
-            return ok(expected, f"{found}, as a cloud wires this card")
+            return ok(expected, f"{found}, which is normal for this card in a cloud")
         if width < widest and gpu.health.saving_power:
-            why = "An idle GPU may narrow its link to save power."
-            return unknown(expected, f"{found}, while idle", "Audit again while it works.", why)
+            why = "An idle GPU may use fewer PCIe lanes to save power."
+            return unknown(
+                expected, f"{found}, while idle", "Run the audit again while the GPU is busy.", why
+            )
         if width < widest and gpu.health.is_passed_through:
-            remedy = "Ask who runs the hypervisor whether the link is narrow by design. If it is, waive this."
+            remedy = (
+                "Ask the hypervisor's administrator whether the link has fewer lanes by design. If it "
+                "has, add a waiver for this check."
+            )
             return blocked(expected, found, remedy)
         return (blocked if width < widest else ok)(expected, found)
 
@@ -129,8 +143,9 @@ def pcie_width(desired: Desired, host: Host) -> Findings:
     "health.xid",
     kind=Kind.GPU,
     systems=LINUX,
-    why="The driver logs an Xid when a GPU fails. Those that need no action on the GPU are not counted.",
-    remedy="Look the number up at https://docs.nvidia.com/deploy/xid-errors/, and run nvidia-bug-report.sh.",
+    why="The driver writes an Xid error to the kernel log when a GPU fails. debuglab ignores the Xids "
+    "that need no action on the GPU.",
+    remedy="Look up the Xid number at https://docs.nvidia.com/deploy/xid-errors/, and run nvidia-bug-report.sh.",
 )
 def xid_errors(desired: Desired, host: Host) -> Findings:
     if not desired.is_administered or host.system.environment != "machine":
@@ -145,27 +160,28 @@ def xid_errors(desired: Desired, host: Host) -> Findings:
     if not recent:
         yield ok(expected, "none")
         return
-    # Of several Xids, any may be the cause of the others.
+    # Name a cause only if there is one Xid number. With several numbers, any of them may have caused the others.
     numbers = {f"{xid.kind} {xid.code}" for xid in recent}
     cause = find_cause(f"NVRM: {numbers.pop()}") if len(numbers) == 1 else None
     fault = ", ".join(sorted({f"{xid.kind} {xid.code} on {xid.bus_id}" for xid in recent}))
-    # The kernel's log leaves the function out of an address.
+    # The kernel log omits the function number (".0") from a PCI address.
     addresses = sorted({xid.bus_id if "." in xid.bus_id else f"{xid.bus_id}.0" for xid in recent})
     yield blocked(expected, fault, *((cause.remedy, cause.meaning) if cause else ()), gpus=addresses)
 
 
 @check(
     "gpu.unshared",
-    why="Under MPS a debugged program waits for every other client to exit, and can't be attached to.",
+    why="Under NVIDIA's Multi-Process Service (MPS), a debugged program waits until every other MPS "
+    "client exits. A debugger also can't attach to a running program.",
     remedy="Stop MPS: `echo quit | nvidia-cuda-mps-control`.",
 )
 def unshared(desired: Desired, host: Host) -> Findings:
     def judge(gpu: Gpu) -> Finding:
         if gpu.under_mps:
             return blocked("no MPS", "shared by MPS")
-        # MIG with no instance is gpu.debuggable's finding.
+        # The check gpu.debuggable reports a GPU that is in MIG mode and has no instance.
         on_mig = "MIG: the debugger and the sanitizer work, and ncu needs --clock-control none"
-        return ok("no MPS", on_mig if gpu.mig_devices else "whole")
+        return ok("no MPS", on_mig if gpu.mig_devices else "not shared")
 
     return for_each_gpu(host.gpus if desired.is_administered and debugging_wanted(desired) else (), judge)
 
@@ -173,8 +189,8 @@ def unshared(desired: Desired, host: Host) -> Findings:
 @check(
     "gpu.count",
     kind=Kind.GPU,
-    why="The inventory says how many GPUs this host has.",
-    remedy="Look for the card in `lspci -d 10de:` and the kernel's log, or correct verify_gpu_count.",
+    why="The host must have the number of GPUs that verify_gpu_count specifies.",
+    remedy="Look for the missing card in `lspci -d 10de:` and in the kernel log, or correct verify_gpu_count.",
 )
 def gpu_count(desired: Desired, host: Host) -> Findings:
     if (wanted := desired["verify_gpu_count"]) is not None:

@@ -1,18 +1,18 @@
-"""The errors of GPUs (Xids) and of NVSwitches (SXids) in the kernel's log."""
+"""Parse the errors of GPUs (Xids) and of NVSwitches (SXids) in the kernel log."""
 
 import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-# Under MIG, the instance follows the address.
+# In MIG mode, the log line has the MIG instance after the PCI address.
 _XID = re.compile(r"\[ *(\d+)\.\d+\] .*?\b(S?Xid) \((?:PCI:)?([0-9a-fA-F:.]+)[^)\n]*\): (\d+)")
-# This can come without the Xid that means the same.
+# The driver can log "fallen off the bus" without Xid 79, which means the same.
 _OFF_THE_BUS = re.compile(r"\[ *(\d+)\.\d+\] NVRM: GPU ([0-9a-fA-F:]+)\.\d: GPU has fallen off the bus")
 
 
 @dataclass(frozen=True)
 class Xid:
-    kind: str  # Xid, or SXid for a switch's fatal error
+    kind: str  # "Xid", or "SXid" for a fatal error of an NVSwitch
     code: int
     bus_id: str
     age_seconds: float
