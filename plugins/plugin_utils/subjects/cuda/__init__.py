@@ -1,3 +1,3 @@
-"""Whether CUDA works for an ordinary user, whoever installed the driver."""
+"""Test whether CUDA works for an ordinary user, even if debuglab did not install the driver."""
 
 from .evidence import CudaInit, cuda_starts

@@ -1,4 +1,4 @@
-"""What came of calling cuInit in an ordinary user's login."""
+"""The result of calling cuInit in an ordinary user's login shell."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,25 +15,25 @@ class CudaInit:
     user: str = ""
     uid: int | None = None
     groups: Sequence[int] = ()
-    rc: int | None = None  # of the process that asked; None if it outlasted `timeout`
+    rc: int | None = None  # the exit code of the test process; None if it ran longer than `timeout`
     timeout: float = 0
-    began: bool = True  # whether the login got as far as our program
+    began: bool = True  # whether the login shell started debuglab's test program
     unloadable: str = ""
-    code: int | None = None  # cuInit's
+    code: int | None = None  # the return code of cuInit
     error: str = ""  # the name of that code
     library: str = ""
-    variables: Sequence[str] = ()  # those of the login that bear on CUDA; their names alone
-    devices: Sequence[str] | None = None  # each UUID, as bare hexadecimal digits
-    # These two are asked only after a failure.
+    variables: Sequence[str] = ()  # the names of the login shell's environment variables that affect CUDA
+    devices: Sequence[str] | None = None  # the UUID of each CUDA device, as hexadecimal digits only
+    # The survey tests the next two fields only after cuInit has failed.
     starts_without_login: bool = False
     starts_for_root: bool = False
 
-    def gives(self, uuid: str) -> bool:
+    def has_device(self, uuid: str) -> bool:
         return uuid.partition("-")[2].replace("-", "").lower() in (self.devices or ())
 
 
 def cuda_starts(host: Host) -> bool:
-    """Whether the driver was seen to serve an ordinary user, even if a login's own settings spoil that."""
+    """Return True if cuInit succeeded for an ordinary user, with or without the login shell's environment."""
     with suppress(Unobserved):
         run = host.read(CudaInit)
         return (run.code == 0 and run.rc == 0) or run.starts_without_login

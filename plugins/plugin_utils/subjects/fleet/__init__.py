@@ -1,3 +1,3 @@
-"""A host against its peers, and against its own past."""
+"""Compare a host with the other hosts of its inventory groups, and with its own earlier reports."""
 
 from .modes import compared_modes, pinned_modes

@@ -1,4 +1,4 @@
-"""Findings that need more than one survey: a host against its peers, and against its own past."""
+"""Report hosts that differ from the other hosts of their group, and GPUs that disappeared since an earlier run."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -7,28 +7,34 @@ from typing import Any, NamedTuple
 from ...core.check import Check, blocked, declare, ok
 from ...core.finding import Finding, Kind
 
-Entry = Mapping[str, Any]  # a host in report.json
+Entry = Mapping[str, Any]  # one host's entry in report.json
 
-_FEWEST_PEERS = 4
+_MIN_PEERS = 4
 _MAJORITY = 0.75
-_ODD = "Hosts of one group are meant to be alike, and the odd one is where a job behaves differently."
+_WHY_HOSTS_SHOULD_MATCH = (
+    "The hosts of one inventory group should be alike. A job can behave differently on a host that "
+    "differs from the others."
+)
 
 GPU_GONE = declare(
     "gpu.gone",
     kind=Kind.GPU,
-    why="An earlier run saw a GPU that is no longer there.",
-    remedy="Power-cycle the host and check the card. If it was taken out on purpose, set verify_gpu_count.",
+    why="An earlier run of debuglab saw a GPU that the host no longer has.",
+    remedy="Power-cycle the host and check the card. If the card was removed on purpose, set verify_gpu_count.",
 )
 
 
 class Trait(NamedTuple):
     check: Check
-    # What it must have in common with a peer, and its value; nothing where the host is not compared.
+    # Returns the values to compare with other hosts, by label. The result is empty if the host is not compared.
     read: Callable[[Entry], dict[str, str]]
 
 
 def _unless_pinned(key: str) -> Callable[[Entry], dict[str, str]]:
-    """A version that the inventory gives has a check of its own."""
+    """Return a function that reads the version `key` from a host's report entry, unless the inventory sets it.
+
+    A version that the inventory sets has its own check, so it is not compared with other hosts.
+    """
     return lambda entry: {key: entry[key]} if entry[key] and key not in entry["pinned"] else {}
 
 
@@ -56,8 +62,8 @@ TRAITS = (
         declare(
             "fleet.driver",
             kind=Kind.PEERS,
-            why=_ODD,
-            remedy="Give the group, or this host, a nvidia_driver_version.",
+            why=_WHY_HOSTS_SHOULD_MATCH,
+            remedy="Set nvidia_driver_version for the inventory group, or for this host.",
         ),
         _unless_pinned("driver"),
     ),
@@ -65,20 +71,26 @@ TRAITS = (
         declare(
             "fleet.toolkit",
             kind=Kind.PEERS,
-            why=_ODD,
-            remedy="Give the group, or this host, a cuda_toolkit_version.",
+            why=_WHY_HOSTS_SHOULD_MATCH,
+            remedy="Set cuda_toolkit_version for the inventory group, or for this host.",
         ),
         _unless_pinned("toolkit"),
     ),
     Trait(
         declare(
-            "fleet.vbios", kind=Kind.PEERS, why=_ODD, remedy="Ask the server's maker for the same firmware."
+            "fleet.vbios",
+            kind=Kind.PEERS,
+            why=_WHY_HOSTS_SHOULD_MATCH,
+            remedy="Ask the server's vendor for the GPU firmware (VBIOS) that the other hosts have.",
         ),
         _of_each_model("vbios", "VBIOS"),
     ),
     Trait(
         declare(
-            "fleet.mig", kind=Kind.PEERS, why=_ODD, remedy="Give the group, or this host, a gpu_mode_mig."
+            "fleet.mig",
+            kind=Kind.PEERS,
+            why=_WHY_HOSTS_SHOULD_MATCH,
+            remedy="Set gpu_mode_mig for the inventory group, or for this host.",
         ),
         _of_each_model("mig", "MIG"),
     ),
@@ -86,14 +98,17 @@ TRAITS = (
         declare(
             "fleet.power_limit",
             kind=Kind.PEERS,
-            why=_ODD,
-            remedy="Give the group, or this host, a gpu_mode_power_limit.",
+            why=_WHY_HOSTS_SHOULD_MATCH,
+            remedy="Set gpu_mode_power_limit for the inventory group, or for this host.",
         ),
         _of_each_model("power_limit", "power limit"),
     ),
     Trait(
         declare(
-            "fleet.gpu_count", kind=Kind.PEERS, why=_ODD, remedy="Check the cards, or set verify_gpu_count."
+            "fleet.gpu_count",
+            kind=Kind.PEERS,
+            why=_WHY_HOSTS_SHOULD_MATCH,
+            remedy="Check the host's GPUs. If their number is correct, set verify_gpu_count.",
         ),
         _gpu_counts,
     ),
@@ -101,7 +116,10 @@ TRAITS = (
 
 
 def odd_ones_out(hosts: Mapping[str, Entry]) -> Iterator[tuple[str, Finding]]:
-    """Each host is compared within the smallest of its groups that has enough peers."""
+    """Yield (host name, finding) for each comparison of a host with the majority of its inventory group.
+
+    A host is compared within its smallest group that has enough comparable hosts.
+    """
     surveyed = {name: entry for name, entry in hosts.items() if entry["gpus"] is not None}
     for trait in TRAITS:
         values = {name: trait.read(entry) for name, entry in surveyed.items()}
@@ -118,7 +136,7 @@ def odd_ones_out(hosts: Mapping[str, Entry]) -> Iterator[tuple[str, Finding]]:
 
 
 def _compare(subject: str, value: str, peers: Mapping[str, Counter[str]]) -> Finding | None:
-    large_enough = [group for group, tally in peers.items() if tally.total() >= _FEWEST_PEERS]
+    large_enough = [group for group, tally in peers.items() if tally.total() >= _MIN_PEERS]
     if not large_enough:
         return None
     group = min(large_enough, key=lambda group: peers[group].total())
@@ -130,7 +148,10 @@ def _compare(subject: str, value: str, peers: Mapping[str, Counter[str]]) -> Fin
 
 
 def gone_gpus(entry: Entry, before: Entry) -> list[dict[str, Any]]:
-    """A GPU stays gone until it, or another in its place, is seen, or the inventory gives the count."""
+    """Return the GPUs that an earlier run saw and that the host no longer has.
+
+    A GPU counts as missing until it is seen again, another GPU replaces it, or verify_gpu_count is set.
+    """
     known = [*before["gpus"], *before.get("gone_gpus", ())]
     if "gpus" in entry["pinned"] or len(entry["gpus"]) >= len(known):
         return []

@@ -1,4 +1,4 @@
-"""The modes of a GPU in which hosts are compared, as report.json has them."""
+"""The GPU modes that are compared between hosts, in the form that report.json stores."""
 
 from contextlib import suppress
 

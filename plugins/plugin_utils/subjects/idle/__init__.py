@@ -1,4 +1,4 @@
-"""Whether a host is in use, so that a change has to wait."""
+"""Find out whether a host is in use, so that a disruptive change must wait."""
 
 from ...core.subject import Subject, roles_needing_root
 

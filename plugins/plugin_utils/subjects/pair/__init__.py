@@ -1,1 +1,1 @@
-"""A debugging client and one of its targets."""
+"""Check and configure remote debugging between a client and one of its target hosts."""

@@ -1,11 +1,11 @@
-"""The flags and the devcontainer file with which cuda-gdb works in a container."""
+"""Build the command-line flags and the devcontainer.json that cuda-gdb needs to work in a container."""
 
 from pathlib import Path
 
 from ....module_utils.containers.engines import DEBUG_FLAGS
 from . import jsonc
 
-# Beside the project's own devcontainer.json, which may build another image.
+# Use a separate file, because the project's own devcontainer.json may build another image.
 FILE = Path(".devcontainer/cuda-debug/devcontainer.json")
 
 
@@ -14,7 +14,10 @@ def run_command(engine: str, image: str) -> list[str]:
 
 
 def merged(text: str, engine: str, image: str) -> str:
-    """The user's own keys, flags and extensions stay."""
+    """Return the text of devcontainer.json with the image and the debugging flags set.
+
+    The user's other keys, flags and extensions are kept.
+    """
     if jsonc.parse(text) is None:
         text += '{\n    "name": "CUDA debugging",\n'
         text += '    "customizations": {"vscode": {"extensions": ["nvidia.nsight-vscode-edition"]}}\n}\n'

@@ -1,4 +1,7 @@
-"""The files for cuda-gdb, VS Code's Nsight extension and CLion. Each function takes a file's text as it is."""
+"""Write the remote debugging settings for cuda-gdb, VS Code's Nsight extension and CLion.
+
+The function for each file takes the file's current text and returns the new text.
+"""
 
 import re
 import shlex
@@ -11,7 +14,7 @@ from . import jsonc
 
 _BEGIN = "# From here to the next mark, `debuglab connect` writes anew. Add your own lines outside."
 _END = "# End of what `debuglab connect` writes."
-# Standard output is the debugger's channel, so nothing else may write to it.
+# The debugger's protocol uses this script's standard output, so nothing else may write to it.
 _SERVE = r"""quote() {{ printf "'%s' " "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }}
 program=${{1:?usage: $0 PROGRAM [ARGUMENT...]}}
 shift
@@ -22,7 +25,7 @@ enter={enter}
 {ssh} "$enter && cat > .new.\$\$ && chmod 700 .new.\$\$ && mv -f .new.\$\$ $name" < "$program" >&2 || exit
 {divert}exec {ssh} "$enter && exec "{server}" $name $arguments"
 """
-_DIVERT = """# While gdb holds our standard error it polls it for every byte that it reads, which makes loading
+_REDIRECT_STDERR = """# While gdb holds our standard error it polls it for every byte that it reads, which makes loading
 # libraries many times slower. So the program's output goes straight to gdb's own, or else to a file.
 output=/proc/$PPID/fd/2
 [ -p "$output" ] || [ -c "$output" ] || { output=${0%.sh}.log; : > "$output"; }
@@ -40,7 +43,7 @@ class Session:
     ssh: Sequence[str]
     server: str
     address: str
-    port: int | None  # None: through SSH
+    port: int | None  # None if the debugger connects through SSH
 
     @property
     def title(self) -> str:
@@ -64,7 +67,7 @@ class Session:
 
     @property
     def destination(self) -> str:
-        """What follows `target remote`."""
+        """Return the argument of gdb's `target remote` command."""
         if self.port:
             return f"[{self.address}]:{self.port}" if ":" in self.address else f"{self.address}:{self.port}"
         return f"| exec {self.serve_command}"
@@ -79,12 +82,12 @@ class Session:
 
     def _script(self, text: str) -> str:
         remote_folder = f".cache/debuglab/programs/{_file_name(self.folder.name)}"
-        # Without --once the server outlives a debugger that is killed.
+        # Without --once, cuda-gdbserver keeps running after the debugger is killed.
         channel = ["--once", f":{self.port}" if self.port else "-"]
         body = _SERVE.format(
             enter=shlex.quote(f"mkdir -p {remote_folder} && cd {remote_folder}"),
             ssh=shlex.join(self.ssh),
-            divert="" if self.port else _DIVERT,
+            divert="" if self.port else _REDIRECT_STDERR,
             server=shlex.quote(shlex.join([self.server, *channel])),
         )
         if text and _BEGIN not in text:
@@ -162,6 +165,6 @@ def _with_block(text: str, body: str) -> str:
     before, began, rest = text.partition(_BEGIN)
     __, ended, after = rest.partition(_END)
     if began and not ended:
-        raise ValueError("the mark that ends debuglab's lines is gone")
+        raise ValueError("the comment that marks the end of debuglab's lines is missing")
     gap = "\n" if before and not before.endswith("\n") else ""
     return f"{before}{gap}{_BEGIN}\n{body}{_END}{after if ended else chr(10)}"

@@ -1,4 +1,4 @@
-"""Edits to JSON with comments, as VS Code writes it. Whatever isn't set keeps its every byte."""
+"""Edit JSON that has comments, as VS Code writes it. All text outside the edited values stays exactly the same."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-_DEEPEST = 64
+_MAX_DEPTH = 64
 _TOKEN = re.compile(
     r'[\s\ufeff]+|//[^\n]*|/\*.*?\*/|(?P<token>"(?:[^"\\\n]|\\.)*"|[\w.+-]+|[][{}:,])|(?P<stray>.)', re.DOTALL
 )
@@ -16,7 +16,7 @@ _TOKEN = re.compile(
 class Value:
     start: int
     end: int
-    plain: Any  # dicts and lists hold Values
+    plain: Any  # the parsed value; a dict or list contains Value objects
     members: list["Value"] = field(default_factory=list)
     has_comma: bool = False
 
@@ -25,7 +25,10 @@ class Value:
 
 
 def parse(text: str) -> Value | None:
-    """None if there are only comments. Raises ValueError."""
+    """Parse JSON that may have comments.
+
+    Return None if the text has no value, and raise ValueError if it is invalid.
+    """
     tokens = (token for token in _TOKEN.finditer(text) if token.lastgroup)
     first = next(tokens, None)
     try:
@@ -44,8 +47,8 @@ def _unexpected(token: re.Match[str]) -> ValueError:
 
 
 def _value(token: re.Match[str], tokens: Iterator[re.Match[str]], depth: int) -> Value:
-    if depth > _DEEPEST:
-        raise ValueError(f"it is nested more than {_DEEPEST} deep")
+    if depth > _MAX_DEPTH:
+        raise ValueError(f"it is nested more than {_MAX_DEPTH} deep")
     if token[0] not in ("{", "["):
         try:
             return Value(token.start(), token.end(), json.loads(token[0], strict=False))
@@ -76,14 +79,14 @@ def _indent_at(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _written(text: str, data: Any, indent: str) -> str:
+def _formatted(text: str, data: Any, indent: str) -> str:
     step = re.search(r'^([ \t]+)"', text, re.MULTILINE)
     newline = "\r\n" if "\r\n" in text else "\n"
     return json.dumps(data, indent=step[1] if step else 4, ensure_ascii=False).replace("\n", newline + indent)
 
 
 def append(text: str, container: Value, data: Any, key: str | None = None) -> str:
-    """The new member comes after any comment that follows the last one."""
+    """Return the text with `data` added at the end of a JSON object or array, after any trailing comment."""
     closing = container.end - 1
     outer = _indent_at(text, container.start)
     step = re.search(r'^([ \t]+)"', text, re.MULTILINE)
@@ -93,11 +96,14 @@ def append(text: str, container: Value, data: Any, key: str | None = None) -> st
     if container.members and not (last := container.members[-1]).has_comma:
         head = f"{head[: last.end]},{head[last.end :]}"
     label = "" if key is None else f"{json.dumps(key)}: "
-    return f"{head}{newline}{indent}{label}{_written(text, data, indent)}{tail}"
+    return f"{head}{newline}{indent}{label}{_formatted(text, data, indent)}{tail}"
 
 
 def set_keys(text: str, start: int, settings: Mapping[str, Any]) -> str:
-    """In the object that begins at `start`. Its other keys stay, also in the objects within."""
+    """Return the text with these keys set in the JSON object that begins at offset `start`.
+
+    Other keys are kept, also in nested objects.
+    """
     for key, data in settings.items():
         container = _at(text, start)
         old = container.get(key)
@@ -106,7 +112,7 @@ def set_keys(text: str, start: int, settings: Mapping[str, Any]) -> str:
         elif isinstance(data, Mapping) and isinstance(old.plain, dict):
             text = set_keys(text, old.start, data)
         elif as_data(old) != data:
-            text = text[: old.start] + _written(text, data, _indent_at(text, old.start)) + text[old.end :]
+            text = text[: old.start] + _formatted(text, data, _indent_at(text, old.start)) + text[old.end :]
     return text
 
 

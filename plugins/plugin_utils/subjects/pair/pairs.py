@@ -1,4 +1,4 @@
-"""A client and one of its targets: what to ask on the client, and what its answer means."""
+"""Test remote debugging from a client to a target: build the test's arguments, and turn its result into findings."""
 
 import posixpath
 import re
@@ -22,11 +22,13 @@ _SSH_PORT = 22
 _CONNECT_SECONDS = 5
 _SERVER_RELEASE = re.compile(r"^([0-9]+\.[0-9]+) release|CUDA gdbserver ([0-9]+\.[0-9]+)", re.MULTILINE)
 
-Seen = Mapping[str, Any]
+PairResult = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class End:
+    """One of the two hosts of a remote debugging session: the client or the target."""
+
     name: str
     desired: Desired
     host: Host
@@ -47,7 +49,7 @@ class End:
 
     @property
     def server(self) -> str:
-        """cuda-gdbserver comes with cuda-gdb."""
+        """Return the path of cuda-gdbserver, which is installed in the same folder as cuda-gdb."""
         beside = self.tool("cuda-gdb") or self.tool("nvcc")
         return posixpath.join(posixpath.dirname(beside.path) if beside else "", "cuda-gdbserver")
 
@@ -70,7 +72,7 @@ class Pair:
             self.port = target.link.port or _SSH_PORT
 
     def request(self) -> tuple[str, dict[str, Any]]:
-        """The module to run on the client, and its arguments."""
+        """Return the name of the Ansible module to run on the client, and the module's arguments."""
         client, target, link = self.client, self.target, self.target.link
         arguments: dict[str, Any] = {"address": link.address, "port": self.port, "timeout": _CONNECT_SECONDS}
         if not self.uses_gdb:
@@ -97,7 +99,7 @@ class Pair:
         return "pair", arguments
 
     def _gpus(self) -> dict[str, str | None]:
-        """Why each of the target's is skipped, if it is."""
+        """Return, for the UUID of each GPU of the target, the reason to skip it in the debugger test, or None."""
         target = self.target
         return {gpu.uuid or "": reason_to_skip(target.desired, target.host, gpu) for gpu in target.host.gpus}
 
@@ -114,7 +116,7 @@ class Pair:
             return str(reason)
         return f"its GPU was skipped: {reasons[0]}" if reasons and all(reasons) else None
 
-    def findings(self, seen: Seen) -> list[Finding]:
+    def findings(self, seen: PairResult) -> list[Finding]:
         found = [*self._ports(seen), self._proxy(seen)]
         if self.uses_gdb:
             found += [*self._login_and_versions(seen), *self._proof(seen)]
@@ -125,14 +127,14 @@ class Pair:
             replace(f, found=of_target + f.found, faults=(of_target + "; ".join(f.faults),)) for f in found
         ]
 
-    def _ports(self, seen: Seen) -> Iterator[Finding]:
+    def _ports(self, seen: PairResult) -> Iterator[Finding]:
         expected = "the debugger's port answers from this client"
         for key, port in ("ssh", seen.get("ssh_port")), ("port", self.port):
             if key not in seen or (key == "ssh" and not seen["ssh"]["error"] and not seen["logged_in"]):
                 continue
             where = f"port {port} of {self.target.link.address}"
             if untried := seen[key].get("untried"):
-                remedy = "End the session that holds the port, and run this again."
+                remedy = "End the debugging session that uses the port, and run this playbook again."
                 yield PORT.complete(unknown(expected, f"{where} was not tried: {untried}", remedy))
             elif error := seen[key]["error"]:
                 vpn = (
@@ -147,32 +149,36 @@ class Pair:
     def _port_remedy(self, key: str) -> str:
         if not self.target.is_linux:
             return (
-                f"Start the Nsight Monitor there, and add {self.client.name} to its debug_firewall_clients."
+                f"Start the Nsight Monitor on the target, and add {self.client.name} to the target's "
+                "debug_firewall_clients."
             )
         if key == "port" and self.uses_gdb:
             return f"Add {self.client.name} to the target's debug_firewall_clients, or use debuglab_transport: ssh."
         return (
-            "Let the client reach SSH there. If it knows the target by another address, set debuglab_address."
+            "Allow the client to reach the target's SSH port. If the client knows the target by another "
+            "address, set debuglab_address."
         )
 
-    def _proxy(self, seen: Seen) -> Finding:
-        expected = "no proxy between them"
+    def _proxy(self, seen: PairResult) -> Finding:
+        expected = "no proxy between the client and the target"
         proxy = seen["proxy"]
         return PROXY.complete(blocked(expected, f"{proxy} applies to it") if proxy else ok(expected, "none"))
 
-    def _login_and_versions(self, seen: Seen) -> Iterator[Finding]:
+    def _login_and_versions(self, seen: PairResult) -> Iterator[Finding]:
         if seen["ssh"]["error"]:
             return
-        last_words = (seen["server"]["output"].strip().splitlines() or ["no answer"])[-1]
+        last_line = (seen["server"]["output"].strip().splitlines() or ["no answer"])[-1]
         if not seen["logged_in"]:
-            yield LOGIN.complete(blocked("a login with no prompt", last_words))
+            yield LOGIN.complete(blocked("a login with no prompt", last_line))
             return
         yield LOGIN.complete(ok("a login with no prompt", "ssh logs in"))
-        expected, debugger = "cuda-gdb and cuda-gdbserver of one release", self.client.tool("cuda-gdb")
+        expected, debugger = "cuda-gdb and cuda-gdbserver from the same release", self.client.tool("cuda-gdb")
         banner = _SERVER_RELEASE.search(seen["server"]["output"])
-        remedy = "Put cuda-gdb in that host's nsight_tools, and provision it."
+        remedy = (
+            "Add cuda-gdb to nsight_tools for the host that lacks it, and run provision.yml for that host."
+        )
         if seen["server"]["rc"] != 0:
-            yield VERSIONS.complete(blocked(expected, f"cuda-gdbserver does not run: {last_words}", remedy))
+            yield VERSIONS.complete(blocked(expected, f"cuda-gdbserver does not run: {last_line}", remedy))
         elif not debugger or not debugger.version:
             yield VERSIONS.complete(blocked(expected, "the client has no working cuda-gdb", remedy))
         elif not banner:
@@ -183,16 +189,22 @@ class Pair:
             yield VERSIONS.complete((ok if ours == theirs else blocked)(expected, found))
 
     def _nsight_versions(self) -> Finding:
-        expected, ours, theirs = "one release of Nsight on both", self.client.nsight, self.target.nsight
+        expected, ours, theirs = (
+            "the same release of Nsight on both hosts",
+            self.client.nsight,
+            self.target.nsight,
+        )
         found = f"Nsight {ours or 'missing'} on the client, {theirs or 'missing'} on the target"
         if ours and ours == theirs and not has_monitor(ours):
-            why = "This release's debugger works only on the machine where Visual Studio runs."
+            why = (
+                "In this release of Nsight, the debugger works only on the machine where Visual Studio runs."
+            )
             remedy = "Debug on the target itself, or keep both hosts at CUDA 12.9 or older."
-            return VERSIONS.complete(blocked("a release that debugs remotely", found, remedy, why))
+            return VERSIONS.complete(blocked("a release that supports remote debugging", found, remedy, why))
         return VERSIONS.complete((ok if ours and ours == theirs else blocked)(expected, found))
 
-    def _proof(self, seen: Seen) -> Iterator[Finding]:
-        expected, proof = "cuda-gdb here stops in a kernel there", seen.get("proof")
+    def _proof(self, seen: PairResult) -> Iterator[Finding]:
+        expected, proof = "cuda-gdb on the client stops in a kernel on the target", seen.get("proof")
         unproven = blocked if self.client.desired["verify_proof"] == "required" else unknown
         if not proof:
             reason = self._why_no_proof() or "the link is not sound, or this is check mode"
@@ -207,4 +219,4 @@ class Pair:
             yield PROOF.complete(ok(expected, proof["summary"]))
         else:
             found = f"not proven: it has no GPU, but cuda-gdb {proof['summary']} through cuda-gdbserver"
-            yield PROOF.complete(unproven(expected, found, "Name a target that has an NVIDIA GPU."))
+            yield PROOF.complete(unproven(expected, found, "Choose a target that has an NVIDIA GPU."))

@@ -1,1 +1,1 @@
-"""What can go wrong with a run itself."""
+"""Report problems of a playbook run itself, such as an unreachable host or a failed step."""

@@ -1,4 +1,4 @@
-"""Findings about a run itself."""
+"""Declare the findings about a playbook run itself."""
 
 from ...core.check import EVERYTHING, REBOOT, REGISTERED, Findings, blocked, check, declare, guard
 from ...core.desired import Desired
@@ -11,57 +11,65 @@ from ...platform.linux.found_files import Files
 VARIABLES = declare(
     "inventory.variables",
     kind=Kind.INVENTORY,
-    why="A misspelt or misread variable would be ignored, and the host built wrongly. Nothing was changed.",
+    why="debuglab would ignore or misread an invalid inventory variable, and would then set up the "
+    "host wrongly. So it changed nothing.",
     remedy="Correct the inventory. `ansible-doc -t role -l debuglab.cuda` lists the roles, "
     "and `ansible-doc -t role debuglab.cuda.ROLE` describes the variables of a role.",
 )
 REACHABLE = declare(
     "host.reachable",
     kind=Kind.FAILED,
-    why="Nothing is known of a host that can't be surveyed.",
-    remedy="Check that it is up, and that Ansible's ping module (win_ping for Windows) reaches it.",
+    why="debuglab could not collect any data from the host, so the host's state is unknown.",
+    remedy="Check that the host is up, and that Ansible's ping module (win_ping for Windows) reaches it.",
 )
 FAILED = declare(
     "run.failed",
     kind=Kind.FAILED,
-    why="A step failed or was refused, and those after it did not run.",
-    remedy="Remove the cause and run again: a run finishes what an earlier one began.",
+    why="A step of the run failed or was refused on this host, so the later steps did not run.",
+    remedy="Fix the cause and run the playbook again. A new run finishes the work that an earlier run began.",
 )
 HALTED = declare(
     "run.halted",
     kind=Kind.HALTED,
-    why="A rollout ends at its first failure, so that one fault is not given to every host.",
-    remedy="Fix that host, or leave it out with --limit, and run again.",
+    why="debuglab stops a rollout at the first host that fails, so that the same problem does not "
+    "spread to every host.",
+    remedy="Fix the host that failed, or exclude it with --limit. Then run the playbook again.",
 )
 WORSE = declare(
     "run.worse",
     kind=Kind.FAILED,
-    why="The host was not accepted after its change. The rollout stops, and the host is not handed back.",
+    why="The host failed the checks that follow a change. The rollout stops, and the host is not "
+    "returned to service.",
     remedy="Fix the host and run again. To accept the host as it is, delete /var/lib/debuglab/change.json on it. "
     r"On Windows, delete the registry value `change` under HKLM\SOFTWARE\debuglab.",
 )
 ROLLED_BACK = declare(
     "run.rolled_back",
     kind=Kind.FAILED,
-    why="The host worked before its change. The change failed or could not be finished, and so it was undone.",
-    remedy="Remove the cause and run again. For a driver, read the logs under `rollback` in report.json.",
+    why="The host worked before debuglab changed it. The change failed or could not be finished, so "
+    "debuglab rolled it back.",
+    remedy="Fix the cause and run the playbook again. If a driver change failed, read the logs under "
+    "`rollback` in report.json.",
 )
 CLAIMED = declare(
     "run.claimed",
     kind=Kind.BUSY,
-    why="Another run is changing this host. Two at once would reboot it in the middle of each other's changes.",
-    remedy="Run again when that run has ended, or wait for it with debuglab_wait.",
+    why="Another run of debuglab is changing this host. With two runs at once, one could reboot the "
+    "host in the middle of the other's change.",
+    remedy="Run again when the other run has ended, or set debuglab_wait to wait for it.",
 )
 SCHEDULER = declare(
     "scheduler.drained",
     kind=Kind.BUSY,
-    why="A node's driver or GPUs are changed only while its scheduler has drained it and its last job has ended.",
-    remedy="Run again, with a longer debuglab_wait if jobs were in the way.",
+    why="debuglab changes a node's driver or GPUs only after the scheduler has drained the node and "
+    "the node's last job has ended.",
+    remedy="Run the playbook again. If jobs were still running on the node, increase debuglab_wait.",
 )
 LEFT_OUT = declare(
     "scheduler.in_service",
     kind=Kind.OUT_OF_SERVICE,
-    why="A run drained this node and did not resume it: it was interrupted, or the node was not fit for jobs.",
+    why="A run of debuglab drained this node and did not resume it. Either the run was interrupted, "
+    "or the node was not healthy enough for jobs.",
     remedy=playbook("provision.yml"),
 )
 
@@ -69,15 +77,17 @@ LEFT_OUT = declare(
 @check(
     "host.records",
     stops=(EVERYTHING,),
-    why="These records say what debuglab changed, and how to undo it. Without them a change could not be undone.",
-    remedy="Repair the record, or restore it from a backup. If you delete it, debuglab forgets what it recorded.",
+    why="debuglab keeps records on each host of what it changed and how to undo it. If a record is "
+    "damaged, the change can't be undone.",
+    remedy="Repair the damaged record, or restore it from a backup. If you delete the record, debuglab "
+    "can no longer undo the changes that it lists.",
 )
 def host_records(desired: Desired, host: Host) -> Findings:
     if host.family == "linux" and Files.PROBE in host.survey:
-        yield from (blocked("whole records of debuglab's changes", fault) for fault in records.damage(host))
+        yield from (blocked("valid records of debuglab's changes", fault) for fault in records.damage(host))
 
 
-# The rollout reads a claim more closely, on Windows too.
+# The rollout also reports this check, on Linux and Windows, if a host's record of an unfinished change is damaged.
 RECORDS = next(check for check in REGISTERED if check.id == "host.records")
 
 
@@ -85,9 +95,11 @@ RECORDS = next(check for check in REGISTERED if check.id == "host.records")
     "inventory.other_role",
     kind=Kind.INVENTORY,
     stops=("nvidia_driver", "gpu_mode", REBOOT),
-    why="The inventory asks for a driver in the words of NVIDIA's role, and a change could go against them.",
-    remedy="Also set the matching debuglab variable: `ansible-doc -t role debuglab.cuda.nvidia_driver` lists them. "
-    "Or list the variables of NVIDIA's role in debuglab_foreign_variables.",
+    why="The inventory sets variables of the nvidia.nvidia_driver role. debuglab ignores these "
+    "variables, so it might install a different driver than they ask for.",
+    remedy="Also set the matching debuglab variables, which `ansible-doc -t role "
+    "debuglab.cuda.nvidia_driver` lists. Or list the variables of NVIDIA's role in "
+    "debuglab_foreign_variables.",
 )
 def other_role(desired: Desired, host: Host) -> Findings:
     if desired.unread:
