@@ -1,11 +1,12 @@
 ---
 minor_changes:
-  - The commands that need no Ansible install in one line, with ``pipx install ./small`` or ``uv tool install ./small``.
+  - You can install the commands that do not need Ansible with one line, ``pipx install ./small`` or ``uv tool install
+    ./small``.
   - The command ``python -m debuglab`` does the same as ``debuglab``.
-  - The command ``debuglab init`` writes a ``.gitignore`` if the folder has none, and says which hosts the default
-    inventory holds.
+  - The command ``debuglab init`` writes a ``.gitignore`` if the folder has none, and says which hosts are in the
+    default inventory.
 breaking_changes:
-  - The file ``requirements-doctor.txt`` is removed. Replace ``pip install --no-deps . -r requirements-doctor.txt``
-    with ``pip install ./small``.
+  - The file ``requirements-doctor.txt`` is removed. Replace ``pip install --no-deps . -r requirements-doctor.txt`` with
+    ``pip install ./small``.
 bugfixes:
-  - The command ``debuglab explain`` shows letters outside ASCII correctly when it quotes a line of a UTF-16 log.
+  - The command ``debuglab explain`` shows non-ASCII letters correctly when it quotes a line of a UTF-16 log.

@@ -1,6 +1,7 @@
 ---
 minor_changes:
-  - debug_access - ``debug_access_group`` lets one group's members profile and nobody else, with no reboot, from driver 565.
-    The proof then runs as a member, and checks that another user is refused.
+  - debug_access - ``debug_access_group`` allows only the members of one group to profile. It needs driver 565 or later,
+    and no reboot. The proof then runs as a member, and checks that a user outside the group can't profile.
 bugfixes:
-  - prove - a refused attach or counter is no longer a fault on a host whose inventory turns that right off.
+  - prove - if the inventory turns off the permission to attach or to read the GPU's counters, the proof no longer fails
+    because that permission is denied.

@@ -1,27 +1,32 @@
 ---
 major_changes:
-  - One rule decides which roles are managed. Each variable that the inventory sets is applied or refused, and the audit
-    reports a permission that debuglab granted until it is removed. See ``docs/managed-roles.md``.
-  - A site playbook can import debuglab's playbooks. ``debuglab_hosts`` chooses the hosts, a tag on the import runs
-    everything, and ``--list-tags`` shows the tags. See ``docs/site-playbook.md``.
+  - One rule decides which roles debuglab manages on a host. debuglab applies or refuses each variable that the
+    inventory sets. The audit reports a permission that debuglab granted, until that permission is removed. See
+    ``docs/managed-roles.md``.
+  - Your own playbook can import debuglab's playbooks. ``debuglab_hosts`` chooses the hosts, your tag on the import
+    selects all of debuglab's tasks, and ``--list-tags`` shows debuglab's tags. See ``docs/site-playbook.md``.
 breaking_changes:
-  - A variable of a role outside the host's profile was ignored. Now it makes that role managed, or it is refused if it would
-    loosen the host or if the profile is ``local``. Run ``audit.yml`` first. Then move such a variable to the group that it is
-    meant for, or set ``ROLE_managed`` to ``false`` for the other hosts.
+  - debuglab used to ignore the variables of a role that is not in the host's profile. Such a variable now makes
+    debuglab manage that role. The variable is refused if it would loosen the host's security, or if the profile is
+    ``local``. Run ``audit.yml`` first. Then move such a variable to the group that it is meant for, or set
+    ``ROLE_managed`` to ``false`` for the other hosts.
   - On a host whose profile does not include ``debug_access``, ``debug_firewall``, ``tdr`` or ``nsight_monitor``,
-    ``provision.yml`` now removes what that role granted earlier. To keep it, for example if your own play calls the role,
-    put the role's variables in the inventory and set ``ROLE_managed`` to ``true``.
-  - A host with no GPU and no profile gets only the roles whose variables are set. A ``cuda_toolkit`` variable no longer brings
-    ``nsight`` and ``visual_studio`` too. To keep them, set their ``_managed`` variables to ``true``.
-  - An empty ``debuglab_profile`` is refused, and so is ``-e NAME=`` for a variable that takes a choice or a boolean.
-    Remove the variable to get the default.
-  - debuglab's plays no longer have the tag ``always``, so ``--tags`` with only your own tags runs none of them. To run an
-    imported audit in every case, put the tag ``always`` on your import.
+    ``provision.yml`` now removes the permissions that the role granted earlier. To keep them, for example if your own
+    play calls the role, put the role's variables in the inventory and set ``ROLE_managed`` to ``true``.
+  - A host with no GPU and no profile gets only the roles whose variables are set. Setting a ``cuda_toolkit`` variable
+    no longer turns on the roles ``nsight`` and ``visual_studio``. To keep those roles, set their ``_managed`` variables
+    to ``true``.
+  - An empty ``debuglab_profile`` is refused. So is an empty ``-e NAME=`` for a variable that takes a boolean or one of
+    a list of choices. To get the default, remove the variable.
+  - debuglab's plays no longer have the tag ``always``, so they do not run if ``--tags`` names only your own tags. To
+    run an imported audit in every case, put the tag ``always`` on your import.
 minor_changes:
-  - An unknown variable that starts with the name of one of debuglab's roles gets a warning.
-    ``debuglab_foreign_variables`` accepts ``*``.
-  - The roles' tasks show the commands that they run, and their systemd units are in ``roles/*/files``.
+  - debuglab warns about an unknown variable that starts with the name of one of its roles. Names in
+    ``debuglab_foreign_variables`` may contain the wildcard ``*``.
+  - The roles' task files show the commands that they run, and their systemd units are in ``roles/*/files``.
 bugfixes:
-  - A host with no GPU, of which nothing is asked, is skipped. It failed before, and so missed the later plays of a site playbook.
-  - A login node whose driver and GPU modes are not managed no longer fails for having no GPU.
-  - With ``debuglab_state`` set to ``absent``, roles outside the profile are undone too, such as a group's right to profile.
+  - debuglab skips a host that has no GPU, if the inventory asks for nothing on it. Such a host used to fail, so the
+    later plays of a site playbook left it out.
+  - A login node without a GPU no longer fails, if debuglab does not manage its driver and GPU modes.
+  - With ``debuglab_state`` set to ``absent``, debuglab also undoes the roles that are not in the host's profile. For
+    example, it removes a group's permission to profile.

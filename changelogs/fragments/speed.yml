@@ -1,3 +1,3 @@
 ---
 minor_changes:
-  - nvidia_driver - NVIDIA's signing key is downloaded once.
+  - nvidia_driver - the role downloads NVIDIA's signing key only once.

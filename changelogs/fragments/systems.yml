@@ -1,6 +1,8 @@
 ---
 minor_changes:
-  - nvidia_driver - dnf uses CRB while the driver changes, and NVIDIA's driver on Debian comes with ``contrib``.
-  - nvidia_driver - a real-time kernel on Ubuntu is refused before the driver is touched.
-  - cuda_toolkit - CUDA 13.5 is known on Linux, with driver 620.
-  - A host that can't be surveyed is reported with the cause of its error where that is known, such as sudo-rs's password prompt.
+  - nvidia_driver - the role lets dnf use the CRB repository while it changes the driver. On Debian, it enables
+    ``contrib`` for NVIDIA's driver.
+  - nvidia_driver - the role refuses a real-time kernel on Ubuntu before it changes the driver.
+  - cuda_toolkit - the version tables for Linux include CUDA 13.5 and driver 620.
+  - If debuglab can't collect facts from a host because of a known error, such as sudo-rs's password prompt, the report
+    names the cause.
