@@ -110,8 +110,8 @@ def _role_page(role: str, declared: list[CheckInfo]) -> str:
             f"Systems: {_systems(role)}. The role also works alone in your own playbook, and supports `--check`.\n"
             "The page of the [`verify`](../verify/README.md) role lists the variables that all roles share.\n\n"
             "The first task surveys the host and plans the changes in Python: see `ansible-doc debuglab.cuda.plan`.\n"
-            "The other tasks in `tasks/` carry out that plan. The defaults are in `meta/argument_specs.yml`. There is no\n"
-            "`defaults/main.yml`, because debuglab must know which variables you have set yourself.\n"
+            "The other tasks in `tasks/` carry out that plan. The defaults are in `meta/argument_specs.yml`.\n"
+            "There is no `defaults/main.yml`, because debuglab must know which variables you have set yourself.\n"
         )
     if "examples" in spec:
         parts.append(f"## Example\n\n```yaml\n{spec['examples']}```\n")

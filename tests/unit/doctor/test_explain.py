@@ -186,3 +186,7 @@ def test_this_machine_settles_it_unless_the_error_is_from_elsewhere(
 
 def test_every_look_is_for_a_cause():
     assert set(machine_evidence._DRIVER_TESTS | machine_evidence._TOOL_TESTS) <= set(ENTRIES)
+
+
+def test_the_remedy_for_closed_counters_names_the_narrowest_way():
+    assert "debug_access_group: GROUP" in find_cause("ERR_NVGPUCTRPERM").remedy
