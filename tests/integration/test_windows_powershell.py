@@ -61,7 +61,7 @@ def test_the_bootstrap_script_takes_a_list_as_dash_file_passes_it(tmp_path):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
-    assert "pc1 is no address" in refused.communicate()[0]
+    assert "pc1 is not an IP address" in refused.communicate()[0]
 
 
 def test_the_bootstrap_script_sets_up_ssh_once(tmp_path):

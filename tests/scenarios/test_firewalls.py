@@ -286,5 +286,5 @@ def test_the_trace_agrees_with_the_kernel_on_random_rules(shared_lab, site):
             raw["iptables"] = [{"family": "ip", "lines": listing.splitlines()}]
         (found,) = trace.reach(trace.read_tables(raw), routes, ip_network(site.client.address), PORT, 50000)
         outcomes.append(site.client.succeeds(stays_open))
-        assert found.gets_in == outcomes[-1], listing
+        assert found.is_allowed == outcomes[-1], listing
     assert 10 < sum(outcomes) < 50

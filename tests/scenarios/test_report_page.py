@@ -202,7 +202,7 @@ def test_a_host_that_the_run_left_out_shows_its_age(tmp_path, open_report):
     audited(tmp_path, {"b": entry()}, left_out=["a"])
     page = open_report()
     assert " days" in page.inner_text("[data-host=a]") and " days" not in page.inner_text("[data-host=b]")
-    assert "the last state is shown on a" in page.inner_text("#changes") and cards(page) == [
+    assert "the last known state is shown on a" in page.inner_text("#changes") and cards(page) == [
         "health.ecc_errors"
     ]
 
@@ -308,7 +308,7 @@ def test_a_minoritys_driver_is_marked_and_a_silent_host_keeps_its_last_one(nodes
     assert set(marked) == set(named(*range(1, 8))) and page.locator("mark").count() == 8
     assert "580.178.04" in page.inner_text("[data-host=node-26]")
     page.click("[data-host=node-26] th")
-    assert "last known, on 2026-12-01" in page.inner_text("#host")
+    assert "last known versions, from 2026-12-01" in page.inner_text("#host")
 
 
 def test_an_open_host_shows_its_whole_command(tmp_path, open_report):
@@ -347,4 +347,4 @@ def test_a_check_that_passes_everywhere_and_a_link_to_a_finding_that_is_gone_say
     assert len(shown(page)) == 25
     open_report(nodes, "#host=node-2&finding=health.ecc_errors")
     expect(page.locator("#host .gone")).to_be_in_viewport()
-    assert "no finding of health.ecc_errors" in page.inner_text("#host .gone")
+    assert "no finding from the check health.ecc_errors" in page.inner_text("#host .gone")

@@ -114,7 +114,7 @@ def test_a_task_that_fails_undoes_the_roles_before_it_without_a_reboot(shared_la
         "failing"
     ]
     assert (whole_state(host) ^ before, standin(host)["boots"]) == (set(), boots), run.last.stdout
-    assert "Set the kernel's limits now" in findings["run.rolled_back"]["found"]
+    assert "Set ptrace_scope and perf_event_paranoid" in findings["run.rolled_back"]["found"]
 
 
 def test_a_restore_that_fails_says_so_and_the_next_run_finishes_it(shared_lab, model):

@@ -106,7 +106,7 @@ def test_a_connection_that_stays_down(bare_pc):
 
 def test_a_host_that_restarts_during_the_driver_install(bare_pc):
     bare_pc.machine.fault(driver={"offline": 3, "crash": True})
-    assert "restarted before the installer had ended" in failure(bare_pc.provision(**DRIVER))
+    assert "restarted before the installer finished" in failure(bare_pc.provision(**DRIVER))
     bare_pc.machine.fault()
     finishes(bare_pc, **DRIVER)
     assert bare_pc.machine.journal() == ["reboot", *INSTALLED]

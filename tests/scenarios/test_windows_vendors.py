@@ -79,7 +79,7 @@ def test_visual_studio_2017_gets_the_integration_and_another_toolkit_its_variabl
 def test_exit_code_1_without_the_files_is_a_failure(bare_pc):
     with_driver(bare_pc.machine, "576.57")
     bare_pc.machine.fault(toolkit="exit 1 for a failure")
-    assert "but left no" in said(bare_pc.provision(**only("cuda_toolkit")))
+    assert "but did not create" in said(bare_pc.provision(**only("cuda_toolkit")))
     assert "reboot" not in bare_pc.machine.journal()
 
 
@@ -87,7 +87,7 @@ def test_a_download_that_fails_names_the_variable(bare_pc):
     played = bare_pc.provision(
         **only("nvidia_driver"), nvidia_driver_installer=bare_pc.url("gone.exe"), nvidia_driver_checksum=None
     )
-    assert "name the file in nvidia_driver_installer" in said(played)
+    assert "set the installer's location in nvidia_driver_installer" in said(played)
 
 
 def test_setting_the_clock_voids_no_proof(conforming_pc):

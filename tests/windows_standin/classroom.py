@@ -9,6 +9,8 @@ from contextlib import ExitStack
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import ROLES
+
 from tests.playbooks import play
 
 from .endpoint import Endpoint
@@ -77,7 +79,7 @@ def sha256(name):
 
 def only(*roles):
     """Variables that leave every other role out."""
-    managed = {f"{role}_managed": role in roles for role in ("cuda_toolkit", "nsight", *roles)}
+    managed = {f"{role}_managed": role in roles for role in ROLES}
     return {"debuglab_profile": "local", "cuda_toolkit_source": "packages", **managed}
 
 

@@ -28,7 +28,7 @@ def test_every_check_is_listed_and_explained(capsys):
 def test_a_check_that_differs_by_system_is_explained_for_each(capsys):
     assert main(["explain", "firewall.exposed"]) == 0
     said = " ".join(capsys.readouterr().out.split())
-    assert "On Linux: Add the port" in said and "On Windows: Remove or narrow that rule" in said
+    assert "On Linux: Add the port" in said and "On Windows: Remove the firewall rule" in said
 
 
 def test_a_remedy_that_is_a_command_needs_no_checkout_and_can_be_aimed_at_a_host(capsys):

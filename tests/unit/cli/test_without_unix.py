@@ -20,7 +20,7 @@ sys.exit(main(sys.argv[1:]))
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        (["explain", "tdr.settings"], "Windows resets a WDDM GPU"),
+        (["explain", "tdr.settings"], "Windows resets a GPU in WDDM mode"),
         (["explain", "ERR_NVGPUCTRPERM"], "counters"),
         (["checks"], "driver.hold"),
         (["checks", "--json"], '"id": "driver.hold"'),

@@ -111,7 +111,7 @@ def test_a_limited_run_keeps_the_others_with_their_age_after_the_runs_roll_over(
     metrics = (tmp_path / "debuglab.prom").read_text()
     assert 'debuglab_finding{host="a",check="gpu.gone",status="blocked",waived="false"} 1' in metrics
     assert 'debuglab_host_timestamp_seconds{host="a"} 1796169600' in metrics
-    assert "The state of 1 is from an earlier run." in (tmp_path / "report.txt").read_text()
+    assert "For 1 of these hosts, the state is from an earlier run." in (tmp_path / "report.txt").read_text()
     gone = problems(audited(tmp_path, {"a": entry(day=6)}, keep=1), "a")["gpu.gone"]
     assert (gone["since"][:10], gone["new"]) == ("2026-12-02", False)
 

@@ -156,7 +156,7 @@ def test_saved_surveys_can_be_judged_again(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "not whole JSON"),
+        ("", "not valid JSON"),
         ("[]", "no format number"),
         ('{"format": 2, "hosts": {}}', "needs a newer debuglab"),
         ('{"format": 1}', "not a debuglab report"),
@@ -185,12 +185,12 @@ def test_each_blocked_host_says_why_and_the_one_cause_comes_first(tmp_path):
     }
     report = audited(tmp_path, hosts | {"sound": entry()}, purpose="provision")
     assert {name: host["reason"] for name, host in report["hosts"].items()} == {
-        "a": "the rollout stopped before it (run.halted)",
+        "a": "the rollout stopped before this host (run.halted)",
         "sick": "GPU fault (health.ecc_errors)",
         "sound": None,
-        "z": "its change failed (run.failed)",
+        "z": "the change failed (run.failed)",
     }
     lines = (tmp_path / "report.txt").read_text().splitlines()
-    assert lines[1].startswith("z ") and lines[1].endswith("blocked   its change failed (run.failed)")
+    assert lines[1].startswith("z ") and lines[1].endswith("blocked   the change failed (run.failed)")
     assert lines[6] == "blocked  run.failed" and len(lines) < 36
     assert "driver.version" in "".join(lines) and not any(line.startswith("drift") for line in lines)

@@ -88,4 +88,6 @@ def test_the_default_of_the_running_daemon_is_not_taken_away(dockerd):
 
 def test_a_reload_that_changes_nothing_is_not_called_a_success(dockerd, monkeypatch):
     monkeypatch.setattr(container_runtime.os, "kill", lambda *_: None)
-    assert change(True) == ["Docker did not take the change at a reload. Its log says why."]
+    assert change(True) == [
+        "Docker was reloaded, but did not apply the new runtime settings. See Docker's log."
+    ]

@@ -72,7 +72,7 @@ def test_a_lock_has_the_matched_headers_although_it_is_solved_without_a_kernel()
 
 
 def test_an_archive_that_cannot_be_read_is_not_taken_for_missing_headers_alone():
-    with pytest.raises(UserError, match="reaches the archive"):
+    with pytest.raises(UserError, match="reaches the repositories"):
         transaction(wanted(), bare(), [offer for offer in nvidia_offers(DRIVER) if offer.nvidia])
 
 
@@ -173,7 +173,7 @@ def test_signed_modules_move_with_their_kernel_under_secure_boot():
     assert change.install["linux-modules-nvidia-595-open-generic"] == "6.8.0-100.101+1"
     assert change.install["linux-image-generic"] == "6.8.0-100.101"
     assert f"linux-modules-nvidia-580-open-{KERNEL}" in change.remove
-    with pytest.raises(UserError, match="with a prebuilt module for its kernel"):
+    with pytest.raises(UserError, match="with a prebuilt module for the host's kernel"):
         transaction(desired, signed(), signed_offers("595.71.05", modules="6.8.0-31.31"))
 
 

@@ -4,7 +4,7 @@ from tests.windows_hosts import PASCAL, Pc, installers
 
 
 def test_a_driver_that_has_dropped_the_gpu_is_refused():
-    assert "no longer serves Pascal" in Pc.bare(*PASCAL).refusal(nvidia_driver_version="591.44").found
+    assert "no longer supports Pascal" in Pc.bare(*PASCAL).refusal(nvidia_driver_version="591.44").found
 
 
 def test_a_server_gets_the_data_centre_driver():

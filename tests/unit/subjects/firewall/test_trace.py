@@ -18,7 +18,7 @@ def ranges(*rules, policy="ACCEPT", peers=EVERYONE):
 
 
 @pytest.mark.parametrize(
-    ("rule", "gets_in"),
+    ("rule", "is_allowed"),
     [
         ("-m set --match-set banned src -j DROP", None),
         ("-p udp -m set --match-set banned src -j DROP", True),
@@ -33,15 +33,15 @@ def ranges(*rules, policy="ACCEPT", peers=EVERYONE):
         ("-p tcp -m recent --rcheck --name banned -j DROP", None),
     ],
 )
-def test_what_cannot_be_judged_is_neither_open_nor_shut(rule, gets_in):
-    assert [found.gets_in for found in ranges(rule)] == [gets_in]
+def test_what_cannot_be_judged_is_neither_open_nor_shut(rule, is_allowed):
+    assert [found.is_allowed for found in ranges(rule)] == [is_allowed]
 
 
 @given(st.lists(st.tuples(st.integers(0, 255), st.integers(24, 32), st.booleans()), max_size=6))
 def test_the_ranges_cover_the_network_and_each_address_meets_its_first_rule(rows):
     rules = [(ip_network((f"192.0.2.{host}", bits), strict=False), admits) for host, bits, admits in rows]
     found = ranges(*(f"-s {net} -j {'ACCEPT' if admits else 'DROP'}" for net, admits in rules), policy="DROP")
-    outcomes = [each.gets_in for each in found for __ in range(int(each.first), int(each.last) + 1)]
+    outcomes = [each.is_allowed for each in found for __ in range(int(each.first), int(each.last) + 1)]
     assert outcomes == [next((admits for net, admits in rules if host in net), False) for host in EVERYONE]
 
 

@@ -41,7 +41,7 @@ def test_the_toolkit_is_the_newest_that_a_driver_can_run_even_before_it_is_loade
     assert set(transaction(from_packages(), host, TOOLKITS, "cuda_toolkit").install) == {
         f"cuda-{part}-13-0" for part in PARTS[:4]
     }
-    with pytest.raises(UserError, match=r"On offer are 12\.8, 13\.0, 13\.1"):
+    with pytest.raises(UserError, match=r"Available CUDA releases: 12\.8, 13\.0, 13\.1"):
         transaction(from_packages(cuda_toolkit_version="12.9"), host, TOOLKITS, "cuda_toolkit")
 
 

@@ -27,7 +27,12 @@ def test_the_newest_toolkit_that_the_host_can_run(edits, newest):
 @pytest.mark.parametrize(
     ("version", "edits", "found", "remedy"),
     [
-        ("13.0", DRIVER_535, "runs CUDA up to 12.2", 'cuda_toolkit_version: "12.2", or move to driver 580'),
+        (
+            "13.0",
+            DRIVER_535,
+            "runs CUDA up to 12.2",
+            'cuda_toolkit_version: "12.2", or upgrade to driver 580',
+        ),
         ("13.0", [PASCAL], "Pascal GPU needs CUDA 8.0 to 12.9", 'cuda_toolkit_version: "12.9".'),
         ("11.4", [], "Hopper GPU needs CUDA 11.8 or newer", '"13.0"'),
         ("12.7", [], "no public CUDA 12.7", "12.8"),

@@ -106,7 +106,11 @@ def test_what_is_left_unset_is_the_newest_that_works(edits, variables, chosen):
             "without its release",
             "cuda_toolkit_version",
         ),
-        ({"nvidia_driver_version": "576"}, "no installer is named", "exact nvidia_driver_version"),
+        (
+            {"nvidia_driver_version": "576"},
+            "no installer is named",
+            "nvidia_driver_version to an exact version",
+        ),
         (
             {"nvidia_driver_checksum": "d41d8cd98f00b204e9800998ecf8427e"},
             "not 64 hexadecimal digits",
