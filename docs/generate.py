@@ -14,7 +14,7 @@ from debuglab.cli.checks import describe_checks
 
 _GENERATED = "<!-- Generated from the roles' meta/argument_specs.yml by `make docs`. -->"
 _TABLE_HEAD = "| variable | takes | default | meaning |\n|---|---|---|---|\n"
-_MOST_NEEDED = (
+_COMMON_VARIABLES = (
     "debuglab_profile",
     "nvidia_driver_version",
     "cuda_toolkit_version",
@@ -37,7 +37,7 @@ that could have lost a zero is refused.
 
 ## The ten that most people need
 
-{most_needed}
+{common}
 ## All the others
 
 Each role's page lists its own variables, with an example. The roles run in this order.
@@ -91,14 +91,14 @@ def _systems(role: str) -> str:
 
 
 def _variables_page() -> str:
-    most_needed = {name: all_options()[name] for name in _MOST_NEEDED}
+    common = {name: all_options()[name] for name in _COMMON_VARIABLES}
     roles = "".join(
         f"| [`{role}`](../roles/{role}/README.md) | {role_spec(role)['short_description']} | {_systems(role)} "
         f"| {', '.join(f'`{profile}`' for profile in subject.profiles)} |\n"
         for role, subject in BY_ROLE.items()
     )
-    table = _TABLE_HEAD + "".join(_option_rows(most_needed))
-    return _VARIABLES.format(generated=_GENERATED, most_needed=table, roles=roles)
+    table = _TABLE_HEAD + "".join(_option_rows(common))
+    return _VARIABLES.format(generated=_GENERATED, common=table, roles=roles)
 
 
 def _role_page(role: str, declared: list[CheckInfo]) -> str:

@@ -17,14 +17,17 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.claim import
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.decide import (
     Context,
     decide,
-    decide_unseen,
+    decide_unreachable,
 )
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.ending import run_findings
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.preparation import choose_transactions
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.situation import Situation
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.state import HostState, Prepared
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.steps import Act, Drain
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.triage import first_batches, found_in
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.triage import (
+    first_batches,
+    first_survey_event,
+)
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.tags import TAGS
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.driver import driver_hold
 
@@ -160,7 +163,7 @@ class Run:
         self.booted_bad_release = set()
         for name in fleet.machines:
             self._look(name)
-            self.report(name, found_in(self.now[name], name))
+            self.report(name, first_survey_event(self.now[name], name))
             if fleet.scheduler != "none":
                 self.report(name, events.NodeRead(self._node(name)))
         self.batches = first_batches(self.states, fleet.sizes)
@@ -196,7 +199,7 @@ class Run:
             self._survey(name)
         for __ in range(5):
             if self.now[name] is None:
-                self.states[name], step = decide_unseen(self.states[name], context, 60)
+                self.states[name], step = decide_unreachable(self.states[name], context, 60)
             else:
                 self.states[name], step = decide(self.now[name], self.states[name], context)
             if step.act != Act.SURVEY:
@@ -253,7 +256,7 @@ class Run:
             claim = Claim.parse(self.fleet.machines[peer].claim, "the claim")
             others = [run.identity for run in self.fleet.runs if run is not self]
             if claim and claim.until and claim.owner in others and claim.change.moves_driver:
-                self.batches.give_way(peer)
+                self.batches.yield_to_other_run(peer)
 
     def _node(self, name):
         machine = self.fleet.machines[name]
@@ -300,7 +303,7 @@ class Run:
     def _repair(self, name, machine, step):
         assert self.fleet.release not in REFUSED, "4: nothing is changed for a request that can't work"
         if machine.job:  # the role surveys the host itself
-            return events.PutOff("nvidia_driver")
+            return events.Postponed("nvidia_driver")
         machine.held = machine.installed
         return None
 

@@ -30,9 +30,11 @@ class ActionModule(Action):
         results = {name: self._check(lock, name) for name in self.task_vars["ansible_play_hosts_all"]}
         notes = with_host_names({name: result.notes for name, result in results.items()})
         if gaps := with_host_names({name: result.gaps for name, result in results.items()}):
-            self.conclude(self.clean([summary, "The bundle is not complete:", *(f"  {gap}" for gap in gaps)]))
+            self.print_summary(
+                self.clean([summary, "The bundle is not complete:", *(f"  {gap}" for gap in gaps)])
+            )
             raise UserError("The bundle is not complete. The reasons are listed above.")
-        self.conclude([summary, *notes, "To provision from it, set debuglab_bundle to that folder."])
+        self.print_summary([summary, *notes, "To provision from it, set debuglab_bundle to that folder."])
         return {"changed": True}
 
     def _check(self, lock: Lock, name: str) -> Completeness:

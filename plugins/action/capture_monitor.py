@@ -44,7 +44,9 @@ class ActionModule(Action):
         options = monitor_profile.wanted_options(desired)
 
         before = self.call("win_monitor_snapshot", request)
-        self.say(f"As {present[0]}: {monitor_profile.clicks(options)} Then choose Exit at the tray icon.")
+        self.say(
+            f"As {present[0]}: {monitor_profile.manual_instructions(options)} Then choose Exit at the tray icon."
+        )
         after = self._after_exit(request, before, arguments["timeout"])
         profile = monitor_profile.profile_from(before, after, nsight, options, host.read(Windows))
         changed = [

@@ -18,7 +18,7 @@ from ..plugin_utils.rebuild.lock import Build, follow
 from ..plugin_utils.rebuild.roots import roots_of
 from ..plugin_utils.rebuild.versions import driver_among, release_among
 from ..plugin_utils.rebuild.wiped import lasting_facts, wiped_host
-from ..plugin_utils.rollout.preparation import asking_for_packages, choose_transactions, sources_of
+from ..plugin_utils.rollout.preparation import choose_transactions, roles_needing_packages, sources_of
 from ..plugin_utils.run.packages import PackageAction, manager_options
 from ..plugin_utils.subjects.conda.request import conda_plan, folder_owner
 from ..plugin_utils.subjects.conda.source import record_for
@@ -81,7 +81,7 @@ class ActionModule(PackageAction):
     def _add_for_wiped_host(self, build: Build, desired: Desired, host: Host, wiped: Host) -> None:
         """Add what provision.yml would fetch for the wiped host, and what this host does not need now."""
         desired = replace(follow(desired, build), build=None)
-        roles = asking_for_packages(desired, wiped, ROLES)
+        roles = roles_needing_packages(desired, wiped, ROLES)
         # The host reads its repositories as they are now, and also downloads the key that it would need.
         sources = replace(sources_of(desired, host, roles), signing=sources_of(desired, wiped, roles).signing)
         options = manager_options(desired, host, sources, build.get("signing_key", ""))

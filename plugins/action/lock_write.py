@@ -40,5 +40,5 @@ class ActionModule(Action):
             lines.append(f"These hosts failed, so the lock was not updated for them: {', '.join(failed)}")
         elif not desired["debuglab_lock"]:
             lines.append(f"To build from it, set debuglab_lock: {path}")
-        self.conclude(lines)
+        self.print_summary(lines)
         return {"changed": changed}

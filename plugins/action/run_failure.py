@@ -2,10 +2,10 @@
 
 from typing import Any, ClassVar
 
-from ..plugin_utils.report.store import UNDER_WAY
+from ..plugin_utils.report.store import CHANGE_IN_PROGRESS
 from ..plugin_utils.rollout import events
 from ..plugin_utils.rollout.batches import Stage
-from ..plugin_utils.run.failures import keep_failure
+from ..plugin_utils.run.failures import save_failure
 from ..plugin_utils.run.reporting import ReportingAction
 
 
@@ -24,7 +24,7 @@ class ActionModule(ReportingAction):
         result = next((item for item in items if item.get("failed")), arguments["result"])
         if not arguments["is_last"] and self.settings["purpose"] == "provision":
             if result.get("deferred"):
-                self.memory.report(self.host_name, events.PutOff(result["deferred"]))
+                self.memory.report(self.host_name, events.Postponed(result["deferred"]))
                 return {}
             if result.get("connection_lost"):
                 self.announce("the connection was lost")
@@ -41,9 +41,9 @@ class ActionModule(ReportingAction):
             with self.memory.batches() as batches:
                 batches.end(self.host_name, Stage.WORSE if state.has_begun else Stage.FAILED)
         with self.writing_reports():
-            keep_failure(self, arguments)
+            save_failure(self, arguments)
             self.add_finding(finding)
             self.run_folder.mark(
-                UNDER_WAY, self.host_name, not arguments["is_last"] and state.step is not None
+                CHANGE_IN_PROGRESS, self.host_name, not arguments["is_last"] and state.step is not None
             )
         return {}

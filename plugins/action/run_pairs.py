@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 from ..plugin_utils.core.check import blocked
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
-from ..plugin_utils.report.entry import open_findings, settle
+from ..plugin_utils.report.entry import open_findings, update_verdict
 from ..plugin_utils.report.store import FAILING, Run, load_survey
 from ..plugin_utils.run.action import Action
 from ..plugin_utils.subjects.pair.checks import PORT
-from ..plugin_utils.subjects.pair.pairs import End, Pair
+from ..plugin_utils.subjects.pair.pairs import Pair, PairHost
 from ..plugin_utils.subjects.run.checks import VARIABLES
 
 
@@ -23,15 +23,15 @@ class ActionModule(Action):
         entry = run.entries().get(self.host_name)
         if not entry or self.host_name in run.marked(FAILING):
             return {"skipped": True, "msg": "This client is skipped, because its survey failed."}
-        client = End(self.host_name, *load_survey(run.reports, self.host_name))
+        client = PairHost(self.host_name, *load_survey(run.reports, self.host_name))
         entry["findings"] += [finding.to_json() for finding in self._findings(client, run.reports)]
-        settle(entry)
+        update_verdict(entry)
         run.save_entry(self.host_name, entry)
         if any(finding["id"].startswith(("pair.", VARIABLES.id)) for finding in open_findings(entry)):
             run.mark(FAILING, self.host_name)
         return {}
 
-    def _findings(self, client: End, reports: Path) -> Iterator[Finding]:
+    def _findings(self, client: PairHost, reports: Path) -> Iterator[Finding]:
         groups, names = self.task_vars["groups"], []
         for name in client.desired["debuglab_targets"]:
             if name not in groups and name not in groups["all"]:
@@ -44,7 +44,7 @@ class ActionModule(Action):
                 # A group of targets may include the client itself; do not test the client against itself.
                 continue
             try:
-                pair = Pair(client, End(name, *load_survey(reports, name)))
+                pair = Pair(client, PairHost(name, *load_survey(reports, name)))
                 yield from pair.findings(self.call(*pair.request())["seen"])
             except UserError as error:
                 remedy = "Run the playbook again when Ansible can reach both the client and the target."

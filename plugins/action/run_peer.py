@@ -29,5 +29,5 @@ class ActionModule(ReportingAction):
             )
             if claim and claim.owner != self.identity and claim.change.moves_driver and is_active(claim):
                 with self.memory.batches() as batches:
-                    batches.give_way(arguments["peer"])
+                    batches.yield_to_other_run(arguments["peer"])
         return {}

@@ -12,7 +12,7 @@ from ansible.errors import AnsibleError
 from ..module_utils.schedulers.scheduler import Node
 from ..plugin_utils.core.check import blocked, unknown
 from ..plugin_utils.core.errors import UserError
-from ..plugin_utils.core.finding import in_short
+from ..plugin_utils.core.finding import shorten_output
 from ..plugin_utils.core.required import required
 from ..plugin_utils.rollout.decide import DRAINED
 from ..plugin_utils.rollout.ending import left_out
@@ -20,7 +20,7 @@ from ..plugin_utils.rollout.events import NodeRead, Stopped
 from ..plugin_utils.rollout.steps import Act, Drain, Step
 from ..plugin_utils.run.polling import pauses
 from ..plugin_utils.run.reporting import CHANGING, ReportingAction
-from ..plugin_utils.subjects.run.checks import LEFT_OUT, SCHEDULER
+from ..plugin_utils.subjects.run.checks import LEFT_DRAINED, SCHEDULER
 
 _REASON = "changing the driver or the GPUs' settings"
 _REMEDY = "Correct debuglab_scheduler_host, debuglab_scheduler_node or debuglab_scheduler_path."
@@ -78,11 +78,11 @@ class ActionModule(ReportingAction):
         except UserError as error:
             if not is_changing:
                 self.add_finding(
-                    LEFT_OUT.complete(unknown("a node in service", in_short(str(error)), _REMEDY))
+                    LEFT_DRAINED.complete(unknown("a node in service", shorten_output(str(error)), _REMEDY))
                 )
             elif disturbs or state.claim:
                 refusal = SCHEDULER.complete(
-                    blocked(DRAINED, in_short(str(error)), f"{_REMEDY} Nothing was changed.")
+                    blocked(DRAINED, shorten_output(str(error)), f"{_REMEDY} Nothing was changed.")
                 )
                 self.memory.report(self.host_name, Stopped(refusal))
                 self.add_finding(refusal)
@@ -123,7 +123,7 @@ class ActionModule(ReportingAction):
     def _is_halted(self) -> bool:
         """Return True if the rollout has stopped for this host. A host in the middle of a change is never stopped."""
         with self.memory.batches() as batches:
-            return not self._state.has_begun and bool(batches.stop_for(self.host_name))
+            return not self._state.has_begun and bool(batches.why_stopped(self.host_name))
 
     def _resume(self, step: Step) -> None:
         if self._state.has_done(Act.REBOOT):

@@ -14,11 +14,11 @@ from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
 from ..plugin_utils.core.host import Unobserved
 from ..plugin_utils.core.required import required
-from ..plugin_utils.report.entry import bare_entry, entry_of
-from ..plugin_utils.report.store import UNDER_WAY
+from ..plugin_utils.report.entry import entry_of, minimal_entry
+from ..plugin_utils.report.store import CHANGE_IN_PROGRESS
 from ..plugin_utils.rollout import acceptance, events
 from ..plugin_utils.rollout.batches import ENDED
-from ..plugin_utils.rollout.decide import Context, decide, decide_unseen
+from ..plugin_utils.rollout.decide import Context, decide, decide_unreachable
 from ..plugin_utils.rollout.ending import report_keys, run_findings
 from ..plugin_utils.rollout.events import Event
 from ..plugin_utils.rollout.situation import Situation
@@ -61,7 +61,7 @@ class ActionModule(PreparingAction):
         self._diff: list[dict[str, str]] = []
         self._has_changed = False
         with self.writing_reports():
-            self.run_folder.mark(UNDER_WAY, self.host_name)
+            self.run_folder.mark(CHANGE_IN_PROGRESS, self.host_name)
         with self.memory.batches() as batches:
             batches.end_unreachable(set(batches.stages) - set(self.task_vars["ansible_play_hosts"]))
         self._state = self.memory.state(self.host_name)
@@ -81,7 +81,9 @@ class ActionModule(PreparingAction):
         with self.memory.batches() as batches:
             context = Context(self.host_name, self.identity, batches, time.time())
             if self._unreachable:
-                self._state, step = decide_unseen(before, context, self._inventory["debuglab_reboot_timeout"])
+                self._state, step = decide_unreachable(
+                    before, context, self._inventory["debuglab_reboot_timeout"]
+                )
             else:
                 self._state, step = decide(self._now, before, context)
         if step.wait and step.wait not in before.waiting_since:
@@ -179,7 +181,7 @@ class ActionModule(PreparingAction):
         result = self.install_packages(self._now.desired, self._now.host, due)
         self._has_changed |= result["changed"]
         self._diff += result["diff"]
-        return events.PutOff() if result.get("locked") else events.Installed()
+        return events.Postponed() if result.get("locked") else events.Installed()
 
     def _reboot(self, step: Step) -> None:
         self.announce("rebooting")
@@ -275,10 +277,10 @@ class ActionModule(PreparingAction):
         if self._state.has_begun:
             unreachable = replace(unreachable, found=f"in the middle of a change: {unreachable.found}")
         self.announce("unreachable")
-        return self._leave(bare_entry("unreachable", [*self._state.findings, unreachable]), True)
+        return self._leave(minimal_entry("unreachable", [*self._state.findings, unreachable]), True)
 
     def _leave(self, entry: dict[str, Any], is_failing: bool) -> Answer:
         with self.writing_reports():
             self.save(entry, is_failing)
-            self.run_folder.mark(UNDER_WAY, self.host_name, False)
+            self.run_folder.mark(CHANGE_IN_PROGRESS, self.host_name, False)
         return _answer(Act.END)

@@ -6,13 +6,13 @@ from ..plugin_utils.core.check import blocked
 from ..plugin_utils.core.desired import Desired
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
-from ..plugin_utils.report.entry import bare_entry, entry_of
+from ..plugin_utils.report.entry import entry_of, minimal_entry
 from ..plugin_utils.report.store import SKIPPED, save_survey
 from ..plugin_utils.rollout.ending import left_out
 from ..plugin_utils.rollout.events import Event, Stopped
 from ..plugin_utils.rollout.forecast import forecast
 from ..plugin_utils.rollout.situation import Situation
-from ..plugin_utils.rollout.triage import found_in
+from ..plugin_utils.rollout.triage import first_survey_event
 from ..plugin_utils.run.claims import surveyed
 from ..plugin_utils.run.reporting import CHANGING, ReportingAction, Unreachable, has_failed
 from ..plugin_utils.subjects.run.checks import RECORDS, VARIABLES
@@ -54,7 +54,7 @@ class ActionModule(ReportingAction):
         entry = entry_of(desired, host, [*findings, *now.now.findings])
         plan = {"plan": forecast(now)} if purpose == "check" else {}
         self.save(entry | plan, bool(findings) or has_failed(entry, now, self.settings))
-        found = found_in(now, self.host_name)
+        found = first_survey_event(now, self.host_name)
         if (selected and (found.due or claim)) or (found.scheduler and (selected or purpose == "audit")):
             self.memory.report(self.host_name, found, seen)
             return {"scheduler_host": found.scheduler.host} if found.scheduler else {}
@@ -70,5 +70,5 @@ class ActionModule(ReportingAction):
 
     def _save_failure(self, verdict: str, findings: list[Finding]) -> dict[str, Any]:
         plan = {"plan": _NO_PLAN} if self.settings["purpose"] == "check" else {}
-        self.save(bare_entry(verdict, findings) | plan, True)
+        self.save(minimal_entry(verdict, findings) | plan, True)
         return {}

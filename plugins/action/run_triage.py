@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..plugin_utils.report.closing import write_reports
-from ..plugin_utils.rollout.batches import numbered
+from ..plugin_utils.rollout.batches import batch_numbers
 from ..plugin_utils.rollout.triage import first_batches
 from ..plugin_utils.run.reporting import ReportingAction
 
@@ -23,7 +23,7 @@ class ActionModule(ReportingAction):
             changing = [
                 host for host in order if entries[host]["plan"]["roles"] or entries[host]["plan"]["reboot"]
             ]
-            for host, number in numbered(changing, batches.sizes).items():
+            for host, number in batch_numbers(changing, batches.sizes).items():
                 run.save_entry(host, {**entries[host], "plan": {**entries[host]["plan"], "batch": number}})
             order = [host for host in order if entries[host]["plan"]["roles"]]
         if order:

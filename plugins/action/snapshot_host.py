@@ -53,7 +53,7 @@ class ActionModule(Action):
             return resolve(variables, variables.get, given.is_controller)
 
         # These variables make the survey run every probe.
-        asked = {name: value for subject in SUBJECTS for name, value in subject.snapshot_asks.items()}
+        asked = {name: value for subject in SUBJECTS for name, value in subject.snapshot_variables.items()}
         unswitched = {name: value for name, value in carried.items() if not name.endswith("_managed")}
         everything = desired_by({**unswitched, **asked, "debuglab_profile": "debug_host"})
         host = self.survey(replace(everything, values={**everything.values, "nsight_source": "conda"}))

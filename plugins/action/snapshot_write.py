@@ -31,5 +31,5 @@ class ActionModule(Action):
         remarks += remark_lines({name: result["remarks"] for name, result in described.items()})
         write_files(folder, inventory_files(hosts, self.groups_of(hosts), remarks))
         summary = f"{folder} describes {len(hosts)} of {len(hosts) + len(failed)} hosts. Passwords are never copied."
-        self.conclude([summary, *remarks, f"Next, run: ansible-playbook audit.yml -i {folder}"])
+        self.print_summary([summary, *remarks, f"Next, run: ansible-playbook audit.yml -i {folder}"])
         return {"changed": True}

@@ -49,6 +49,8 @@ class CallbackModule(DefaultCallback):
 
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._is_quiet = play.vars.get("__debuglab_purpose") == "provision" and not self.is_verbose
+        # A site's own plays, after an import, get the default output and the recap.
+        self._is_large &= "__debuglab_purpose" in play.vars
         super().v2_playbook_on_play_start(play)
 
     def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:

@@ -39,7 +39,7 @@ def try_connect(address: str, port: int, seconds: float, greets: bool = False) -
         return {"error": getattr(error, "strerror", None) or str(error)}
 
 
-def knock_with_listener(ssh: Sequence[str], address: str, port: int, seconds: float) -> dict[str, Any]:
+def connect_with_listener(ssh: Sequence[str], address: str, port: int, seconds: float) -> dict[str, Any]:
     """Start a temporary listener on the target over SSH, and try to connect to its port.
 
     The listener is needed because nothing listens on cuda-gdbserver's port between debug sessions.
@@ -100,5 +100,5 @@ def observe(options: Mapping[str, Any]) -> dict[str, Any]:
     is_indirect = "proxyjump" in settings or "proxycommand" in settings
     seen["ssh"] = {"error": ""} if logged_in or is_indirect else try_connect(address, ssh_port, seconds)
     if port and logged_in:
-        seen["port"] = knock_with_listener(ssh, address, port, seconds)
+        seen["port"] = connect_with_listener(ssh, address, port, seconds)
     return seen

@@ -49,7 +49,7 @@ class Installed:
             found.setdefault(f"{match[1]}.{match[2]}", []).append(match[0])
         return found
 
-    def needing(self, names: Collection[str]) -> list[str]:
+    def dependents_of(self, names: Collection[str]) -> list[str]:
         """Return the other installed packages that depend on any of the named packages."""
         if self.uses_rpm:
             rpm_output = process.run(["rpm", "--erase", "--test", *names], _SECONDS).output

@@ -46,7 +46,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import process, state
 from ..module_utils.atomic import write_atomic
 from ..module_utils.containers import containerd, docker
-from ..module_utils.containers.engines import Unusable
+from ..module_utils.containers.engines import UnusableConfig
 from ..module_utils.records import CONTAINERS
 
 _SECONDS = 120
@@ -68,7 +68,7 @@ def _write(module: AnsibleModule, file: Path, text: str) -> None:
 def _restart(service: str) -> None:
     rc, error_text = process.run(["systemctl", "try-restart", service], _SECONDS)
     if rc != 0:
-        raise Unusable(f"{service} did not restart: {error_text.strip()}")
+        raise UnusableConfig(f"{service} did not restart: {error_text.strip()}")
 
 
 def _docker_info(field: str) -> str:
@@ -109,7 +109,7 @@ def _change(module: AnsibleModule, engine: str, is_wanted: bool) -> bool:
     dockerd = docker.daemon() if engine == "docker" else None
     # Ask the running daemon, because a reload keeps the default runtime even after it is removed from daemon.json.
     if dockerd and not is_wanted and "nvidia" in _docker_info("DefaultRuntime").split():
-        raise Unusable(
+        raise UnusableConfig(
             "the running daemon has nvidia as its default runtime. "
             "Set another default-runtime in daemon.json, and reload Docker"
         )
@@ -153,7 +153,7 @@ def main() -> None:
     engine = module.params["engine"]
     try:
         module.exit_json(changed=_change(module, engine, module.params["state"] == "present"))
-    except (Unusable, OSError, UnicodeDecodeError) as error:
+    except (UnusableConfig, OSError, UnicodeDecodeError) as error:
         module.fail_json(msg=f"{engine}: {error}")
 
 

@@ -80,7 +80,7 @@ def main() -> None:
                 installed = Installed(uses_rpm())
                 if not (names := installed.by_release().get(release)):
                     continue
-                if reasons := installed.needing(names) + users_of(release):
+                if reasons := installed.dependents_of(names) + users_of(release):
                     kept[release] = reasons
                     continue
                 if not module.check_mode:

@@ -24,6 +24,10 @@ _FORCE = "apt-get install -y --allow-downgrades -o Dir::Etc::preferencesparts=/n
 _SOURCE = "/etc/apt/sources.list.d/cuda-debian12-x86_64.list"
 _PINS, _MODPROBE, _UNITS = "/etc/apt/preferences.d", "/etc/modprobe.d", "/etc/systemd/system"
 _NO_DRIVER = {"nvidia_driver_managed": False, "nvidia_driver_version": None}
+_ACCESS_LEFT_AS_IT_IS = {
+    "debug_access_managed": False,
+    "debuglab_waivers": [{"check": "host.grants", "reason": "The debugger is going.", "until": "2999-01-01"}],
+}
 _ALICE = "runuser -u alice --"
 _START_FILE = "/home/alice/.cuda-gdbinit"
 
@@ -270,6 +274,8 @@ ROWS = {
             "debuglab_profile": "local",
             "nvidia_driver_managed": True,
             "nvidia_driver_state": "absent",
+            "gpu_mode_managed": False,
+            "debug_access_managed": False,
             "cuda_toolkit_source": "existing",
         },
         group="removed",
@@ -302,7 +308,7 @@ ROWS = {
     "toolkit-unwanted": Row(
         "toolkit.removed drift",
         f"! test -e {_BIN}/nvcc",
-        variables={"cuda_toolkit_state": "absent", "nsight_managed": False, "debug_access_managed": False},
+        variables={"cuda_toolkit_state": "absent", "nsight_managed": False, **_ACCESS_LEFT_AS_IT_IS},
         group="no-toolkit",
     ),
     # The tools
@@ -317,7 +323,7 @@ ROWS = {
     "tools-unwanted": Row(
         "nsight.removed drift",
         f"! test -e {_BIN}/cuda-gdb",
-        variables={"nsight_state": "absent", "debug_access_managed": False},
+        variables={"nsight_state": "absent", **_ACCESS_LEFT_AS_IT_IS},
         group="no-tools",
     ),
     # The GPUs' modes

@@ -142,7 +142,10 @@ def test_a_node_of_the_gpu_operator_is_left_alone(shared_lab):
     )
     before = host.listing()
     unasked = run(shared_lab, "provision", [host], **CONFORMING)[host.name]
-    assert list(unasked) == ["driver.cuda_init"] and "Operator" in unasked["driver.cuda_init"]["found"]
+    assert (
+        list(unasked) == ["driver.cuda_init", "inventory.applied"]
+        and "Operator" in unasked["driver.cuda_init"]["found"]
+    )
     found = {finding["id"]: finding["found"] for finding in shared_lab.report()[host.name]["findings"]}
     assert found["driver.responds"] == "driver 580.82.07" and found["driver.left_alone"].startswith(
         "left alone"

@@ -8,7 +8,7 @@ from tests.scenarios.linux import BASE, packages, provision, run, standin, worki
 
 WANTED = {"debug_firewall_clients": ["192.0.2.10"], "gpu_mode_compute_mode": "exclusive_process"}
 OLD = WANTED | {"nvidia_driver_version": "580.82.07"}
-OWN = {f"dnf-{release}": {"debuglab_profile": "server"} for release in RELEASES}
+OWN = {f"dnf-{release}": {"debuglab_profile": "server", "debug_firewall_clients": []} for release in RELEASES}
 # The checks that 0.1.0's weaker files do not pass. The changelog names them.
 REWRITTEN = {
     "apt-867cd43": {"driver.hold", "firewall.shut"},

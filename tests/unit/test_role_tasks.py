@@ -60,4 +60,4 @@ def test_a_boot_runs_the_same_command_as_the_role(unit):
 
 def test_the_units_name_the_files_that_the_plans_write():
     assert f"{group.PROGRAM} {group.SETTINGS}" in group.SERVICE.text and cdi.SPEC in cdi.SERVICE.text
-    assert firewall.SHUT_FILE in firewall.SERVICE.text and firewall.OPEN_FILE in firewall.SERVICE.text
+    assert firewall.BLOCK_FILE in firewall.SERVICE.text and firewall.OPEN_FILE in firewall.SERVICE.text

@@ -38,7 +38,7 @@ def describe(path: Path) -> dict[str, Any]:
     }
 
 
-def put_back(path: Path, saved: dict[str, Any]) -> bool:
+def restore_file(path: Path, saved: dict[str, Any]) -> bool:
     """Restore the path to its saved state. Return True if the path differed from that state."""
     if saved["kind"] == "other" or describe(path) == saved:
         return False
@@ -80,7 +80,7 @@ def copy_folder(folder: Path) -> None:
     raise OSError(f"{folder} can't be copied: {output.strip()[-300:]}")
 
 
-def put_folder_back(folder: Path, existed: bool) -> None:
+def restore_folder(folder: Path, existed: bool) -> None:
     """Restore a folder from its backup copy, or delete the folder if it did not exist before.
 
     The backup copy is kept, so that an interrupted restore can be repeated.

@@ -50,7 +50,7 @@ def undo(record: Journal) -> list[str]:
         for path, saved in reversed(list(record.files.items())):
             with attempt():
                 if saved["kind"] == "missing" or not only_added:
-                    changed.extend([path] * saved_files.put_back(Path(path), saved))
+                    changed.extend([path] * saved_files.restore_file(Path(path), saved))
 
     journal.RESERVE.unlink(missing_ok=True)
     prepared.discard()
@@ -62,7 +62,7 @@ def undo(record: Journal) -> list[str]:
     restore_files(only_added=False)
     for folder, existed in record.folders.items():
         with attempt():
-            saved_files.put_folder_back(Path(folder), existed)
+            saved_files.restore_folder(Path(folder), existed)
     run_commands(first=False)
     return failures
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .. import process
 from ..marks import Block
-from .engines import RUNTIME, Unusable
+from .engines import RUNTIME, UnusableConfig
 
 FILE = Path("/etc/containerd/config.toml")
 _BLOCK = Block()
@@ -37,7 +37,7 @@ def in_effect(path: Path | None = None) -> set[Setting]:
         ["containerd", *(["--config", str(path)] if path else []), "config", "dump"], _SECONDS
     )
     if rc != 0:
-        raise Unusable("`containerd config dump` fails")
+        raise UnusableConfig("`containerd config dump` fails")
     return settings_in(dump)
 
 
@@ -52,14 +52,14 @@ def _default_runtime(settings: set[Setting]) -> str:
     if not names or any(
         key == "disabled_plugins" and re.search(r"[\"'.]cri[\"']", v) for __, key, v in settings
     ):
-        raise Unusable("its CRI plugin, which alone has a list of runtimes, is disabled")
+        raise UnusableConfig("its CRI plugin, which alone has a list of runtimes, is disabled")
     return names[0]
 
 
 def _plugin(text: str) -> str:
     version = re.search(r"(?m)^[ \t]*version[ \t]*=[ \t]*(\d+)", text) if text.strip() else (None, "2")
     if not version or version[1] == "1":
-        raise Unusable(f"{FILE} is of version 1, or names no version")
+        raise UnusableConfig(f"{FILE} is of version 1, or names no version")
     return "io.containerd.grpc.v1.cri" if version[1] == "2" else "io.containerd.cri.v1.runtime"
 
 
@@ -93,7 +93,7 @@ def _settings_of_draft(text: str) -> set[Setting]:
         draft.flush()
         try:
             return in_effect(Path(draft.name))
-        except Unusable:
+        except UnusableConfig:
             return set()
 
 
@@ -116,14 +116,16 @@ def with_runtime(text: str) -> str:
         after = _settings_of_draft(draft)
         if (added := runtime(after, "nvidia")) and after - added.keys() == before:
             return draft
-    raise Unusable(
+    raise UnusableConfig(
         f"the runtime can't be added to {FILE} with no other change; a file that it imports may win"
     )
 
 
 def without_runtime(text: str) -> str:
     if _BLOCK.is_in(text) and re.search(r"(?m)^[ \t]*default_runtime_name[ \t]*=[ \t]*.nvidia.", text):
-        raise Unusable(f"{FILE} has nvidia as its default runtime, so containerd would not work without it")
+        raise UnusableConfig(
+            f"{FILE} has nvidia as its default runtime, so containerd would not work without it"
+        )
     rest = _BLOCK.removed_from(text)
     # If debuglab created the file and someone added settings later, those settings still need `version = 2`.
     return f"version = 2\n{rest}" if rest.strip() and _BLOCK.lines_in(text)[:1] == ["version = 2"] else rest

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import process
-from .engines import RUNTIME, Unusable
+from .engines import RUNTIME, UnusableConfig
 
 FILE = Path("/etc/docker/daemon.json")
 _SECONDS = 120
@@ -20,7 +20,7 @@ def settings_in(text: str) -> dict[str, Any]:
     except ValueError:
         settings = None
     if not isinstance(settings, dict) or not isinstance(settings.get("runtimes", {}), dict):
-        raise Unusable(f"{FILE} is not a JSON object as Docker expects it")
+        raise UnusableConfig(f"{FILE} is not a JSON object as Docker expects it")
     return settings
 
 
@@ -35,7 +35,9 @@ def with_runtime(text: str) -> str:
 def without_runtime(text: str) -> str:
     settings = settings_in(text)
     if settings.get("default-runtime") == "nvidia":
-        raise Unusable(f"{FILE} has nvidia as its default-runtime, so Docker would not start without it")
+        raise UnusableConfig(
+            f"{FILE} has nvidia as its default-runtime, so Docker would not start without it"
+        )
     runtimes = settings.get("runtimes")
     if runtimes is None or (runtimes and "nvidia" not in runtimes):
         return text

@@ -17,7 +17,7 @@ DEBUG_FLAGS = {
 }
 
 
-class Unusable(Exception):
+class UnusableConfig(Exception):
     """Raised when a container engine's configuration can't be changed safely.
 
     The message never quotes the configuration, which may contain a password.

@@ -38,7 +38,7 @@ def make(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> list
     for path in stale:
         ledger.write(path, files[path])
     for path in discarded:
-        ledger.put_back(path)
+        ledger.restore_file(path)
     before = manager.builds()
     try:
         manager.publish_index()
@@ -52,7 +52,7 @@ def make(manager: Manager, options: Mapping[str, Any], check_mode: bool) -> list
         # If no package changed, remove the new repository files. They could make later updates on this host fail.
         if manager.builds() == before:
             for path in new_files:
-                ledger.put_back(path)
+                ledger.restore_file(path)
             for owner in () if ledger.unfinished else new_owners:
                 del ledger.packages[owner]
             ledger.save()
@@ -127,7 +127,7 @@ def remove(manager: Manager, owner: str, check_mode: bool) -> list[dict[str, str
         with old_packages.journaled(manager, to_remove):
             manager.withdraw(to_remove)
     for path in files:
-        ledger.put_back(path)
+        ledger.restore_file(path)
     del ledger.packages[owner]
     ledger.packages[LEFT_OVER] = sorted(recorded & manager.installed())
     if last:

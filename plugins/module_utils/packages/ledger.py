@@ -67,7 +67,7 @@ class Ledger:
             return str(path) in self.files
         return sha256(path.read_bytes()).hexdigest() in entry["texts"]
 
-    def put_back(self, path: Path) -> None:
+    def restore_file(self, path: Path) -> None:
         """Restore the file that debuglab replaced, or delete the file if debuglab created it.
 
         If the backup of the replaced file is lost, keep debuglab's version, which has the same purpose.

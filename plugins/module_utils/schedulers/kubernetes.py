@@ -59,7 +59,7 @@ class Kubernetes(Scheduler):
         blocking = [pod for pod in pods if self._why_not_evictable(pod) and _never_ends(pod)]
         if not blocking:
             return None
-        named = ", ".join(f"pod {_full_name(pod)} ({self._why_it_stays(pod)})" for pod in blocking)
+        named = ", ".join(f"pod {_full_name(pod)} ({self._why_not_evictable(pod)})" for pod in blocking)
         remedies = "Move each such pod, or name it in debuglab_not_work"
         if any(_owner(pod) in _RESCHEDULING_OWNERS for pod in blocking):
             remedies += ", or set debuglab_evict_local_data: true, which deletes the data in an emptyDir"
@@ -91,7 +91,7 @@ class Kubernetes(Scheduler):
             reason or "",
             [
                 f"pod {_full_name(pod)} "
-                f"({self._why_it_stays(pod) or 'to be evicted when its disruption budget allows'})"
+                f"({self._why_not_evictable(pod) or 'to be evicted when its disruption budget allows'})"
                 for pod in pods
             ],
             "the node is not Ready" if conditions.get("Ready", "True") != "True" else None,

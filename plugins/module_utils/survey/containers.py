@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import process, records, state
 from ..containers import cdi, containerd, docker
-from ..containers.engines import Unusable
+from ..containers.engines import UnusableConfig
 from .context import Context
 from .files import text_of
 
@@ -37,7 +37,7 @@ def docker_state(context: Context) -> dict[str, Any]:
         return {"installed": False}
     try:
         entry = docker.settings_in(text_of(docker.FILE)).get("runtimes", {}).get("nvidia")
-    except Unusable as reason:
+    except UnusableConfig as reason:
         return {"installed": True, "fault": str(reason)}
     found: dict[str, Any] = {"installed": True, "configured": entry is not None}
     if isinstance(entry, dict) and "path" in entry and not _which(str(entry["path"])):
@@ -60,7 +60,7 @@ def containerd_state(context: Context) -> dict[str, Any]:
         ]
         if not programs:
             containerd.require_usable(text_of(containerd.FILE), settings)
-    except Unusable as reason:
+    except UnusableConfig as reason:
         return {"installed": True, "fault": str(reason)}
     found = {"installed": True, "configured": bool(programs), "lacks_program": not all(map(_which, programs))}
     # containerd can't report which configuration it has loaded. So debuglab recorded which containerd process ran

@@ -61,7 +61,7 @@ def unlisted(context: Context) -> dict[str, Any]:
         return {}
     installed = Installed(uses_rpm())
     return {
-        release: {"packages": names, "needed_by": installed.needing(names), "users": users_of(release)}
+        release: {"packages": names, "needed_by": installed.dependents_of(names), "users": users_of(release)}
         for release, names in installed.by_release().items()
         if release not in listed
     }

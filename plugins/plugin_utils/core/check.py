@@ -8,7 +8,7 @@ from functools import partial
 from .desired import Desired
 from .effects import Effect
 from .finding import Finding, Kind, Status
-from .host import Host, Unobserved, remembered
+from .host import Host, Unobserved, cached_per_host
 from .remedy import Command, gpu_option, playbook
 from .subject import DECLARED
 from .waivers import Waivers
@@ -150,7 +150,7 @@ def declare(id: str, *, why: str, remedy: str, kind: Kind | None = None) -> Chec
 guard = partial(check, is_guard=True)
 
 
-@remembered
+@cached_per_host
 def is_reported(desired: Desired, host: Host, *ids: str) -> bool:
     """Return True if one of these checks has an open finding that is not waived.
 
@@ -161,7 +161,7 @@ def is_reported(desired: Desired, host: Host, *ids: str) -> bool:
     return bool(findings) and not all(map(Waivers.in_force(desired, host).cover, findings))
 
 
-def left_to_a_person(finding: Finding, *waived: str) -> Finding:
+def needs_manual_fix(finding: Finding, *waived: str) -> Finding:
     """Turn a `drift` finding into a `blocked` finding, which the user must fix by hand.
 
     Use this when the automatic repair would also make a change that the user has waived.

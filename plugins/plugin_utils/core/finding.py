@@ -113,7 +113,7 @@ def _label(indexes: Sequence[str]) -> str:
     return f"GPU {', '.join(indexes)}: " if indexes else ""
 
 
-def in_short(text: str) -> str:
+def shorten_output(text: str) -> str:
     """Return a program's output as one line for a finding. Long output is shortened in the middle."""
     flat = " ".join(text.split())
     return flat if len(flat) <= 900 else f"{flat[:300]} ... {flat[-600:]}"

@@ -36,7 +36,7 @@ class Section(Protocol):
 S = TypeVar("S", bound=Section)
 
 # This decorator caches a pure function that many checks call for the same host. Callers must not modify the result.
-remembered = lru_cache(maxsize=16)
+cached_per_host = lru_cache(maxsize=16)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class Subject:
     # subjects/scope/rule.py.
     strict_values: Mapping[str, Any] = field(default_factory=dict)
     # For each operating system and variable, a sentence that tells the user a safer way to reach the same goal.
-    narrower: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    safer_alternatives: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # For each operating system, a function that lists the evidence that the role has weakened a host's security. The
     # function must not need this subject's own probes, which may not have run.
     grants: Mapping[str, Callable[[Desired, Host], list[str]]] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class Subject:
     # third argument holds the variables that earlier subjects returned.
     snapshot: Mapping[str, Callable[[Desired, Host, Variables], Variables]] = field(default_factory=dict)
     # The variables that the snapshot playbook sets during its survey, so that all probes of this subject run.
-    snapshot_asks: Mapping[str, Any] = field(default_factory=dict)
+    snapshot_variables: Mapping[str, Any] = field(default_factory=dict)
     # Candidate values for variables that a snapshot cannot read directly from the host. The snapshot runs the checks
     # with each value, and takes the first value that causes no new finding.
     snapshot_trials: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)

@@ -36,7 +36,7 @@ class Generation:
     last_toolkit: Version | None
     last_driver: Version | None
 
-    def takes(self, toolkit: Version) -> bool:
+    def supports_toolkit(self, toolkit: Version) -> bool:
         return (self.first_toolkit or toolkit.release) <= toolkit.release <= (self.last_toolkit or toolkit)
 
     @property

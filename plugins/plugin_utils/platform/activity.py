@@ -195,7 +195,7 @@ def _gpu_containers(desired: Desired, host: Host) -> list[str]:
     return [f"a container has a GPU: {container.first}" for container in busy]
 
 
-def containers_in_the_way(desired: Desired, host: Host) -> list[str]:
+def blocking_containers(desired: Desired, host: Host) -> list[str]:
     """Return the containers that block a change which removes GPU access from all containers, even idle ones."""
     return [] if desired["debuglab_interrupt_jobs"] else _gpu_containers(desired, host)
 

@@ -9,7 +9,7 @@ from ..core.host import Host, Unobserved
 from ..core.version import Version
 from ..platform.linux.transaction import Transaction
 from ..platform.windows.installers import NVIDIA, named_package
-from ..rollout.preparation import asking_for_packages, choose_transactions, sources_of
+from ..rollout.preparation import choose_transactions, roles_needing_packages, sources_of
 from ..subjects.conda.request import conda_plan, folder_owner
 from ..subjects.conda.source import record_for
 from ..subjects.registry import ROLES
@@ -93,7 +93,7 @@ def _linux_gaps(desired: Desired, wiped: Host, build: Build) -> Iterator[str]:
             "Set it to `packages` or `conda`, and run `debuglab lock` again."
         )
         return
-    roles = asking_for_packages(desired, wiped, ROLES)
+    roles = roles_needing_packages(desired, wiped, ROLES)
     if sources_of(desired, wiped, roles).signing and not build.get("signing_key"):
         yield _NO_KEY
     try:

@@ -8,11 +8,11 @@ from ..core.check import blocked, unknown
 from ..core.stored import write_files
 from ..subjects.run.checks import FAILED, REACHABLE
 from .commands import Rerun
-from .entry import Entry, bare_entry, open_findings
+from .entry import Entry, minimal_entry, open_findings
 from .files import METRICS, Report, json_file, new_report, renderings, terminal_files
 from .history import add_context, as_earlier_state
 from .last_states import AddressOf, LastStates
-from .store import FAILING, SKIPPED, UNDER_WAY, Run
+from .store import CHANGE_IN_PROGRESS, FAILING, SKIPPED, Run
 
 # If audits run every night, the last audit is never older than this.
 _MAX_NIGHTLY_AGE = timedelta(hours=25)
@@ -42,8 +42,8 @@ def _entries_of(
     entries = run.entries()
     no_answer = REACHABLE.complete(unknown("an answer", "its survey broke off; see Ansible's output"))
     for name in set(hosts) - entries.keys():
-        entries[name] = bare_entry("unreachable", [no_answer]) | {"address": address_of(name)}
-    for name in run.marked(UNDER_WAY):
+        entries[name] = minimal_entry("unreachable", [no_answer]) | {"address": address_of(name)}
+    for name in run.marked(CHANGE_IN_PROGRESS):
         lost = FAILED.complete(blocked("a completed run", "the connection was lost during a change"))
         entries[name]["findings"].append(lost.to_json())
     return {name: {**entry, "overrides": settings["overrides"]} for name, entry in entries.items()}
@@ -94,7 +94,7 @@ def needs_attention(entry: Entry) -> bool:
 
 
 def failing_hosts(run: Run, report: Report) -> list[str]:
-    marked = run.marked(FAILING) | run.marked(UNDER_WAY)
+    marked = run.marked(FAILING) | run.marked(CHANGE_IN_PROGRESS)
     return [
         name
         for name, entry in report["hosts"].items()

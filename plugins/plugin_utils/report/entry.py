@@ -30,7 +30,7 @@ _PINNED_BY = {
 }
 
 
-def bare_entry(verdict: str, findings: Iterable[Finding], time: datetime | None = None) -> Entry:
+def minimal_entry(verdict: str, findings: Iterable[Finding], time: datetime | None = None) -> Entry:
     """Return a report entry that has only a verdict and findings, for a host about which nothing else is known."""
     return {
         "verdict": verdict,
@@ -55,7 +55,7 @@ def bare_entry(verdict: str, findings: Iterable[Finding], time: datetime | None 
 def entry_with_defaults(stored: Entry, time: datetime | None = None) -> Entry:
     """Return a stored report entry with default values added for any missing keys."""
     entry = {
-        **bare_entry("", (), time),
+        **minimal_entry("", (), time),
         **stored,
         "findings": [with_all_fields(finding, all_checks()) for finding in stored["findings"]],
     }
@@ -73,7 +73,7 @@ def _digest_of(desired: Desired) -> str:
 
 
 def entry_of(desired: Desired, host: Host, findings: Sequence[Finding]) -> Entry:
-    entry = bare_entry("", findings, host.time)
+    entry = minimal_entry("", findings, host.time)
     entry["family"], entry["groups"] = host.family, list(desired.groups)
     entry["asked"] = _digest_of(desired)
     entry["pinned"] = [key for key, variable in _PINNED_BY.items() if desired[variable] is not None]
@@ -100,11 +100,11 @@ def entry_of(desired: Desired, host: Host, findings: Sequence[Finding]) -> Entry
     with suppress(Unobserved):
         if (folder := host.read(CondaFolder)).state == "complete":
             entry["shell_file"] = f"{folder.path}/env.sh"
-    settle(entry)
+    update_verdict(entry)
     return entry
 
 
-def settle(entry: Entry) -> None:
+def update_verdict(entry: Entry) -> None:
     """Mark the entry's waived findings, and set the entry's verdict from the findings that are not waived."""
     gpus = list(enumerate(entry["gpus"] or ()))
     gpus += [(-1, gpu) for gpu in entry.get("gone_gpus", ())]  # -1: another GPU may have its index now

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..core.check import blocked, ok
 from ..core.finding import OPEN, Finding, Kind, Status
-from ..subjects.fleet.checks import GPU_GONE, gone_gpus, odd_ones_out
+from ..subjects.fleet.checks import GPU_GONE, gone_gpus, peer_findings
 from ..subjects.run.checks import FAILED, REACHABLE, VARIABLES
-from .entry import Entry, settle
+from .entry import Entry, update_verdict
 
 # These checks never report `ok`. Their findings count as fixed when a later survey of the host succeeds.
 _FIXED_BY_A_SURVEY = (REACHABLE.id, VARIABLES.id, FAILED.id)
@@ -65,12 +65,12 @@ def compare_with_peers(hosts: Mapping[str, Entry], others: Mapping[str, Entry] |
     for name, entry in hosts.items():
         dated |= {(name, f["id"], *f["faults"]): f for f in entry["findings"] if f.get("kind") == Kind.PEERS}
         entry["findings"] = [finding for finding in entry["findings"] if not _is_peer_finding(finding)]
-    for name, finding in odd_ones_out({**(others or {}), **hosts}):
+    for name, finding in peer_findings({**(others or {}), **hosts}):
         if name in hosts:
             before = {} if finding.status is Status.OK else dated.get((name, finding.id, *finding.faults), {})
             hosts[name]["findings"].append({**before, **finding.to_json()})
     for entry in hosts.values():
-        settle(entry)
+        update_verdict(entry)
 
 
 def _is_peer_finding(finding: Mapping[str, Any]) -> bool:

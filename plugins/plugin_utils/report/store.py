@@ -27,7 +27,7 @@ from .commands import Rerun
 from .stored_survey import survey_to_store
 
 # These marks can be set on a host during a run.
-UNDER_WAY = "under_way"  # The host is being changed. The mark remains if the connection is lost.
+CHANGE_IN_PROGRESS = "under_way"  # The host is being changed. The mark remains if the connection is lost.
 SKIPPED = "skipped"  # the host has no GPU, and the inventory requests nothing for it
 FAILING = "failing"  # the host makes the run's exit code non-zero
 _RUN_NAME = "[0-9]*T[0-9]*Z-????"
@@ -142,7 +142,7 @@ class Run:
             for p in sorted(self.path.glob("hosts/*.json"))
         }
 
-    def keep_failure(self, host: str, parts: Mapping[str, Any]) -> None:
+    def save_failure(self, host: str, parts: Mapping[str, Any]) -> None:
         """Save the details of a failure on the host.
 
         Details that are already saved are not replaced, because a later failure on the same host is probably caused

@@ -7,7 +7,7 @@ from ..core.host import Host, PciBus, Unobserved
 from ..platform.activity import jobs_on
 from ..platform.linux.systems import is_machine
 from ..subjects.cuda import CudaInit
-from ..subjects.gpu_mode import asked_of, mig_devices
+from ..subjects.gpu_mode import mig_devices, requested_modes
 from .baseline import Baseline
 
 PASSED, FAILED, BUSY, NOT_TRIED, DUE = "passed", "failed", "busy", "not tried", "due"
@@ -40,7 +40,7 @@ class KernelTest:
             [f"a kernel ran on {len(self.devices(PASSED))} of {len(self.results)} devices", *rest]
         )
 
-    def beside(self, jobs: list[str]) -> "KernelTest":
+    def with_busy_devices(self, jobs: list[str]) -> "KernelTest":
         """Return a copy in which every untested device counts as busy, if the scheduler reports any `jobs`."""
         busy = Result(BUSY, f"the node runs {', '.join(jobs)}")
         return KernelTest(self.results | dict.fromkeys(self.devices(DUE) if jobs else (), busy))
@@ -81,14 +81,14 @@ def plan_test(desired: Desired, host: Host, baseline: Baseline) -> KernelTest:
     results = {}
     for gpu in host.gpus_seen:
         uuid, before = gpu.uuid or gpu.label, baseline.modes.get(gpu.uuid or "", {})
-        intended = asked_of(desired, host, gpu).get("compute_mode") or before.get("compute_mode")
+        intended = requested_modes(desired, host, gpu).get("compute_mode") or before.get("compute_mode")
         jobs = [] if desired["debuglab_interrupt_jobs"] else jobs_on(desired, host, gpu)
         if gpu.compute_mode == intended == "prohibited":
             results[uuid] = Result(NOT_TRIED, "its compute mode is prohibited, which allows no context")
         elif gpu.mig.current and not gpu.mig_devices:
-            was_already_empty = before.get("mig", True) is True and not asked_of(desired, host, gpu).get(
-                "mig"
-            )
+            was_already_empty = before.get("mig", True) is True and not requested_modes(
+                desired, host, gpu
+            ).get("mig")
             results[uuid] = Result(
                 NOT_TRIED if was_already_empty else FAILED, "it is in MIG mode with no instance"
             )

@@ -12,7 +12,7 @@ from ..core.host import Host, Unobserved
 from ..core.waivers import Waivers
 from ..platform.activity import activity_of
 from ..subjects.cuda import cuda_starts
-from ..subjects.gpu_mode import returns, state_of
+from ..subjects.gpu_mode import restoring_changes, state_of
 from ..subjects.registry import all_checks
 
 # After a change, a blocked check with one of these id prefixes means that the host is broken. This applies even if the
@@ -63,11 +63,11 @@ class Baseline:
         ]
         due: Modes = {}
         with suppress(Unobserved):
-            for change in returns(host, rows):
+            for change in restoring_changes(host, rows):
                 due.setdefault(change.gpu.uuid or "", {})[change.mode] = change.value
         return due
 
-    def harm(self, desired: Desired, host: Host, findings: Iterable[Finding]) -> Iterator[str]:
+    def regressions(self, desired: Desired, host: Host, findings: Iterable[Finding]) -> Iterator[str]:
         """Yield a description of each thing that worked before the change and is not confirmed to work now."""
         if self.driver and not desired.removes("nvidia_driver"):
             yield from self._lost_gpus(host)

@@ -34,7 +34,7 @@ def batch_sizes(settings: list[str], hosts: int) -> list[int]:
     return [max(hosts * int(size[:-1]) // 100, 1) if size.endswith("%") else int(size) for size in settings]
 
 
-def numbered(hosts: list[str], sizes: list[int]) -> dict[str, int]:
+def batch_numbers(hosts: list[str], sizes: list[int]) -> dict[str, int]:
     """Return the batch number of each host, assuming that the hosts are changed in the given order."""
     places = (number for number in count(1) for __ in range(sizes[min(number, len(sizes)) - 1]))
     return dict(zip(hosts, places, strict=False))
@@ -86,7 +86,7 @@ class Batches:
     def note_other_run(self, host: str) -> None:
         self.of_other_runs += [host] * (host not in self.of_other_runs)
 
-    def give_way(self, host: str) -> None:
+    def yield_to_other_run(self, host: str) -> None:
         """Record that another run is testing a driver on `host`, so that this run starts no driver test of its own."""
         self.note_other_run(host)
         self.unproven += [host] * (host not in self.unproven)
@@ -114,7 +114,7 @@ class Batches:
     def halt(self, why: str) -> None:
         self.halted_by = why
 
-    def stop_for(self, host: str) -> str | None:
+    def why_stopped(self, host: str) -> str | None:
         """Return the reason why no change may start on `host`, or None if a change may start."""
         worse, failed, parked = self._in(Stage.WORSE), self._in(Stage.FAILED), self._in(Stage.PARKED)
         if worse or (failed and host not in self.members and not self._free_places()):
@@ -182,7 +182,7 @@ class Batches:
         self.stages[host] = stage
         self.accepted += [host] * is_accepted
         if needs_driver and host in self.of_other_runs:
-            self.give_way(host)
+            self.yield_to_other_run(host)
         if stage in (Stage.FAILED, Stage.WORSE) and host not in self.members:
             self.members.append(host)
         if not moved_driver:

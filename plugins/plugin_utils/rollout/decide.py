@@ -59,7 +59,7 @@ def decide(now: Situation, state: HostState, context: Context) -> tuple[HostStat
     return apply(state, Began(step, change, context.clock)), step
 
 
-def decide_unseen(state: HostState, context: Context, patience: float) -> tuple[HostState, Step]:
+def decide_unreachable(state: HostState, context: Context, patience: float) -> tuple[HostState, Step]:
     """Return the new state and the next step for an unreachable host.
 
     If the host is in the middle of a change, debuglab waits up to `patience` seconds for it.
@@ -89,7 +89,8 @@ class _Decision:
         self.batches, self.clock = context.batches, context.clock
         # The work is urgent if stopping now would leave the host without working CUDA.
         self.is_urgent = bool(
-            state.restoring or (now.harm and (state.has_done(*COMMITTING) or not state.was_left_unfinished))
+            state.restoring
+            or (now.regressions and (state.has_done(*COMMITTING) or not state.was_left_unfinished))
         )
 
     def next(self) -> Step | Event:
@@ -100,7 +101,7 @@ class _Decision:
             return self._wait_for_other_run()
         if state.may_be_installing and now.needs_claim and not state.cannot_claim:
             return Step(Act.CLAIM)
-        is_unsettled = now.is_booting and (now.harm or (now.expects_cuda and now.cuda_fault))
+        is_unsettled = now.is_booting and (now.regressions or (now.expects_cuda and now.cuda_fault))
         if (
             state.has_begun
             and is_unsettled
@@ -114,7 +115,7 @@ class _Decision:
             step, obstacles = (
                 work.next_restore_step(now, state, state.restoring)
                 if state.restoring
-                else work.forward(now, state)
+                else work.next_change_step(now, state)
             )
             if answer := (step and self._step_or_prerequisite(step, obstacles)) or self._accept():
                 return answer
@@ -179,7 +180,7 @@ class _Decision:
         is_sick = step.disturbs and bool(self.now.health_faults) and not self.state.has_begun
         is_first = step.moves_driver and not self.state.has_done(*COMMITTING)
         must_wait, why = self.batches.must_wait_for_others(self.name, is_sick, is_first)
-        if not self.state.is_stopped and (why := self.batches.stop_for(self.name) or why):
+        if not self.state.is_stopped and (why := self.batches.why_stopped(self.name) or why):
             return Stopped(HALTED.complete(blocked("a rollout that may continue", why)))
         if must_wait:
             self._leave_batch()
@@ -212,7 +213,7 @@ class _Decision:
 
     def _prepare(self, step: Step) -> Step | None:
         now, state, prepared = self.now, self.state, self.state.prepared
-        asking = preparation.asking_for_packages(now.desired, now.host, step.repairs)
+        asking = preparation.roles_needing_packages(now.desired, now.host, step.repairs)
         if prepared is None:
             is_needed = bool(
                 asking
@@ -300,7 +301,7 @@ class _Decision:
                 )
             # The scheduler may have given a GPU to a job that has not yet started a process on that GPU.
             jobs = [] if verdict.touched_gpus(state) else state.node.jobs
-            return Step(Act.TEST, test=now.planned_test.beside(jobs))
+            return Step(Act.TEST, test=now.planned_test.with_busy_devices(jobs))
         if now.proof_due and not (state.is_stopped or state.restoring or state.has_done(Act.PROVE)):
             return self._step_or_prerequisite(Step(Act.PROVE), [])
         return None

@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ..core.check import blocked
-from ..core.finding import Finding, in_short
-from ..subjects.run.checks import LEFT_OUT, ROLLED_BACK, WORSE
+from ..core.finding import Finding, shorten_output
+from ..subjects.run.checks import LEFT_DRAINED, ROLLED_BACK, WORSE
 from . import verdict
 from .batches import Stage
 from .claim import Restoring
@@ -14,28 +14,30 @@ from .state import HostState
 
 
 def left_out(found: str) -> Finding:
-    return LEFT_OUT.complete(blocked("a node in service", in_short(found)))
+    return LEFT_DRAINED.complete(blocked("a node in service", shorten_output(found)))
 
 
 def run_findings(now: Situation, state: HostState) -> list[Finding]:
     findings = list(state.findings)
     if (reasons := verdict.why_not_accepted(now, state)) and verdict.outcome(now, state) == Stage.WORSE:
         findings.append(
-            WORSE.complete(blocked("a host on which CUDA is confirmed to work", in_short("; ".join(reasons))))
+            WORSE.complete(
+                blocked("a host on which CUDA is confirmed to work", shorten_output("; ".join(reasons)))
+            )
         )
     if state.restoring:
         findings.append(
             ROLLED_BACK.complete(
                 blocked(
                     "a change that passes the tests",
-                    in_short(_describe_rollback(now, state, state.restoring)),
+                    shorten_output(_describe_rollback(now, state, state.restoring)),
                 )
             )
         )
     if state.node.failure:
         remedy = "Remove the cause, and resume the node yourself."
         why = "The scheduler recorded a failure while the node was drained, so it was not resumed."
-        findings.append(LEFT_OUT.complete(blocked("a node in service", state.node.failure, remedy, why)))
+        findings.append(LEFT_DRAINED.complete(blocked("a node in service", state.node.failure, remedy, why)))
     elif state.node.is_ours and state.node.last and not verdict.awaits_manual_reboot(now, state):
         findings.append(left_out(f"it stays drained: {state.node.last.reason}"))
     return findings

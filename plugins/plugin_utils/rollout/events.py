@@ -62,7 +62,7 @@ class Installed:
 
 
 @dataclass(frozen=True)
-class PutOff:
+class Postponed:
     """A step was postponed, because the host came into use or its package manager was locked.
 
     `role` and the roles after it changed nothing.
@@ -139,7 +139,7 @@ Event = (
     | ClaimFailed
     | WasPrepared
     | Installed
-    | PutOff
+    | Postponed
     | NodeRead
     | Tested
     | Settled
@@ -171,7 +171,7 @@ def apply(state: HostState, event: Event) -> HostState:
             return replace(state, prepared=replace(event.prepared, transactions=new))
         case Installed():
             return _installed(state)
-        case PutOff():
+        case Postponed():
             return _postponed(state, event)
         case NodeRead():
             return replace(state, node=_node_read(state, event))
@@ -281,7 +281,7 @@ def _installed(state: HostState) -> HostState:
     )
 
 
-def _postponed(state: HostState, event: PutOff) -> HostState:
+def _postponed(state: HostState, event: Postponed) -> HostState:
     repairs = required(state.step).repairs
     roles = list(repairs)
     ran = roles[: roles.index(event.role)] if event.role in roles else []

@@ -24,7 +24,7 @@ from .situation import overridden
 _CONDA_ROLES = {"cuda_toolkit", "nsight"}
 
 
-def asking_for_packages(desired: Desired, host: Host, roles: Collection[str]) -> list[str]:
+def roles_needing_packages(desired: Desired, host: Host, roles: Collection[str]) -> list[str]:
     is_linux = host.family == "linux"
     return [
         role for role in roles if is_linux and desired.wants(role) and package_request(desired, host, role)

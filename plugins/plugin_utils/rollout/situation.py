@@ -233,11 +233,11 @@ class Situation:
         return found.found if found else "CUDA was not seen to start"
 
     @cached_property
-    def harm(self) -> list[str]:
+    def regressions(self) -> list[str]:
         """Return each thing that worked before the change and is not confirmed to work now."""
         if not self._before:
             return []
-        found = list(self._before.harm(self.desired, self.host, self.now.findings))
+        found = list(self._before.regressions(self.desired, self.host, self.now.findings))
         if not found and self._before.cuda_started and self.expects_cuda and self.cuda_fault:
             return [self.cuda_fault]
         return found

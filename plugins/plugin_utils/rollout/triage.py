@@ -27,7 +27,7 @@ def _scheduler_of(now: Situation, name: str) -> SchedulerAccess | None:
     )
 
 
-def found_in(now: Situation, name: str) -> Found:
+def first_survey_event(now: Situation, name: str) -> Found:
     """Return an event that says what work the host needs. If no role is selected, as in an audit, it needs none."""
     work = next_work(now.when_idle, HostState()) if now.selected else None
     due = None

@@ -29,8 +29,8 @@ def needs_test(now: Situation, state: HostState) -> bool:
 
 def faults(now: Situation, state: HostState) -> list[str]:
     """Return the signs that the host is broken, such as lost GPUs or a failed CUDA test."""
-    if now.harm or not needs_test(now, state):
-        return now.harm
+    if now.regressions or not needs_test(now, state):
+        return now.regressions
     if now.cuda_fault:
         return [now.cuda_fault]
     return state.test.details(acceptance.FAILED) if state.test else []
@@ -79,7 +79,7 @@ def needs_restore(now: Situation, state: HostState) -> bool:
     if state.restoring or not can_restore(now, state) or awaits_manual_reboot(now, state):
         return False
     # If CUDA did not start before the change either, a failed test kernel does not show that the change is bad.
-    return state.has_failed or bool(now.harm or (faults(now, state) and now.baseline.cuda_started))
+    return state.has_failed or bool(now.regressions or (faults(now, state) and now.baseline.cuda_started))
 
 
 def did_not_help(now: Situation, state: HostState) -> bool:

@@ -39,7 +39,7 @@ def _possible(now: Situation, state: HostState) -> Judgement:
     return possible
 
 
-def forward(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
+def next_change_step(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
     """Return the next step of the change, and the users or jobs that block that step."""
     possible, wanted = _possible(now, state), now.when_idle
     if state.is_stopped:
@@ -47,7 +47,7 @@ def forward(now: Situation, state: HostState) -> tuple[Step | None, list[str]]:
         needs_reboot_to_recover = (
             state.has_failed
             and state.failures <= 1
-            and now.harm
+            and now.regressions
             and now.driver_awaits_reboot
             and not can_restore(now, state)
         )

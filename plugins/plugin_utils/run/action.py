@@ -188,7 +188,7 @@ class Action(AnsibleAction):
     def groups_of(self, hosts: Iterable[str]) -> dict[str, list[str]]:
         return {name: list(self.task_vars["hostvars"][name]["group_names"]) for name in hosts}
 
-    def conclude(self, lines: Iterable[str]) -> None:
+    def print_summary(self, lines: Iterable[str]) -> None:
         """Print the final summary of a playbook as plain text, without Ansible's quoting."""
         self.show("\n".join(["", *map(plain, lines)]))
 

@@ -197,7 +197,7 @@ class AnsibleAction(ActionBase):
     def upload(self, file: Path, place: str) -> None:
         self._transfer_file(str(file), place)
 
-    def let_modules_read(self, places: Sequence[str]) -> None:
+    def make_readable_for_modules(self, places: Sequence[str]) -> None:
         self._fixup_perms2(list(places), execute=False)
 
     def reboot(self, timeout: int) -> None:

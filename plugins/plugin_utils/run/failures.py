@@ -16,12 +16,12 @@ def _keep(action: Action, parts: dict[str, Any]) -> None:
     A role that a user's own playbook calls has no such folder, so nothing is saved.
     """
     if "__debuglab_run" in action.task_vars:
-        Run(Path(action.variable("__debuglab_run")["path"])).keep_failure(
+        Run(Path(action.variable("__debuglab_run")["path"])).save_failure(
             action.host_name, action.clean(parts)
         )
 
 
-def keep_failure(action: Action, failure: Mapping[str, Any]) -> None:
+def save_failure(action: Action, failure: Mapping[str, Any]) -> None:
     """Save the name and output of a failed task. Call this before the host is surveyed again."""
     results = [failure["result"], *failure["result"].get("results", ())]
     failed = [result for result in results if isinstance(result, dict) and result.get("failed")]

@@ -16,7 +16,7 @@ from ..platform.linux.packages import Offer
 from ..platform.linux.systems import platform_of
 from ..platform.linux.transaction import Transaction
 from ..rebuild import locked
-from ..rollout.preparation import asking_for_packages, choose_transactions, sources_of
+from ..rollout.preparation import choose_transactions, roles_needing_packages, sources_of
 from ..subjects.registry import package_request
 from ..subjects.repositories.sources import AUTHORITIES_FILE, Sources
 from .action import ModuleFailed
@@ -46,7 +46,7 @@ class PackageAction(TransferringAction):
     signing_key = ""  # The host downloads it when it first lists the available packages.
 
     def choose_packages(self, desired: Desired, host: Host, roles: Collection[str]) -> dict[str, Transaction]:
-        asking = asking_for_packages(desired, host, roles)
+        asking = roles_needing_packages(desired, host, roles)
 
         @cache
         def on_offer() -> list[Offer]:

@@ -6,7 +6,7 @@ from ..core.check import blocked
 from ..core.desired import Desired
 from ..core.downloads import Downloader
 from ..core.errors import UserError
-from ..core.finding import in_short
+from ..core.finding import shorten_output
 from ..rebuild.preflight import conda_archives, require_files
 from ..rollout import preparation
 from ..rollout.events import Failed, WasPrepared
@@ -50,7 +50,7 @@ class PreparingAction(ReportingAction, PackageAction):
             self.prepare_packages(desired, host, transactions, leaving, way_back)
         except UserError as error:
             self.cannot_roll_back = isinstance(error, ModuleFailed) and bool(error.result.get("no_way_back"))
-            output = in_short(self.clean(str(error)))
+            output = shorten_output(self.clean(str(error)))
             refusal = blocked(
                 "the preparation to succeed", "the preparation failed", why=_REFUSED, found=output
             )

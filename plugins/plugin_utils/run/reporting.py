@@ -14,7 +14,7 @@ from ..causes import find_cause
 from ..core.check import blocked, unknown
 from ..core.desired import Desired
 from ..core.errors import UserError
-from ..core.finding import OPEN, Finding, Status, in_short
+from ..core.finding import OPEN, Finding, Status, shorten_output
 from ..core.host import Host
 from ..report.commands import Rerun
 from ..report.entry import Entry, open_findings
@@ -34,7 +34,7 @@ class Unreachable(Exception):
     def finding(self) -> Finding:
         cause = find_cause(str(self))
         advice = (cause.remedy, cause.meaning) if cause else ()
-        return REACHABLE.complete(unknown("an answer", in_short(str(self)), *advice))
+        return REACHABLE.complete(unknown("an answer", shorten_output(str(self)), *advice))
 
 
 def has_failed(entry: Entry, now: Situation, settings: Mapping[str, Any]) -> bool:
@@ -90,7 +90,7 @@ class ReportingAction(Action):
     def failure_of(self, task: str, output: str) -> Finding:
         task, output = self.clean([task, output])
         fault = f"the task '{task}' failed"
-        return FAILED.complete(blocked(f"the task '{task}' to succeed", fault, found=in_short(output)))
+        return FAILED.complete(blocked(f"the task '{task}' to succeed", fault, found=shorten_output(output)))
 
     def observe_in_time(self, desired: Desired) -> tuple[Desired, Host]:
         seconds = desired["verify_host_timeout"]

@@ -35,5 +35,5 @@ class TransferringAction(Action):
                     f"The packages ({size} MiB) can't be copied to {folder}. Free some space there, or name "
                     f"another folder in ansible_remote_tmp. {error.message}"
                 ) from error
-        self.let_modules_read([folder, *places.values()])
+        self.make_readable_for_modules([folder, *places.values()])
         return places

@@ -18,7 +18,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import p
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.containers import wanted_engines
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.pair import devcontainer
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.pair.ide_settings import Session
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.pair.pairs import End
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.pair.pairs import PairHost
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.releases import has_monitor
 
 from ..doctor.files import Text, read_text, rewrite
@@ -88,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
     target = None
     # Usually only the administrator has saved surveys, so the command must also work without one.
     if not arguments.server and has_survey(arguments.reports, arguments.host):
-        target = End(arguments.host, *load_survey(arguments.reports, arguments.host))
+        target = PairHost(arguments.host, *load_survey(arguments.reports, arguments.host))
     if arguments.container:
         lines, problems = _for_container(target, arguments)
     elif target and not target.is_linux:
@@ -99,7 +99,7 @@ def run(arguments: argparse.Namespace) -> int:
     return HAS_FINDINGS if problems else ALL_WELL
 
 
-def _for_windows(target: End) -> tuple[list[str], list[str]]:
+def _for_windows(target: PairHost) -> tuple[list[str], list[str]]:
     """Return the steps to follow in Visual Studio.
 
     No .nvuser file is written, because its format is not documented.
@@ -119,7 +119,7 @@ def _for_windows(target: End) -> tuple[list[str], list[str]]:
     ]
 
 
-def _for_container(target: End | None, arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
+def _for_container(target: PairHost | None, arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
     image, named = arguments.container, wanted_engines(target.desired) if target else []
     engine = arguments.engine or next((name for name in named if name in DEBUG_FLAGS), "docker")
     if not IMAGE.fullmatch(image):
@@ -141,7 +141,7 @@ def _for_container(target: End | None, arguments: argparse.Namespace) -> tuple[l
     ] if is_unnamed else []
 
 
-def _for_linux(target: End | None, arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
+def _for_linux(target: PairHost | None, arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
     if sys.platform == "win32":
         raise UserError("cuda-gdb runs only on Linux: run this in WSL, or on the target through a remote IDE")
     from ..doctor.binary.search import newest_program

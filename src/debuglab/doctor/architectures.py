@@ -36,7 +36,7 @@ class Code:
         if not rows:
             return toolkit.major >= 7  # CUDA 7 dropped compute capability 1.x.
         row = max(rows, key=lambda row: row.capability)
-        return not row.takes(toolkit)
+        return not row.supports_toolkit(toolkit)
 
     def __str__(self) -> str:
         return f"{'compute' if self.is_ptx else 'sm'}_{self.number}{self.suffix}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.desired import Desired
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.finding import Finding, Status
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host, Unobserved
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.conda.request import tools_asked_for
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.conda.request import requested_tools
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import judge, survey_request
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.evidence import CondaFolder
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.selection import (
@@ -69,7 +69,7 @@ def as_installed(host: Host) -> Desired:
     """
     with suppress(Unobserved):
         if (folder := host.read(CondaFolder)).state == "complete":
-            tools = tools_asked_for(folder)
+            tools = requested_tools(folder)
             return desired_without_inventory(
                 cuda_toolkit_source="conda" if "nvcc" in tools else "existing",
                 nsight_source="conda",

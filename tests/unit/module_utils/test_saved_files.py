@@ -22,7 +22,7 @@ def test_whatever_a_path_was_comes_back_whatever_it_became(tmp_path, before, aft
     was, saved = seen(path), saved_files.describe(path)
     path.unlink(missing_ok=True)
     _BEFORE[after](path)
-    assert saved_files.put_back(path, saved) == (before != after)
+    assert saved_files.restore_file(path, saved) == (before != after)
     assert seen(path) == was
 
 
@@ -35,5 +35,5 @@ def test_a_folder_comes_back_also_if_that_is_done_twice(tmp_path):
     (folder / "bin/nvcc").write_text("13.1")
     (folder / "new").touch()
     for __ in range(2):
-        saved_files.put_folder_back(folder, existed=True)
+        saved_files.restore_folder(folder, existed=True)
         assert [(p.name, p.read_text()) for p in folder.rglob("*") if p.is_file()] == [("nvcc", "12.9")]

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.activity import (
-    containers_in_the_way,
+    blocking_containers,
     gpu_jobs,
     idle_holders,
     may_reload_systemd,
@@ -83,7 +83,7 @@ def test_an_exporters_container_is_no_work_but_a_job_in_it_is():
 )
 def test_a_container_is_judged_by_all_that_runs_in_it(parents, childless, is_busy):
     surveyed = in_container(process("dcgm-exporter"), parents=parents, childless=childless)
-    assert bool(containers_in_the_way(desired(), surveyed)) == is_busy
+    assert bool(blocking_containers(desired(), surveyed)) == is_busy
 
 
 @pytest.mark.parametrize(("is_pod", "is_busy"), [(True, False), (False, True)])

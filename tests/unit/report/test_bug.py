@@ -22,9 +22,9 @@ def test_the_archive_has_the_hosts_that_have_a_problem_and_can_be_judged_again(t
         save_survey(reports, name, desired(debuglab_share_password="hunter2"), host())
     audited(reports, {"../a": entry(ECC), "sound": entry()})
     (run,) = map(Run, reports.glob("runs/*"))
-    run.keep_failure("../a", {"logs": {r"C:\logs\..\setup.log": "Größe\nPASSWORD=hunter2"}})
+    run.save_failure("../a", {"logs": {r"C:\logs\..\setup.log": "Größe\nPASSWORD=hunter2"}})
     save_survey(reports, "../a", desired(), host(nvidia_smi=smi(ECC)))
-    run.keep_failure("../a", {"task": "Wait"})
+    run.save_failure("../a", {"task": "Wait"})
 
     for place in (run.path, reports):
         assert main(["report", "--bug", str(place), "--out", str(tmp_path)]) == 0

@@ -54,8 +54,8 @@ def test_a_node_is_neither_drained_nor_waited_for_if_no_drain_can_clear_the_way(
 
 def test_no_kernel_runs_beside_a_schedulers_job():
     planned = KernelTest({"GPU-1": Result(DUE)})
-    assert planned.beside([]) == planned
-    assert planned.beside(["job 7"]).details(BUSY) == ["GPU-1: the node runs job 7"]
+    assert planned.with_busy_devices([]) == planned
+    assert planned.with_busy_devices(["job 7"]).details(BUSY) == ["GPU-1: the node runs job 7"]
 
 
 def test_a_repair_that_does_not_help_is_not_repeated_and_ends_the_rollout(monkeypatch):
@@ -98,7 +98,7 @@ def test_a_toolkit_that_needs_the_new_driver_is_deferred_with_it():
     busy = linux.server(nvidia_smi=smi(job(), xml=xml), toolkits=[], **probes)
     for release, roles in (("13.0", []), ("12.8", ["cuda_toolkit"])):
         now = Situation(linux.wanted(cuda_toolkit_version=release, **wanted), busy, TAGS, None)
-        step, __ = work.forward(now, HostState(gave_up=(Wait.USERS,)))
+        step, __ = work.next_change_step(now, HostState(gave_up=(Wait.USERS,)))
         assert list(step.repairs if step else ()) == roles
 
 
@@ -137,7 +137,7 @@ def test_nodes_that_wait_for_the_administrators_reboot_do_not_empty_the_cluster(
     batches = queue([2])
     for name in admitted(batches):
         batches.end(name, Stage.PARKED, moved_driver=True)
-    assert "a, b" in batches.stop_for("c")
+    assert "a, b" in batches.why_stopped("c")
 
 
 @pytest.mark.parametrize(

@@ -40,10 +40,10 @@ def faults(wanted: Wanted, host: Host) -> list[str]:
 
 
 def changes(wanted: Wanted, host: Host) -> FileChanges | None:
-    return writing(differing(wanted, host), host)
+    return to_file_changes(differing(wanted, host), host)
 
 
-def writing(to_change: Wanted, host: Host) -> FileChanges | None:
+def to_file_changes(to_change: Wanted, host: Host) -> FileChanges | None:
     """Return the input of the write_files module for these files, or None if there is nothing to change."""
     if not to_change:
         return None

@@ -151,7 +151,7 @@ class DriverFiles:
         ]
 
     @property
-    def forbidding_the_driver(self) -> list[ModprobeLine]:
+    def lines_blocking_driver(self) -> list[ModprobeLine]:
         return [line for module in NEEDED_MODULES for line in self.blocking_lines(module)]
 
     def is_loaded_with(self, option: str, value: str) -> bool | None:

@@ -34,11 +34,11 @@ class ModuleOptions(ModprobeSetting[Options]):
     # file does not list an option, debuglab assumes that the option is in effect after the next boot.
     reported_as: Mapping[str, str] = field(default_factory=dict)
 
-    def _last_lines(self, host: Host, without_ours: bool = False) -> dict[str, tuple[ModprobeLine, str]]:
+    def _last_lines(self, host: Host, without_own_files: bool = False) -> dict[str, tuple[ModprobeLine, str]]:
         return {
             name: (line, value)
             for line, name, value in host.read(DriverFiles).options
-            if not (without_ours and line.file == self.file)
+            if not (without_own_files and line.file == self.file)
         }
 
     def now(self, host: Host) -> Options | None:
@@ -47,8 +47,8 @@ class ModuleOptions(ModprobeSetting[Options]):
             return {name: params[key] for name, key in self.reported_as.items() if key in params} or None
         return {name: params.get(name.removeprefix("NVreg_"), "unset") for name in self._last_lines(host)}
 
-    def after_boot(self, host: Host, without_ours: bool = False) -> Options:
-        return {name: value for name, (__, value) in self._last_lines(host, without_ours).items()}
+    def after_boot(self, host: Host, without_own_files: bool = False) -> Options:
+        return {name: value for name, (__, value) in self._last_lines(host, without_own_files).items()}
 
     def own_files(self, value: Options | None) -> files.Wanted:
         if not value:
@@ -61,7 +61,7 @@ class ModuleOptions(ModprobeSetting[Options]):
     def expected(self, wanted: Options) -> str:
         return f"{self.name} ({self.shown(wanted)})"
 
-    def serves(self, value: Options | None, wanted: Options) -> bool:
+    def satisfies(self, value: Options | None, wanted: Options) -> bool:
         return value is not None and wanted.items() <= value.items()
 
     def overruled_by(self, wanted: Options, host: Host) -> str | None:
@@ -114,8 +114,8 @@ class Blacklist(ModprobeSetting[bool]):
         """
         return re.sub("[-_]", "", (driver or "").lower()) == self.name.replace("_", "")
 
-    def after_boot(self, host: Host, without_ours: bool = False) -> bool:
-        return any(not (without_ours and line.file == self.file) for line in self.lines(host))
+    def after_boot(self, host: Host, without_own_files: bool = False) -> bool:
+        return any(not (without_own_files and line.file == self.file) for line in self.lines(host))
 
     def own_files(self, value: bool | None) -> files.Wanted:
         text = f"{files.HEADER}blacklist {self.name}\n"

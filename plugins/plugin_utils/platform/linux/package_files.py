@@ -41,7 +41,7 @@ def damaged_files(host: Host, packages: Iterable[str]) -> dict[str, str]:
     return {name: f"{phrases[0]} ({name})" for name, phrases in found.items() if phrases}
 
 
-def closed_folders(host: Host, packages: Iterable[str]) -> list[str]:
+def inaccessible_folders(host: Host, packages: Iterable[str]) -> list[str]:
     """Return the folders of these packages that ordinary users cannot access.
 
     Reinstalling does not fix them, because the package manager keeps the mode of an existing folder.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from ....module_utils.shapes import load
-from ...core.host import Host, remembered
+from ...core.host import Host, cached_per_host
 from ...core.version import Version
 
 _DRIVER_NAME = re.compile(r"nvidia|^cuda-drivers|^libcuda|^libnv|^libxnvctrl", re.IGNORECASE)
@@ -81,13 +81,13 @@ class Packages:
         return {package.name for package in self.installed if not package.unfinished}
 
 
-@remembered
+@cached_per_host
 def driver_packages(host: Host) -> list[Package]:
     """Return all installed packages that belong to an NVIDIA driver."""
     return [package for package in host.read(Packages).installed if package.driver]
 
 
-@remembered
+@cached_per_host
 def core_packages(host: Host) -> list[Package]:
     """Return the installed driver packages that must all have the same version."""
     return [p for p in driver_packages(host) if not is_companion(p.name) and not is_fabric(p.name)]

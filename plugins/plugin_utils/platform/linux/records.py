@@ -30,7 +30,7 @@ def record_of(role: str, host: Host) -> dict[str, Any]:
     return read(host, next(declared, records.UndoRecord(path, dict))) or {}
 
 
-def damage(host: Host) -> list[str]:
+def damaged_records(host: Host) -> list[str]:
     found, faults = host.read(Files), []
     for record in records.SURVEYED:
         try:
@@ -41,7 +41,7 @@ def damage(host: Host) -> list[str]:
     return faults
 
 
-def driver_moved_in_this_boot(host: Host) -> bool:
+def driver_changed_in_this_boot(host: Host) -> bool:
     """Return True if debuglab has changed the driver's packages since the last boot.
 
     The function compares boot ids, because file times are not reliable after the clock has been set.

@@ -36,10 +36,10 @@ class Setting(ABC, Generic[V]):
         """Return the value that is in effect now, or None if the host has no value to read."""
 
     @abstractmethod
-    def after_boot(self, host: Host, without_ours: bool = False) -> V | None:
+    def after_boot(self, host: Host, without_own_files: bool = False) -> V | None:
         """Return the value that will be in effect after the next boot, no matter which file sets it.
 
-        With `without_ours`, ignore debuglab's own files.
+        With `without_own_files`, ignore debuglab's own files.
         """
 
     @abstractmethod
@@ -49,7 +49,7 @@ class Setting(ABC, Generic[V]):
     @abstractmethod
     def shown(self, value: V) -> str: ...
 
-    def serves(self, value: V | None, wanted: V) -> bool:
+    def satisfies(self, value: V | None, wanted: V) -> bool:
         return value == wanted
 
     def expected(self, wanted: V) -> str:
@@ -70,7 +70,7 @@ class Setting(ABC, Generic[V]):
         return None
 
     def is_in_effect(self, wanted: V, host: Host) -> bool:
-        return self.serves(self.now(host), wanted)
+        return self.satisfies(self.now(host), wanted)
 
     def boot_would_help(self, wanted: V, host: Host) -> bool:
         return True
@@ -81,7 +81,9 @@ class Setting(ABC, Generic[V]):
     def wanted_files(self, desired: Desired, host: Host) -> files.Wanted:
         wanted = self.wanted_by(desired)
         own_files = self.own_files(wanted)
-        is_already_set = wanted is not None and self.serves(self.after_boot(host, without_ours=True), wanted)
+        is_already_set = wanted is not None and self.satisfies(
+            self.after_boot(host, without_own_files=True), wanted
+        )
         return self.own_files(None) if is_already_set and files.differing(own_files, host) else own_files
 
     def faults(self, desired: Desired, host: Host) -> list[str]:
@@ -95,7 +97,7 @@ class Setting(ABC, Generic[V]):
         if not self.can_be_set(host):
             if wanted is not None and now is not None:
                 remedy = f"Change this setting on the machine that runs this {host.system.environment}."
-                yield ok(expected, found) if self.serves(now, wanted) else blocked(expected, found, remedy)
+                yield ok(expected, found) if self.satisfies(now, wanted) else blocked(expected, found, remedy)
         elif wanted is not None and (file := self.overruled_by(wanted, host)):
             remedy = f"Change or remove {file}, or remove this setting from the inventory."
             yield blocked(expected, f"{file} overrides our setting", remedy, _NOT_OVERRULED)
@@ -106,7 +108,7 @@ class Setting(ABC, Generic[V]):
         elif wanted is None:
             return
         elif self.is_in_effect(wanted, host):
-            yield ok(expected, self.shown(now if now is not None and self.serves(now, wanted) else wanted))
+            yield ok(expected, self.shown(now if now is not None and self.satisfies(now, wanted) else wanted))
         elif now is None:
             yield unknown(expected, "the driver is not loaded", "Fix the driver first.")
         elif self.boot_would_help(wanted, host):

@@ -68,9 +68,11 @@ class Sysctl(Setting[int]):
     def now(self, host: Host) -> int | None:
         return self._read(host).live
 
-    def after_boot(self, host: Host, without_ours: bool = False) -> int | None:
+    def after_boot(self, host: Host, without_own_files: bool = False) -> int | None:
         assigned = [
-            value for file, value in self._read(host).assigned if not (without_ours and file == self.file)
+            value
+            for file, value in self._read(host).assigned
+            if not (without_own_files and file == self.file)
         ]
         known = [value for value in (self.original(host), self._read(host).at_least) if value is not None]
         return assigned[-1] if assigned else max(known, default=None)
@@ -84,7 +86,7 @@ class Sysctl(Setting[int]):
     def expected(self, wanted: int) -> str:
         return f"{self.name} at most {wanted}"
 
-    def serves(self, value: int | None, wanted: int) -> bool:
+    def satisfies(self, value: int | None, wanted: int) -> bool:
         return value is not None and value <= wanted
 
     def can_be_set(self, host: Host) -> bool:

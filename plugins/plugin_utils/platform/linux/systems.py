@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...core.host import Host, Unobserved, remembered
+from ...core.host import Host, Unobserved, cached_per_host
 from ...core.tables import load_table
 from ...core.version import Version
 
@@ -26,7 +26,7 @@ class Platform:
         return "gcc-c++" if self.family == "el" else "g++"
 
 
-@remembered
+@cached_per_host
 def find_platform(host: Host) -> Platform | None:
     table, system = load_table("linux_systems"), host.system
     architecture = table["architectures"].get(system.machine)

@@ -80,14 +80,14 @@ class Unit(Setting[bool]):
         state = self.state(host)
         return state.active if state else None
 
-    def after_boot(self, host: Host, without_ours: bool = False) -> bool:
+    def after_boot(self, host: Host, without_own_files: bool = False) -> bool:
         """Return True if the unit will start at the next boot.
 
         Any symlink can enable a unit from a package. A unit that debuglab provides counts as enabled only if all of
         debuglab's files for it are correct.
         """
         if self.text:
-            return not (without_ours or files.differing(self.enabled_files(host), host))
+            return not (without_own_files or files.differing(self.enabled_files(host), host))
         state = self.state(host)
         is_linked = self.own_files(True).keys() <= host.read(Files).contents.keys()
         return is_linked or bool(state and state.enabled == "enabled")
@@ -115,7 +115,7 @@ class Unit(Setting[bool]):
         }
         return {**unit, **links} if value else dict.fromkeys([*unit, *links])
 
-    def trial(self, desired: Desired) -> dict[str, list[dict[str, Any]]]:
+    def cycle_test_arguments(self, desired: Desired) -> dict[str, list[dict[str, Any]]]:
         """Return the survey arguments that test whether this unit would form an ordering cycle on the host."""
         unit = {
             "name": self.name,

@@ -8,7 +8,7 @@ from ...core.desired import Desired
 from ...core.effects import Effect
 from ...core.finding import Finding
 from ...core.host import Host
-from .settings import Setting, describe_found, differing, to_put_back
+from .settings import Setting, describe_found, differing, settings_to_restore
 from .store import Records
 
 windows_check = partial(check, systems=WINDOWS)
@@ -19,7 +19,7 @@ def awaits_reboot(host: Host, id: str) -> bool:
     return id in host.read(Records).pending
 
 
-def settled(host: Host, id: str, expected: str, found: str) -> Finding:
+def ok_or_pending(host: Host, id: str, expected: str, found: str) -> Finding:
     """Return `ok` for a setting that has the right value, or `pending` if its change still needs a reboot."""
     return (
         pending(expected, f"{found}, from the next boot") if awaits_reboot(host, id) else ok(expected, found)
@@ -36,7 +36,7 @@ def check_settings(
             if wrong := differing(host, settings):
                 yield drift(expected, describe_found(host, wrong))
             else:
-                yield settled(host, id, expected, expected)
+                yield ok_or_pending(host, id, expected, expected)
 
 
 def check_restored(id: str, role: str, settings_of: Wanted, effects: tuple[Effect, ...] = ()) -> None:
@@ -44,7 +44,7 @@ def check_restored(id: str, role: str, settings_of: Wanted, effects: tuple[Effec
 
     @windows_check(id, role=role, states=PRESENT + ABSENT, effects=effects, why=why)
     def restored(desired: Desired, host: Host) -> Findings:
-        if to_restore := to_put_back(host, role, settings_of(desired, host)):
+        if to_restore := settings_to_restore(host, role, settings_of(desired, host)):
             labels = ", ".join(dict.fromkeys(s.label for s in to_restore))
             yield drift(
                 "the original settings",
@@ -68,4 +68,4 @@ def check_removed(id: str, role: str, left: Callable[[Desired, Host], list[str]]
     )
     def removed(desired: Desired, host: Host) -> Findings:
         names, expected = left(desired, host), "nothing that debuglab installed"
-        yield drift(expected, ", ".join(names)) if names else settled(host, id, expected, "nothing")
+        yield drift(expected, ", ".join(names)) if names else ok_or_pending(host, id, expected, "nothing")

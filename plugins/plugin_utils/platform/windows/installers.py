@@ -119,10 +119,10 @@ def _step(
     host: Host,
     package: Package | None,
     keep: bool = False,
-    most_seconds: int | None = None,
+    max_seconds: int | None = None,
     **arguments: Any,
 ) -> Step:
-    timeout = min(filter(None, (desired["debuglab_installer_timeout"], most_seconds)))
+    timeout = min(filter(None, (desired["debuglab_installer_timeout"], max_seconds)))
     step: Step = {
         "installer": arguments | {"timeout": timeout},
         "fetch": "none",

@@ -53,7 +53,7 @@ class Setting:
         value = store.registry.get(self.place[1])
         return replace(self, kind=value["kind"], data=value["data"]) if value else replace(self, data=None)
 
-    def holds_on(self, host: Host) -> bool:
+    def is_applied_on(self, host: Host) -> bool:
         found = self.found_on(host)
         return found == self or (found.data is None and self.data == self.default)
 
@@ -72,7 +72,7 @@ def survey_places(scope: str, settings: Iterable[Setting]) -> dict[str, Any]:
 
 
 def differing(host: Host, wanted: Iterable[Setting]) -> list[Setting]:
-    return [setting for setting in wanted if not setting.holds_on(host)]
+    return [setting for setting in wanted if not setting.is_applied_on(host)]
 
 
 def describe_found(host: Host, settings: Iterable[Setting]) -> str:
@@ -86,7 +86,7 @@ def _recorded(host: Host, role: str) -> dict[tuple[str, str], Setting]:
     return {s.place: s for s in found if not s.sid or s.sid in host.read(Profiles).folders}
 
 
-def to_put_back(host: Host, role: str, wanted: Iterable[Setting]) -> list[Setting]:
+def settings_to_restore(host: Host, role: str, wanted: Iterable[Setting]) -> list[Setting]:
     """Return the original values of the settings that the role changed earlier and no longer wants."""
     places = {setting.place for setting in wanted}
     return [setting for place, setting in _recorded(host, role).items() if place not in places]
@@ -145,7 +145,7 @@ def plan_settings(
     `edit` changes a value that other programs also change, so its original value is not recorded.
     """
     wanted = list(wanted)
-    changes, to_restore = differing(host, wanted), to_put_back(host, role, wanted)
+    changes, to_restore = differing(host, wanted), settings_to_restore(host, role, wanted)
     recorded = _recorded(host, role)
     before = {setting.place: setting.found_on(host) for setting in changes} | recorded
     after = [setting for setting in before.values() if setting not in to_restore]

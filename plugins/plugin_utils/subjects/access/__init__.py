@@ -28,7 +28,7 @@ SUBJECT = Subject(
         "debug_access_temp_folder": False,
         "debug_access_debugger_interface": False,
     },
-    narrower={
+    safer_alternatives={
         "linux": {
             "debug_access_counters": "To allow profiling only for one group, set debug_access_group: GROUP.",
             "debug_access_attach": "Without this setting, a user can still debug by starting the program in cuda-gdb.",

@@ -125,7 +125,7 @@ def others_refused(desired: Desired, host: Host) -> Findings:
     ):
         return
     expected = f"users outside {name} may not profile"
-    if linux.COUNTERS.serves(linux.COUNTERS.after_boot(host, without_ours=True), linux.OPEN_COUNTERS):
+    if linux.COUNTERS.satisfies(linux.COUNTERS.after_boot(host, without_own_files=True), linux.OPEN_COUNTERS):
         lines = [
             line for line, option, __ in host.read(DriverFiles).options if option == linux.COUNTERS_OPTION
         ]

@@ -96,7 +96,7 @@ def survey_arguments(desired: Desired) -> Variables:
         "users": desired["debug_access_users"],
         "debugger_settings": settings,
         "group": group.profiling_group(desired),
-        **(group.SERVICE.trial(desired) if group.profiling_group(desired) else {}),
+        **(group.SERVICE.cycle_test_arguments(desired) if group.profiling_group(desired) else {}),
         **setting.survey_arguments([*SETTINGS, *([group.SERVICE] if group.profiling_group(desired) else [])]),
     }
 

@@ -22,7 +22,7 @@ def _counters_close_at_next_boot(host: Host) -> bool:
     return (
         is_machine(host)
         and now == linux.OPEN_COUNTERS
-        and not linux.COUNTERS.serves(later, linux.OPEN_COUNTERS)
+        and not linux.COUNTERS.satisfies(later, linux.OPEN_COUNTERS)
     )
 
 

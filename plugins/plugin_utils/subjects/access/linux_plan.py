@@ -85,7 +85,9 @@ def plan(desired: Desired, host: Host) -> Plan:
         else None,
         "start_files": start_files.changes(desired, host),
         "initramfs": modprobe.initramfs_to_rebuild(linux.SETTINGS, desired, host),
-        "last_files": files.writing({**(_record(kept) if kept != found else {}), **group_leftovers}, host),
+        "last_files": files.to_file_changes(
+            {**(_record(kept) if kept != found else {}), **group_leftovers}, host
+        ),
     }
 
 

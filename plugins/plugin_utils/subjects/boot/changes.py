@@ -58,7 +58,7 @@ def _may_break_driver(line: ModprobeLine, found: DriverFiles) -> bool:
     is_main_option = verb == "options" and module.replace("_", "-") in MODULE_NAMES
     is_harmless = verb == "softdep" and "pre:" not in line.words
     return module in NEEDED_MODULES and not (
-        is_main_option or is_harmless or line in found.forbidding_the_driver
+        is_main_option or is_harmless or line in found.lines_blocking_driver
     )
 
 

@@ -11,9 +11,9 @@ from ...core.smi import Gpu
 from ...platform.linux.kernel import DriverFiles, Fabric, Kernels, option_value
 from ...platform.linux.systems import is_machine
 from ..cuda import CudaInit, cuda_starts
-from ..driver import FABRIC, NOUVEAU, has_akmod, is_judged_by_role
+from ..driver import FABRIC, NOUVEAU, has_akmod, is_checked_by_role
 from ..gpu import for_each_gpu
-from ..gpu_mode import asked_of
+from ..gpu_mode import requested_modes
 from . import changes
 from .evidence import Boot
 
@@ -74,7 +74,7 @@ def _driver_faults(desired: Desired, host: Host) -> Iterator[str]:
         yield f"{kernels.next.release}, which boots next, has no NVIDIA module"
     # if debuglab manages the driver, the check driver.may_load reports these lines
     if not desired.wants("nvidia_driver"):
-        yield from map(str, found.forbidding_the_driver)
+        yield from map(str, found.lines_blocking_driver)
     state = FABRIC.state(host)
     if host.read(Fabric).running and state and state.enabled not in ("enabled", "not-found"):
         yield f"the fabric manager runs, but its service is {state.enabled}"
@@ -91,7 +91,7 @@ def _driver_faults(desired: Desired, host: Host) -> Iterator[str]:
 )
 @_only_with_loaded_driver
 def unmanaged_driver(desired: Desired, host: Host) -> Findings:
-    if is_judged_by_role(desired, host):
+    if is_checked_by_role(desired, host):
         return
     expected, folders = "a driver that loads at the next boot", host.read(Boot).changed_modprobe_folders
     if faults := list(_driver_faults(desired, host)):
@@ -159,7 +159,7 @@ def mig_instances(desired: Desired, host: Host) -> Findings:
 
     def judge(gpu: Gpu) -> Finding | None:
         uses_mig = gpu.mig_devices or (gpu.mig.pending and not gpu.mig.current)
-        if not uses_mig or "mig" in asked_of(desired, host, gpu):
+        if not uses_mig or "mig" in requested_modes(desired, host, gpu):
             return None
         if mig_creators:
             return ok(expected, f"{mig_creators[0]} creates the instances")

@@ -62,7 +62,7 @@ def wanted_packages(desired: Desired, host: Host) -> list[str]:
     return sorted(wanted)
 
 
-def tools_asked_for(folder: CondaFolder) -> list[str]:
+def requested_tools(folder: CondaFolder) -> list[str]:
     """Return the tools that the last install into the conda folder requested, even if their files are now missing."""
     return [
         tool

@@ -24,7 +24,7 @@ SUBJECT = Subject(
     ),
     survey={
         "linux": lambda desired: (
-            cdi.SERVICE.trial(desired)
+            cdi.SERVICE.cycle_test_arguments(desired)
             | setting.survey_arguments(
                 [cdi.SERVICE, cdi.NVIDIAS_SERVICE, engines.DOCKER_SERVICE]
                 if desired.manages("gpu_containers")
@@ -37,6 +37,6 @@ SUBJECT = Subject(
     packages=toolkit.request,
     undo=plan.undo,
     snapshot={"linux": plan.describe},
-    snapshot_asks={"gpu_containers_managed": True},
+    snapshot_variables={"gpu_containers_managed": True},
     snapshot_trials={"gpu_containers_hold": (True, False)},
 )

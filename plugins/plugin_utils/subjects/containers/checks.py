@@ -14,15 +14,15 @@ from ...core.check import (
     drift_if,
     guard,
     is_reported,
-    left_to_a_person,
     leftovers,
+    needs_manual_fix,
     ok,
 )
 from ...core.desired import Desired
 from ...core.effects import Effect
 from ...core.finding import Kind
 from ...core.host import Host
-from ...platform.activity import containers_in_the_way
+from ...platform.activity import blocking_containers
 from ...platform.linux import files, unit_order
 from ...platform.linux.systems import find_platform, is_machine
 from ...platform.linux.transaction import recorded_packages
@@ -118,7 +118,7 @@ def version(desired: Desired, host: Host) -> Findings:
     remedy="Stop the container, or set debuglab_interrupt_jobs: true.",
 )
 def unused(desired: Desired, host: Host) -> Findings:
-    if containers := containers_in_the_way(desired, host):
+    if containers := blocking_containers(desired, host):
         yield blocked("no container with a GPU", containers)
 
 
@@ -134,7 +134,7 @@ def hold(desired: Desired, host: Host) -> Findings:
     if toolkit.applies(desired, host) and toolkit.installed(host) and is_settled:
         expected = f"the container toolkit held at {toolkit.installed_version(host)}"
         finding = toolkit.HOLD.finding(host, toolkit.to_hold(desired, host), expected, "gpu_containers_hold")
-        yield left_to_a_person(finding, "containers.version") if toolkit.fault(desired, host) else finding
+        yield needs_manual_fix(finding, "containers.version") if toolkit.fault(desired, host) else finding
 
 
 def _runtime_check(name: str) -> CheckFunction:

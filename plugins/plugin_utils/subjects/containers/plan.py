@@ -47,7 +47,7 @@ def plan(desired: Desired, host: Host) -> Plan | None:
         # The role does this before it removes packages, so that no engine refers to a runtime that is uninstalled.
         "remove_from": engines.to_remove(desired, host),
         "packages": packages_are_due(desired, host, ROLE, toolkit.request),
-        "files": files.writing(changed_files, host),
+        "files": files.to_file_changes(changed_files, host),
         "renew_spec": is_wanted and cdi.needs_new_spec(desired, host),
         "add_to": engines.to_add(desired, host),
     }

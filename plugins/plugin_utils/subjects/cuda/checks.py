@@ -9,7 +9,7 @@ from ...core.finding import Finding, Kind
 from ...core.host import Host, PciBus, Unobserved
 from ...core.smi import Gpu
 from ..gpu import for_each_gpu
-from ..gpu_mode import asked_of, mig_devices
+from ..gpu_mode import mig_devices, requested_modes
 from .evidence import CudaInit
 
 _STARTS, _USABLE = "CUDA starts for an ordinary user", "an ordinary user can use every GPU"
@@ -78,7 +78,7 @@ def _with_login_as_cause(finding: Finding, run: CudaInit) -> Finding:
 
 def _why_unusable(desired: Desired, host: Host, run: CudaInit, gpu: Gpu) -> Finding | None:
     if gpu.compute_mode == "prohibited":
-        is_intended = asked_of(desired, host, gpu).get("compute_mode") == "prohibited"
+        is_intended = requested_modes(desired, host, gpu).get("compute_mode") == "prohibited"
         if is_intended or is_reported(desired, host, "gpu.compute_mode", "gpu.debuggable"):
             return None
         return blocked(

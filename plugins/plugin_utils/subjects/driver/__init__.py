@@ -12,7 +12,7 @@ from . import driver_change, linux_plan, server_services, snapshot, windows_plan
 from .driver_set import has_akmod
 from .driver_settings import FABRIC, NOUVEAU, SETTINGS
 from .kernel_hold import holds_kernel
-from .linux_package_checks import is_judged_by_role
+from .linux_package_checks import is_checked_by_role
 
 
 def _survey(desired: Desired) -> dict[str, Any]:
@@ -24,7 +24,7 @@ def _condense_smi(probe: dict[str, Any]) -> dict[str, Any]:
     return {**probe, "output": condense(probe["output"])} if probe.get("output") else probe
 
 
-SERVICES = Subject(probes=("services",), probes_when=server_services.is_any_asked)
+SERVICES = Subject(probes=("services",), probes_when=server_services.is_any_wanted)
 SUBJECT = Subject(
     role="nvidia_driver",
     order=20,
@@ -48,6 +48,6 @@ SUBJECT = Subject(
     packages=driver_change.request,
     undo=linux_plan.undo,
     snapshot={"linux": snapshot.on_linux, "windows": snapshot.on_windows},
-    snapshot_asks={daemon.variable: True for daemon in server_services.DAEMONS},
+    snapshot_variables={daemon.variable: True for daemon in server_services.DAEMONS},
     snapshot_trials={"nvidia_driver_hold": (True, False)},
 )

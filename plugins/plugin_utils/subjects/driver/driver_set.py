@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.desired import Desired
-from ...core.host import Host, PciBus, remembered
+from ...core.host import Host, PciBus, cached_per_host
 from ...core.tables import Generation, generation_of, load_table
 from ...core.version import Version
 from ...platform.linux.kernel import DriverFiles, Kernels
@@ -36,7 +36,7 @@ def _row_applies(row: dict[str, Any], source: str, branch: int) -> bool:
     return bool(row["repository"] == source and row.get("first", 0) <= branch <= row.get("last", branch))
 
 
-@remembered
+@cached_per_host
 def recipes_for(desired: Desired, host: Host, branch: int) -> list[Recipe]:
     family, source = platform_of(host).family, driver_source(desired, host)
     return [
@@ -51,7 +51,7 @@ def recipes_for(desired: Desired, host: Host, branch: int) -> list[Recipe]:
     ]
 
 
-@remembered
+@cached_per_host
 def installed_version(host: Host) -> Version | None:
     """Return the version of the installed driver packages.
 
@@ -62,7 +62,7 @@ def installed_version(host: Host) -> Version | None:
     return loaded if loaded in versions else max(versions, default=None)
 
 
-@remembered
+@cached_per_host
 def module_packages(host: Host) -> list[str]:
     names = (package.name for package in host.read(Packages).installed if not package.transitional)
     return [
@@ -94,7 +94,7 @@ def is_prebuilt(host: Host) -> bool:
     return bool(names) and not any("dkms" in name for name in names)
 
 
-@remembered
+@cached_per_host
 def generations_on_bus(host: Host) -> list[Generation | None]:
     return list(dict.fromkeys(generation_of(device.device_id) for device in host.read(PciBus).gpus))
 
@@ -124,7 +124,7 @@ def first_branch(generation: Generation) -> int:
     return release.linux_driver.major if release else 0
 
 
-@remembered
+@cached_per_host
 def wanted_module(desired: Desired, host: Host, branch: int) -> str:
     if desired["nvidia_driver_module"] != "auto":
         return str(desired["nvidia_driver_module"])
@@ -133,7 +133,7 @@ def wanted_module(desired: Desired, host: Host, branch: int) -> str:
     return next((module for module in order if not objection(host, branch, module)), usual)
 
 
-@remembered
+@cached_per_host
 def version_fault(desired: Desired, host: Host) -> str | None:
     version, wanted = installed_version(host), desired.version("nvidia_driver_version")
     if version is None:
@@ -144,7 +144,7 @@ def version_fault(desired: Desired, host: Host) -> str | None:
     return reason and f"driver {version}, but {reason}"
 
 
-@remembered
+@cached_per_host
 def package_set_fault(desired: Desired, host: Host, version: Version) -> str | None:
     """Return what is wrong with the installed driver packages, or None if nothing is wrong.
 

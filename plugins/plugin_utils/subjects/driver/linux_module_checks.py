@@ -8,7 +8,7 @@ from ...core.finding import Kind
 from ...core.host import Host, PciBus, SmiRun
 from ...core.version import Version
 from ...platform.linux.kernel import DriverFiles, Kernels, SecureBoot
-from ...platform.linux.records import driver_moved_in_this_boot
+from ...platform.linux.records import driver_changed_in_this_boot
 from ...platform.linux.systems import is_machine
 from . import driver_set
 from .driver_change import will_use_dkms
@@ -125,7 +125,7 @@ def loaded(desired: Desired, host: Host, version: Version) -> Findings:
             f"{state}, and Secure Boot does not trust the new one's key",
             _enrolment_remedy(secure_boot),
         )
-    elif kernels.since_boot(*changes) or driver_moved_in_this_boot(host):
+    elif kernels.since_boot(*changes) or driver_changed_in_this_boot(host):
         yield pending(expected, state)
     else:
         yield blocked(expected, f"{state}, although the host has booted since the install")

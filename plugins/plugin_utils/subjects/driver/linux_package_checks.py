@@ -14,8 +14,8 @@ from ...core.check import (
     drift,
     drift_if,
     is_reported,
-    left_to_a_person,
     leftovers,
+    needs_manual_fix,
     ok,
     unknown,
 )
@@ -57,13 +57,13 @@ def needs_complete_driver(function: Callable[[Desired, Host, Version], Findings]
             yield from function(desired, host, version)
         elif version and not is_reported(desired, host, *_PACKAGE_CHECKS):
             yield from (
-                left_to_a_person(found, *_PACKAGE_CHECKS) for found in function(desired, host, version)
+                needs_manual_fix(found, *_PACKAGE_CHECKS) for found in function(desired, host, version)
             )
 
     return guarded
 
 
-def is_judged_by_role(desired: Desired, host: Host) -> bool:
+def is_checked_by_role(desired: Desired, host: Host) -> bool:
     """Return True if the nvidia_driver role's checks cover the installed driver.
 
     They cover only a driver from packages, and not, for example, a driver from NVIDIA's runfile.
@@ -124,7 +124,8 @@ def driver_compatible(desired: Desired, host: Host) -> Findings:
         )
         yield blocked(expected, found, "Set nvidia_driver_source: nvidia, or another nvidia_driver_version.")
     elif reason := driver_set.objection(host, branch, driver_set.wanted_module(desired, host, branch)):
-        remedy = f'Set nvidia_driver_version: "{newest}".' if branch > newest and "last" in reason else ""
+        newest_works = not driver_set.objection(host, newest, driver_set.wanted_module(desired, host, newest))
+        remedy = f'Set nvidia_driver_version: "{newest}".' if branch > newest and newest_works else ""
         yield blocked(expected, f"branch {branch}, but {reason}", remedy)
     else:
         yield ok(
@@ -242,7 +243,7 @@ def driver_packages(desired: Desired, host: Host) -> Findings:
         fault = driver_set.package_set_fault(desired, host, version)
         finding = drift(expected, fault) if fault else ok(expected, "installed")
         yield (
-            left_to_a_person(finding, "driver.version")
+            needs_manual_fix(finding, "driver.version")
             if driver_set.version_fault(desired, host)
             else finding
         )

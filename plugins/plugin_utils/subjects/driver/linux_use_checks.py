@@ -45,7 +45,7 @@ def may_load(desired: Desired, host: Host) -> Findings:
     if not is_machine(host):
         return
     expected, found = "nothing that keeps NVIDIA's modules from loading", host.read(DriverFiles)
-    if not (faults := list(map(str, found.forbidding_the_driver))):
+    if not (faults := list(map(str, found.lines_blocking_driver))):
         yield ok(expected, "nothing")
     elif found.loaded:
         yield blocked(expected, faults)

@@ -76,7 +76,7 @@ def wants_peermem(desired: Desired) -> bool:
     return desired.wants("nvidia_driver") and bool(desired["nvidia_driver_peermem"])
 
 
-def is_any_asked(desired: Desired) -> bool:
+def is_any_wanted(desired: Desired) -> bool:
     return bool(wanted_daemons(desired)) or wants_peermem(desired)
 
 

@@ -10,18 +10,20 @@ SUBJECT = Subject(
     order=90,
     profiles=("debug_host",),
     strict_values={"debug_firewall_clients": []},
-    narrower={
+    safer_alternatives={
         "linux": {"debug_firewall_clients": "cuda-gdb can reach this host through SSH, with no open port."}
     },
     grants={
         "linux": lambda _, host: sorted(
-            {linux.OPEN_FILE, linux.SHUT_FILE} & host.read(Files).contents.keys()
+            {linux.OPEN_FILE, linux.BLOCK_FILE} & host.read(Files).contents.keys()
         ),
         "windows": lambda _, host: [f"the firewall rule {rule.name}" for rule in windows.own_rules(host)],
     },
     probes=("files", "kernels", "packet_filter", "units"),
     survey={
-        "linux": lambda desired: linux.SERVICE.trial(desired) | setting.survey_arguments([linux.SERVICE])
+        "linux": lambda desired: (
+            linux.SERVICE.cycle_test_arguments(desired) | setting.survey_arguments([linux.SERVICE])
+        )
     },
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},
     packages=linux_plan.request,

@@ -22,7 +22,7 @@ from ...platform.linux.unit import Unit
 from .linux_evidence import RICH_RULE_PRIORITY, Chain, Opening, PacketFilter, Rule
 from .trace import reach
 
-SHUT_FILE, OPEN_FILE = "/etc/debuglab/firewall-shut.nft", "/etc/debuglab/firewall-open.nft"
+BLOCK_FILE, OPEN_FILE = "/etc/debuglab/firewall-shut.nft", "/etc/debuglab/firewall-open.nft"
 _DEFAULT_PORTS = [2345]
 # nftables.service flushes every table when it starts or reloads, so debuglab's service runs again after it.
 SERVICE = Unit(
@@ -126,14 +126,14 @@ def _open_text(desired: Desired, firewall: PacketFilter) -> str:
 
 
 def boot_files(desired: Desired, host: Host) -> files.Wanted:
-    content = {SHUT_FILE: block_file_text(desired), OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
+    content = {BLOCK_FILE: block_file_text(desired), OPEN_FILE: _open_text(desired, host.read(PacketFilter))}
     wanted = content | dict(SERVICE.enabled_files(host))
     return wanted if desired.wants("debug_firewall") else dict.fromkeys(wanted)
 
 
 def loads_at_boot(host: Host) -> bool:
     starts = SERVICE.after_boot(host) and not SERVICE.overruled_by(True, host)
-    return starts and bool(host.read(Files).text(SHUT_FILE))
+    return starts and bool(host.read(Files).text(BLOCK_FILE))
 
 
 def opened_at_boot(desired: Desired, host: Host) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from ....module_utils.marks import MARK
 from ...core.desired import Desired
-from ...core.host import Host, remembered
+from ...core.host import Host, cached_per_host
 from ...core.link import Network, merged
 from ...platform.linux import files
 from ...platform.linux.found_files import Files
@@ -98,7 +98,7 @@ def _exposure(tables: Sequence[Table], desired: Desired, firewall: PacketFilter)
     return None
 
 
-@remembered
+@cached_per_host
 def exposure_faults(desired: Desired, host: Host) -> list[str]:
     """Describe how addresses other than the clients can reach the debugger's ports, now or after a boot.
 
@@ -109,8 +109,8 @@ def exposure_faults(desired: Desired, host: Host) -> list[str]:
         is_dormant = f"inet {MARK}" in firewall.dormant
         return [f"the table inet {MARK} is dormant, and {exposure}" if is_dormant else exposure]
     if linux.loads_at_boot(host):
-        if host.read(Files).text(linux.SHUT_FILE) != linux.block_file_text(desired):
-            return [f"the next boot loads other rules from {linux.SHUT_FILE}"]
+        if host.read(Files).text(linux.BLOCK_FILE) != linux.block_file_text(desired):
+            return [f"the next boot loads other rules from {linux.BLOCK_FILE}"]
         return []
     exposure = _exposure(firewall.tables_after_boot(linux.ports(desired)), desired, firewall)
     return [f"after the next boot {exposure}"] if exposure else []
@@ -160,7 +160,7 @@ def _can_open(result: TraceResult, desired: Desired, firewall: PacketFilter, at_
     )
 
 
-@remembered
+@cached_per_host
 def client_faults(desired: Desired, host: Host) -> Faults:
     firewall, faults = host.read(PacketFilter), Faults()
     faults.repairable += linux.stale_rules(desired, host)

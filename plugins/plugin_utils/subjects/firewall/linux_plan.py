@@ -50,7 +50,7 @@ def plan(desired: Desired, host: Host) -> Plan | None:
         "files": files.changes(boot_files, host),
         "deletions": "\n".join(deletions),
         "service": linux.SERVICE.name if is_wanted and systemd else None,
-        "load": [linux.SHUT_FILE, linux.OPEN_FILE] if is_wanted and not systemd else [],
+        "load": [linux.BLOCK_FILE, linux.OPEN_FILE] if is_wanted and not systemd else [],
         "ufw": linux.ufw_changes(desired, found),
         "firewalld": linux.firewalld_changes(desired, found),
         "remove_packages": packages and not is_wanted,

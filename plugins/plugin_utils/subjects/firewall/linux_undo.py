@@ -21,7 +21,7 @@ def _nftables_commands(found: PacketFilter) -> Iterator[Command]:
     if found.has_own_table:
         # Undo commands run in reverse order.
         yield Command(("nft", "--file", linux.OPEN_FILE), may_fail=True)
-        yield Command(("nft", "--file", linux.SHUT_FILE))
+        yield Command(("nft", "--file", linux.BLOCK_FILE))
     else:
         yield Command(("systemctl", "stop", linux.SERVICE.name), first=True, may_fail=True)
     yield Command(("sh", "-c", _REMOVE_OUR_RULES), first=True, may_fail=not found.has_nft)

@@ -115,7 +115,7 @@ TRAITS = (
 )
 
 
-def odd_ones_out(hosts: Mapping[str, Entry]) -> Iterator[tuple[str, Finding]]:
+def peer_findings(hosts: Mapping[str, Entry]) -> Iterator[tuple[str, Finding]]:
     """Yield (host name, finding) for each comparison of a host with the majority of its inventory group.
 
     A host is compared within its smallest group that has enough comparable hosts.

@@ -7,7 +7,7 @@ from ...core.undo import Undo
 from ...platform.linux import setting
 from . import boot, linux_plan, modes, windows_plan
 from .mig import mig_devices
-from .modes import asked_of, is_asked, returns, shown, state_of
+from .modes import is_asked, requested_modes, restoring_changes, shown, state_of
 
 
 def asks_for_mig(desired: Desired) -> bool:
@@ -15,7 +15,7 @@ def asks_for_mig(desired: Desired) -> bool:
 
 
 def _survey(desired: Desired) -> Variables:
-    return boot.SERVICE.trial(desired) | setting.survey_arguments(
+    return boot.SERVICE.cycle_test_arguments(desired) | setting.survey_arguments(
         [boot.SERVICE, boot.PERSISTENCED, *[boot.MIG_MANAGER] * asks_for_mig(desired)]
     )
 

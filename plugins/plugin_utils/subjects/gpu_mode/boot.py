@@ -16,9 +16,10 @@ from ...platform.linux import files
 from ...platform.linux.found_files import Files
 from ...platform.linux.kernel import Kernels
 from ...platform.linux.unit import Unit
-from .modes import Value, asked_of, changes, rules, state_of
+from .modes import Value, changes, requested_modes, rules, state_of
 
 RECORD = GPU_MODE.path
+_SECONDS_OF_ONE_TASK = 5
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
 # The unit runs before DCGM, because DCGM keeps the GPUs open and an open GPU can't be reset.
@@ -72,7 +73,7 @@ def _without_service(host: Host, gpu: Gpu) -> dict[str, Value | None]:
 
 def _gives_the_asked_modes(desired: Desired, host: Host, stored_rules: Sequence[Mapping[str, Any]]) -> bool:
     def on(gpu: Gpu) -> bool:
-        asked, stored = asked_of(desired, host, gpu), wanted_modes(gpu.identity, stored_rules)
+        asked, stored = requested_modes(desired, host, gpu), wanted_modes(gpu.identity, stored_rules)
         after_boot = _without_service(host, gpu) | stored
         supported = {
             mode: value for mode, value in asked.items() if state_of(host, gpu, mode).pending is not None
@@ -92,6 +93,8 @@ def _worked_in_this_boot(desired: Desired, host: Host) -> bool:
     written, paths = host.read(Files).written, (_PROGRAM, SERVICE.path)
     return (
         all(path in written and not host.read(Kernels).since_boot(written[path]) for path in paths)
+        # The role writes both files in one task. If their times differ, somebody has edited one of them.
+        and abs(written[_PROGRAM] - written[SERVICE.path]) < _SECONDS_OF_ONE_TASK
         and SERVICE.now(host) is not False
         and not SERVICE.ordering(host).cycle
         and not changes(desired, host)

@@ -24,14 +24,23 @@ from ...core.effects import Effect
 from ...core.finding import Finding, Kind
 from ...core.host import Host, SmiRun
 from ...core.smi import Gpu
-from ...platform.activity import containers_in_the_way
+from ...platform.activity import blocking_containers
 from ...platform.linux import files, unit_order
 from ...platform.linux.found_files import Files
 from ...platform.linux.systems import is_machine
 from ...platform.windows.checks import awaits_reboot
 from ..gpu import for_each_gpu
 from . import boot, linux_plan, mig
-from .modes import MODES, asked_of, changes, invalid_layouts, is_asked, shown, targets, unsupported_reason
+from .modes import (
+    MODES,
+    changes,
+    invalid_layouts,
+    is_asked,
+    requested_modes,
+    shown,
+    targets,
+    unsupported_reason,
+)
 from .windows_plan import modes_to_restore
 
 _EFFECTS = {
@@ -98,7 +107,9 @@ def modes_possible(desired: Desired, host: Host) -> Findings:
     for fault in invalid_layouts(desired):
         yield blocked("a valid MIG layout", fault, "Correct gpu_mode_mig, or mig in gpu_mode_gpus.")
     for gpu in host.gpus_seen:
-        if (asked := asked_of(desired, host, gpu)) and (reason := unsupported_reason(desired, host, gpu)):
+        if (asked := requested_modes(desired, host, gpu)) and (
+            reason := unsupported_reason(desired, host, gpu)
+        ):
             expected = ", ".join(f"{mode} {shown(value)}" for mode, value in asked.items())
             yield blocked(expected, f"{gpu.label}: {reason}")
 
@@ -155,7 +166,7 @@ def mig_owner(desired: Desired, host: Host) -> Findings:
 def mig_unused(desired: Desired, host: Host) -> Findings:
     planned = linux_plan.plan(desired, host)
     is_due = planned and any(gpu.get("mig") is not None for gpu in planned["gpus"])
-    if is_due and (containers := containers_in_the_way(desired, host)):
+    if is_due and (containers := blocking_containers(desired, host)):
         yield blocked("no container with a GPU", containers)
 
 

@@ -9,7 +9,7 @@ from ...platform.activity import gpu_jobs
 from ...platform.linux import files, records
 from ...platform.linux.systems import is_machine
 from .boot import RECORD, boot_files
-from .modes import changes, returns
+from .modes import changes, restoring_changes
 
 
 class Plan(TypedDict):
@@ -38,7 +38,7 @@ def plan(desired: Desired, host: Host) -> Plan | None:
         {"uuid": uuid, "mode": mode, "value": value} for uuid in found for mode, value in found[uuid].items()
     ]
     gpus: dict[str, dict[str, Any]] = {}
-    for change in changes(desired, host) if is_wanted else returns(host, rows):
+    for change in changes(desired, host) if is_wanted else restoring_changes(host, rows):
         if uuid := change.gpu.uuid:
             gpus.setdefault(uuid, {"uuid": uuid, "label": change.gpu.label})[change.mode] = change.value
             found.setdefault(uuid, {}).setdefault(change.mode, change.state.pending)

@@ -16,7 +16,7 @@ from ....module_utils.gpu_modes import (
     wanted_modes,
 )
 from ...core.desired import Desired
-from ...core.host import Host, Unobserved, remembered
+from ...core.host import Host, Unobserved, cached_per_host
 from ...core.smi import Gpu, Mode
 from ...core.subject import Variables
 from ...platform.linux.systems import is_machine
@@ -89,7 +89,7 @@ def is_asked(desired: Desired, family: str, mode: str) -> bool:
     return any(rule.get(mode) is not None for rule in rules(desired, family))
 
 
-@remembered
+@cached_per_host
 def rules(desired: Desired, family: str) -> list[dict[str, Any]]:
     for_all = {"gpus": ["all"]} | {mode: desired[f"gpu_mode_{mode}"] for mode in MODES[family]}
     listed = [for_all, *desired["gpu_mode_gpus"]]
@@ -99,7 +99,7 @@ def rules(desired: Desired, family: str) -> list[dict[str, Any]]:
     ]
 
 
-def asked_of(desired: Desired, host: Host, gpu: Gpu) -> dict[str, Value]:
+def requested_modes(desired: Desired, host: Host, gpu: Gpu) -> dict[str, Value]:
     if not desired.wants("gpu_mode"):
         return {}
     asked = wanted_modes(gpu.identity, rules(desired, host.family), MODES[host.family])
@@ -151,7 +151,7 @@ def _power_unsupported_reason(gpu: Gpu, asked: dict[str, Value]) -> str | None:
 
 def unsupported_reason(desired: Desired, host: Host, gpu: Gpu) -> str | None:
     """Return the reason why the GPU can't have the modes that the inventory asks for, or None."""
-    asked = asked_of(desired, host, gpu)
+    asked = requested_modes(desired, host, gpu)
     model = asked.get("driver_model", gpu.driver_model.pending)
     if asked.get("ecc") and gpu.ecc.pending is None:
         return "it has no ECC"
@@ -170,7 +170,7 @@ def unsupported_reason(desired: Desired, host: Host, gpu: Gpu) -> str | None:
 
 def targets(desired: Desired, host: Host, gpu: Gpu) -> list[Change]:
     """Return a Change for each requested mode that the GPU supports, even if the mode is already set."""
-    asked = {} if unsupported_reason(desired, host, gpu) else asked_of(desired, host, gpu)
+    asked = {} if unsupported_reason(desired, host, gpu) else requested_modes(desired, host, gpu)
     every = (Change(gpu, mode, value, state_of(host, gpu, mode)) for mode, value in asked.items())
     return [change for change in every if change.state.pending is not None]
 
@@ -180,7 +180,7 @@ def changes(desired: Desired, host: Host) -> list[Change]:
     return [change for gpu in host.gpus_seen for change in targets(desired, host, gpu) if change.is_due]
 
 
-def returns(host: Host, rows: list[dict[str, Any]]) -> list[Change]:
+def restoring_changes(host: Host, rows: list[dict[str, Any]]) -> list[Change]:
     """Return the changes that restore the recorded GPU modes. Each row has the keys `uuid`, `mode` and `value`."""
     return [
         change

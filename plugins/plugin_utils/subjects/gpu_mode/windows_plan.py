@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 from ...core.desired import Desired
 from ...core.host import Host, SmiRun
 from ...platform.windows.store import Records, record_text
-from .modes import Change, Value, asked_of, changes, returns, state_of
+from .modes import Change, Value, changes, requested_modes, restoring_changes, state_of
 
 _ARGUMENTS: dict[str, tuple[str, dict[Value, str]]] = {
     "ecc": ("-e", {False: "0", True: "1"}),
@@ -55,7 +55,9 @@ def modes_to_restore(desired: Desired, host: Host) -> list[dict[str, Any]]:
     ):
         return []
     asked = (
-        {(gpu.uuid, mode) for gpu in host.gpus for mode in asked_of(desired, host, gpu)} if found else set()
+        {(gpu.uuid, mode) for gpu in host.gpus for mode in requested_modes(desired, host, gpu)}
+        if found
+        else set()
     )
     return [row for row in found if (row["uuid"], row["mode"]) not in asked]
 
@@ -73,7 +75,7 @@ def plan(desired: Desired, host: Host) -> Plan:
     run, recorded = host.read(SmiRun), host.read(Records).found("gpu_mode")
     if run.smi is None:
         return {"commands": [], "unmet": [], "first_record": [], "last_record": []}
-    forward, back = changes(desired, host), returns(host, modes_to_restore(desired, host))
+    forward, back = changes(desired, host), restoring_changes(host, modes_to_restore(desired, host))
     known = {(row["uuid"], row["mode"]) for row in recorded}
     found = [
         {"uuid": change.gpu.uuid, "mode": change.mode, "value": change.state.pending}

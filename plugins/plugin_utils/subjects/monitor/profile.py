@@ -112,7 +112,7 @@ def wanted_options(desired: Desired) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def clicks(options: Mapping[str, Any]) -> str:
+def manual_instructions(options: Mapping[str, Any]) -> str:
     steps = [
         _OPTION_INSTRUCTIONS[name].format(", ".join(v) if isinstance(v, list) else v)
         for name, v in options.items()

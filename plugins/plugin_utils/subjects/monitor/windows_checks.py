@@ -11,7 +11,7 @@ from ...platform.windows.store import Users
 from ..versions import installed_nsight, monitor_program, wants_two_machines
 from . import autostart as monitor
 from . import wanted
-from .profile import clicks, profile_for, profiles_of, wanted_options
+from .profile import manual_instructions, profile_for, profiles_of, wanted_options
 
 _CAPTURE = playbook("debuglab.cuda.capture_monitor")
 
@@ -91,7 +91,9 @@ def port(desired: Desired, host: Host) -> Findings:
     # Report nothing if a Monitor profile is not applied yet, because the profile will change the port.
     elif seen.processes and not differing(host, wanted.monitor_profile(desired, host)):
         yield blocked(
-            expected, f"it listens on {', '.join(map(str, ports)) or 'no port'}", clicks({"port": number})
+            expected,
+            f"it listens on {', '.join(map(str, ports)) or 'no port'}",
+            manual_instructions({"port": number}),
         )
 
 
@@ -107,7 +109,10 @@ def options(desired: Desired, host: Host) -> Findings:
     if not (asked and monitor_program(host)):
         return
     expected = ", ".join(f"{name} {value}" for name, value in asked.items())
-    remedy = f"Run `{_CAPTURE}` with --limit for one PC. When the playbook asks, do this on that PC: {clicks(asked)}"
+    remedy = (
+        f"Run `{_CAPTURE}` with --limit for one PC. "
+        f"When the playbook asks, do this on that PC: {manual_instructions(asked)}"
+    )
     if profile is None:
         yield blocked(expected, f"no profile for Nsight VSE {installed_nsight(host)}", remedy)
     elif others := [name for name, value in asked.items() if profile.options.get(name) != value]:

@@ -5,7 +5,7 @@ from typing import TypedDict
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.desktop import Monitor
-from ...platform.windows.settings import SettingsPlan, differing, plan_settings, to_put_back
+from ...platform.windows.settings import SettingsPlan, differing, plan_settings, settings_to_restore
 from ...platform.windows.store import Profiles, Users
 from ..versions import monitor_program
 from . import autostart, wanted
@@ -29,7 +29,7 @@ def plan(desired: Desired, host: Host) -> Plan:
         Profiles
     ).folders.keys()
     settings = [setting for setting in settings if setting.sid not in without_profile]
-    touched = differing(host, settings) + to_put_back(host, "nsight_monitor", settings)
+    touched = differing(host, settings) + settings_to_restore(host, "nsight_monitor", settings)
     # Stop the Monitor before changing its options, because it overwrites them with its old values when it exits.
     user_settings = {setting.label for setting in wanted.PER_USER_SETTINGS}
     stop = bool(host.read(Monitor).processes) and any(

@@ -3,7 +3,7 @@
 from ...core.check import EVERYTHING, Findings, blocked, drift, ok
 from ...core.desired import Desired
 from ...core.host import Host
-from ...platform.windows.checks import check_removed, settled, windows_check
+from ...platform.windows.checks import check_removed, ok_or_pending, windows_check
 from .. import toolkit
 from ..versions import (
     bundled_nsight,
@@ -41,7 +41,7 @@ def nsight_tools(desired: Desired, host: Host) -> Findings:
     bundled = bundled_nsight(stack.toolkit) if stack.toolkit else None
     from_toolkit = set(missing) & set(toolkit.tools_from_toolkit(desired, host))
     if not missing:
-        yield settled(host, "nsight.tools", expected, expected)
+        yield ok_or_pending(host, "nsight.tools", expected, expected)
     elif from_toolkit and (
         nsight_source(desired) == "existing" or not toolkit.toolkit_package(desired, host)
     ):

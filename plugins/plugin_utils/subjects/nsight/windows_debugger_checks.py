@@ -174,7 +174,7 @@ def scheduling(desired: Desired, host: Host) -> Findings:
     cards, driver = [gpu.label for gpu in host.gpus if "GeForce RTX 50" in gpu.name], host.smi.driver_version
     before, after = map(nsight_limit, ("last_driver_before_freeze", "first_driver_after_freeze"))
     if cards and driver:
-        at_risk = before < driver < after and not HARDWARE_SCHEDULING_OFF.holds_on(host)
+        at_risk = before < driver < after and not HARDWARE_SCHEDULING_OFF.is_applied_on(host)
         found = f"{', '.join(cards)} with driver {driver}, {HARDWARE_SCHEDULING_OFF.found_on(host)}"
         yield (blocked if at_risk else ok)(
             "a driver that does not freeze, or hardware GPU scheduling turned off", found

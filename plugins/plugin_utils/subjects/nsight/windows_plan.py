@@ -43,7 +43,7 @@ def _installs(desired: Desired, host: Host) -> list[Step]:
     for_vse: dict[str, Any] = {
         "name": "Nsight Visual Studio Edition",
         "reboot_for": "nsight.tools",
-        "most_seconds": _VSE_SECONDS,
+        "max_seconds": _VSE_SECONDS,
     }
     if package and (tools := [tool for tool in from_toolkit if tool != "vse"]):
         names = [f"{toolkit.TOOL_COMPONENTS[tool]}_{stack.toolkit}" for tool in tools]

@@ -26,7 +26,7 @@ PairResult = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class End:
+class PairHost:
     """One of the two hosts of a remote debugging session: the client or the target."""
 
     name: str
@@ -61,7 +61,7 @@ class End:
 
 
 class Pair:
-    def __init__(self, client: End, target: End) -> None:
+    def __init__(self, client: PairHost, target: PairHost) -> None:
         self.client, self.target = client, target
         self.uses_gdb = client.is_linux and target.is_linux
         self.port: int | None = target.desired["nsight_monitor_port"]

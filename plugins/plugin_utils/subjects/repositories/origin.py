@@ -3,7 +3,7 @@
 import re
 
 from ...core.desired import Desired
-from ...core.host import Host, remembered
+from ...core.host import Host, cached_per_host
 from ...platform.linux.packages import Repositories, Repository, core_packages
 from ...platform.linux.systems import is_machine, platform_of
 from ..versions import (
@@ -40,7 +40,7 @@ def nvidia_repositories(host: Host) -> list[Repository]:
     return [entry for entry in host.read(Repositories).enabled if folder.search(entry.url)]
 
 
-@remembered
+@cached_per_host
 def origins(desired: Desired, host: Host) -> dict[str, list[str]]:
     """Group the driver's main packages by their source. A package whose source is unknown is left out."""
     found: dict[str, list[str]] = {}

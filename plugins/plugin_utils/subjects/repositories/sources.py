@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from ...core.desired import Desired
-from ...core.host import Host, remembered
+from ...core.host import Host, cached_per_host
 from ...core.tables import load_table
 from ...platform.linux import files
 from ...platform.linux.found_files import Files
@@ -67,7 +67,7 @@ def _repository_of(role: str, desired: Desired, host: Host) -> str:
     return "nvidia" if role == "gpu_containers" else str(desired["cuda_toolkit_repository"])
 
 
-@remembered
+@cached_per_host
 def sources(desired: Desired, host: Host) -> Sources:
     roles, result = package_roles(desired, host), Sources()
     needed = {_repository_of(role, desired, host) for role in roles}

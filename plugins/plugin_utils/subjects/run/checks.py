@@ -65,7 +65,7 @@ SCHEDULER = declare(
     "the node's last job has ended.",
     remedy="Run the playbook again. If jobs were still running on the node, increase debuglab_wait.",
 )
-LEFT_OUT = declare(
+LEFT_DRAINED = declare(
     "scheduler.in_service",
     kind=Kind.OUT_OF_SERVICE,
     why="A run of debuglab drained this node and did not resume it. Either the run was interrupted, "
@@ -84,7 +84,9 @@ LEFT_OUT = declare(
 )
 def host_records(desired: Desired, host: Host) -> Findings:
     if host.family == "linux" and Files.PROBE in host.survey:
-        yield from (blocked("valid records of debuglab's changes", fault) for fault in records.damage(host))
+        yield from (
+            blocked("valid records of debuglab's changes", fault) for fault in records.damaged_records(host)
+        )
 
 
 # The rollout also reports this check, on Linux and Windows, if a host's record of an unfinished change is damaged.

@@ -38,9 +38,11 @@ def _refusal(subject: Subject, names: list[str], desired: Desired, host: Host) -
     has_profile = rule.has_profile(desired, host)
     where = f"a host with the profile {desired['debuglab_profile']}" if has_profile else "a host with no GPU"
     loosening = rule.loosening_variables(subject, desired, host)
-    narrower = [text for name in loosening if (text := subject.narrower.get(host.family, {}).get(name))]
+    safer_alternatives = [
+        text for name in loosening if (text := subject.safer_alternatives.get(host.family, {}).get(name))
+    ]
     faults = [f"{name} would loosen {where}" for name in loosening]
-    return blocked(_APPLIED, faults, " ".join([*narrower * has_profile, allow, remove]))
+    return blocked(_APPLIED, faults, " ".join([*safer_alternatives * has_profile, allow, remove]))
 
 
 @check(

@@ -18,7 +18,7 @@ from ...core.desired import Desired
 from ...core.effects import Effect
 from ...core.host import Host
 from ...platform.linux import files
-from ...platform.linux.package_files import closed_folders, packages_with_faults
+from ...platform.linux.package_files import inaccessible_folders, packages_with_faults
 from ...platform.linux.packages import Compilers, Packages
 from ...platform.linux.systems import find_platform, is_machine, platform_of
 from ...platform.linux.transaction import recorded_packages
@@ -161,7 +161,7 @@ def _login_shell_is_representative(desired: Desired, host: Host) -> bool:
 
 def _root_only_paths(desired: Desired, host: Host) -> list[str]:
     toolkit = toolkit_in_use(desired, host)
-    folders = closed_folders(host, packages_with_faults(host))
+    folders = inaccessible_folders(host, packages_with_faults(host))
     closed = [path for path in folders if toolkit and path.startswith(toolkit.path)]
     return closed or [tool.path for tool in tools_in_use(desired, host).values() if tool.root_only]
 

@@ -42,7 +42,7 @@ def plan(desired: Desired, host: Host) -> Plan:
         "packages": _packages(desired, host) if toolkit_packages.from_packages(desired) else None,
         "surplus": exclusive.removable(desired, host),
         "has_modules": modulefiles.is_wanted(desired),
-        "modules": files.writing(modulefiles.changes(desired, host), host),
+        "modules": files.to_file_changes(modulefiles.changes(desired, host), host),
     }
 
 
@@ -53,9 +53,9 @@ def _packages(desired: Desired, host: Host) -> PackagePlan:
         **toolkit_packages.compiler_links(desired, host),
     }
     return {
-        "removals": None if is_wanted else files.writing(due, host),
+        "removals": None if is_wanted else files.to_file_changes(due, host),
         "due": packages_are_due(desired, host, "cuda_toolkit", toolkit_packages.toolkit_request),
-        "files": files.writing(due, host) if is_wanted else None,
+        "files": files.to_file_changes(due, host) if is_wanted else None,
         "default": toolkit_packages.default_to_set(desired, host) if is_wanted else None,
     }
 

@@ -28,7 +28,7 @@ class Modules:
     loaded: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
-    def ours(self) -> dict[str, str]:
+    def own_headers(self) -> dict[str, str]:
         """Return the header of each modulefile that debuglab wrote, by path."""
         return {path: row["header"] for path, row in self.files.items() if row["header"]}
 
@@ -115,16 +115,16 @@ def changes(desired: Desired, host: Host) -> files.Wanted:
         # Remove only the modulefiles of the current cuda_toolkit_source. A run for a user's own conda folder must not
         # remove the modulefiles of the host's packages.
         with suppress(Unobserved):
-            managed = host.read(Modules).ours if host.system.privileged else {}
+            managed = host.read(Modules).own_headers if host.system.privileged else {}
             return {path: None for path, header in managed.items() if header == _header(desired)}
         return {}
     modules, wanted = host.read(Modules), all_files(desired, host)
     if not wanted:
         return {}
-    stale = dict.fromkeys(path for path in modules.ours if path not in wanted)
+    stale = dict.fromkeys(path for path in modules.own_headers if path not in wanted)
     if not failures(desired, host):
         return stale
-    unmanaged = modules.files.keys() - modules.ours.keys()
+    unmanaged = modules.files.keys() - modules.own_headers.keys()
     digests = {path: row["sha256"] for path, row in modules.files.items()}
     return stale | {
         p: text for p, text in wanted.items() if p not in unmanaged and digests.get(p) != digest(text)

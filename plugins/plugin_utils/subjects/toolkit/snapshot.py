@@ -19,7 +19,7 @@ def _of(version: Version) -> Variables:
 def on_linux(desired: Desired, host: Host, found: Variables) -> Variables:
     described = _source_and_releases(desired, host)
     with suppress(Unobserved):
-        if described and host.read(Modules).ours and host.system.privileged:
+        if described and host.read(Modules).own_headers and host.system.privileged:
             described["cuda_toolkit_modules"] = True
     return described
 

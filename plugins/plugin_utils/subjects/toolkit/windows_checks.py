@@ -3,9 +3,9 @@
 from ...core.check import EVERYTHING, Findings, blocked, drift, drift_if, ok
 from ...core.desired import Desired
 from ...core.host import Host
-from ...platform.windows.checks import check_removed, settled, windows_check
+from ...platform.windows.checks import check_removed, ok_or_pending, windows_check
 from ...platform.windows.programs import Programs
-from ...platform.windows.settings import describe_found, differing, to_put_back
+from ...platform.windows.settings import describe_found, differing, settings_to_restore
 from ..versions import stack_of, toolkit_in_use, toolkit_installers
 from . import windows
 from . import windows_environment as environment
@@ -57,7 +57,7 @@ def toolkit_components(desired: Desired, host: Host) -> Findings:
         yield (
             drift(expected, f"no {', '.join(missing)}")
             if missing
-            else settled(host, "toolkit.components", expected, "all")
+            else ok_or_pending(host, "toolkit.components", expected, "all")
         )
 
 
@@ -94,7 +94,7 @@ def toolkit_default(desired: Desired, host: Host) -> Findings:
 
 def _leftovers(desired: Desired, host: Host) -> list[str]:
     programs = [program.name for program in host.read(Programs).removable("cuda_toolkit")]
-    return programs + [setting.label for setting in to_put_back(host, "cuda_toolkit", [])]
+    return programs + [setting.label for setting in settings_to_restore(host, "cuda_toolkit", [])]
 
 
 check_removed("toolkit.removed", "cuda_toolkit", _leftovers)

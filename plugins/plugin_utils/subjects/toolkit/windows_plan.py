@@ -8,7 +8,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.installers import Step, run_nvidia_setup, uninstall
 from ...platform.windows.programs import Programs, VisualStudios
-from ...platform.windows.settings import SettingsPlan, plan_settings, to_put_back
+from ...platform.windows.settings import SettingsPlan, plan_settings, settings_to_restore
 from ..versions import stack_of, toolkit_in_use
 from . import windows
 from . import windows_environment as environment
@@ -41,7 +41,7 @@ def _removal(desired: Desired, host: Host) -> Plan:
     ]
     installs = [uninstall(desired, host, program, "toolkit.removed") for program in programs]
     # The uninstaller deletes CUDA_PATH, so restore the original value only after the uninstaller has run.
-    kept = to_put_back(host, "cuda_toolkit", []) if programs else []
+    kept = settings_to_restore(host, "cuda_toolkit", []) if programs else []
     path = environment.path_without([environment.usual_folder(host, release) for release in releases], host)
     settings = plan_settings(host, "cuda_toolkit", [setting.found_on(host) for setting in kept], edit=path)
     return {"installs": installs, "integration": None, "remove": copies, "settings": settings}

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ...core.desired import Desired
-from ...core.host import Host, PciBus, Unobserved, remembered
+from ...core.host import Host, PciBus, Unobserved, cached_per_host
 from ...core.tables import Generation, generation_of
 from ...core.version import Version
 from ...platform.linux.kernel import DriverFiles
@@ -27,7 +27,7 @@ class Limits:
     def objection(self, toolkit: Version) -> str | None:
         """Return the reason why this toolkit version can't work with the host's driver or GPUs, or None if it can."""
         for generation in self.generations:
-            if not generation.takes(toolkit):
+            if not generation.supports_toolkit(toolkit):
                 return f"a {generation.name} GPU needs {generation.toolkits}"
         if self.newest_cuda and self.is_newer_than_driver(toolkit):
             minor_compatible = toolkit.major == self.newest_cuda.major >= _FIRST_WITH_MINOR_COMPATIBILITY
@@ -50,7 +50,7 @@ class Limits:
     def suggest_fix(self, toolkit: Version) -> str:
         fixes = [f'set cuda_toolkit_version: "{version}"' for version in self.fitting()[:1]]
         release = toolkit_release(toolkit)
-        if release and all(generation.takes(toolkit) for generation in self.generations):
+        if release and all(generation.supports_toolkit(toolkit) for generation in self.generations):
             fixes.append(f"upgrade to driver {release.driver(self.family)} or newer")
         return (
             f"To fix this, {', or '.join(fixes)}."
@@ -68,7 +68,7 @@ def newest_cuda_for(driver: Version, family: str) -> Version | None:
     return supported[-1].version if supported else Version.parse("7.5")
 
 
-@remembered
+@cached_per_host
 def limits_of(desired: Desired, host: Host) -> Limits:
     """Return the driver version and the GPU generations that limit which CUDA toolkits a host can run.
 
@@ -112,7 +112,7 @@ def _driver_to_upgrade_to(desired: Desired, host: Host, now: Limits) -> Version 
         for release in toolkit_releases()
         if (release.version.matches(asked.release) if asked else toolkit_installer(release.version))
         and all(
-            generation.takes(release.version)
+            generation.supports_toolkit(release.version)
             and release.windows_driver.major <= (generation.last_driver or release.windows_driver).major
             for generation in now.generations
         )

@@ -1,7 +1,7 @@
 """Select the installed CUDA toolkit and tools that match the inventory's variables."""
 
 from ...core.desired import Desired
-from ...core.host import Host, remembered
+from ...core.host import Host, cached_per_host
 from ...core.version import Version
 from .evidence import CondaFolder, Tool, Toolkit, Toolkits
 
@@ -33,7 +33,7 @@ def wanted_tools(desired: Desired, host: Host) -> list[str]:
     return [tool for tool in _TOOLS_BY_SYSTEM[host.family] if tool in asked]
 
 
-@remembered
+@cached_per_host
 def toolkit_in_use(desired: Desired, host: Host) -> Toolkit | None:
     """Return the installed toolkit that matches cuda_toolkit_version.
 

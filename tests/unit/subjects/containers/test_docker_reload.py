@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.containers import docker
-from ansible_collections.debuglab.cuda.plugins.module_utils.containers.engines import Unusable
+from ansible_collections.debuglab.cuda.plugins.module_utils.containers.engines import UnusableConfig
 from ansible_collections.debuglab.cuda.plugins.module_utils.process import Outcome
 from ansible_collections.debuglab.cuda.plugins.modules import container_runtime
 
@@ -81,7 +81,7 @@ def test_a_removal_that_was_killed_at_the_reload_is_finished_by_the_next(dockerd
 def test_the_default_of_the_running_daemon_is_not_taken_away(dockerd):
     change(True)
     dockerd.default = "nvidia"
-    with pytest.raises(Unusable, match="default"):
+    with pytest.raises(UnusableConfig, match="default"):
         change(False)
     assert "nvidia" in dockerd.runtimes and "nvidia" in dockerd.settings()["runtimes"]
 

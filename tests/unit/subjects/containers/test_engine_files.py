@@ -4,7 +4,7 @@ import json
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.containers import containerd, docker
-from ansible_collections.debuglab.cuda.plugins.module_utils.containers.engines import Unusable
+from ansible_collections.debuglab.cuda.plugins.module_utils.containers.engines import UnusableConfig
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
@@ -30,15 +30,15 @@ def test_an_empty_daemon_json_is_one_however_it_was_saved(text):
 
 @pytest.mark.parametrize("text", ['{"proxies": "s3cret",}', '["s3cret"]', '{"runtimes": ["s3cret"]}'])
 def test_a_damaged_daemon_json_is_refused_and_not_quoted(text):
-    with pytest.raises(Unusable, match=r"daemon\.json is not") as refusal:
+    with pytest.raises(UnusableConfig, match=r"daemon\.json is not") as refusal:
         docker.with_runtime(text)
     assert "s3cret" not in str(refusal.value)
 
 
 def test_a_runtime_that_has_become_the_default_is_not_taken_away():
-    with pytest.raises(Unusable, match="default"):
+    with pytest.raises(UnusableConfig, match="default"):
         docker.without_runtime(docker.with_runtime('{"default-runtime": "nvidia"}'))
-    with pytest.raises(Unusable, match="default"):
+    with pytest.raises(UnusableConfig, match="default"):
         containerd.without_runtime('default_runtime_name = "nvidia"\n# BEGIN debuglab\n[a]\n# END debuglab\n')
 
 
@@ -55,7 +55,7 @@ _CRI = '[plugins."io.containerd.grpc.v1.cri".containerd]\n  default_runtime_name
     ],
 )
 def test_a_containerd_that_can_take_no_runtime_is_named(text, dump, reason):
-    with pytest.raises(Unusable, match=reason):
+    with pytest.raises(UnusableConfig, match=reason):
         containerd.require_usable(text, containerd.settings_in(dump))
 
 

@@ -83,5 +83,5 @@ def test_a_login_that_hid_the_gpus_before_a_change_is_reported_and_not_blamed_on
     finding = not_ok(asked, before)["driver.cuda_init"]
     assert finding.status == "blocked" and "The login sets CUDA_VISIBLE_DEVICES" in finding.why
     assert baseline.cuda_started and not list(
-        baseline.harm(wanted(), before, judge(wanted(), before).findings)
+        baseline.regressions(wanted(), before, judge(wanted(), before).findings)
     )

@@ -7,7 +7,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.smi import Powe
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.entry import entry_of
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.forecast import forecast
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rollout.situation import Situation
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.fleet.checks import odd_ones_out
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.fleet.checks import peer_findings
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.gpu_mode import mig, modes
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import (
     judge,
@@ -148,7 +148,7 @@ def test_the_odd_one_out_is_named_unless_the_inventory_asks_for_it():
         desired = only("gpu_mode", **variables)
         entries = {name: entry_of(desired, host, []) | {"groups": ["all"]} for name, host in surveys.items()}
         return {
-            (name, f.found.partition("HBM3 ")[2]) for name, f in odd_ones_out(entries) if f.status != "ok"
+            (name, f.found.partition("HBM3 ")[2]) for name, f in peer_findings(entries) if f.status != "ok"
         }
 
     assert odd() == {("d", "MIG 7g.80gb"), ("d", "power limit 500 W")}

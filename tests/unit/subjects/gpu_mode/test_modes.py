@@ -78,13 +78,13 @@ def test_our_service_is_needed_only_where_a_boot_would_lose_a_mode(daemon, varia
     assert bool(plan_for("gpu_mode", desired, host)["files"]) == needs_service
 
 
-def with_service(rules=None, program=None, **variables):
+def with_service(rules=None, program=None, edited=100, **variables):
     found = {
         path: {"text": content, "written": 1} if isinstance(content, str) else {"link": content.target}
         for path, content in boot.boot_files(only("gpu_mode", **variables), server()).items()
     }
     for ending, text in ((".json", rules), (".py", program)):
-        found |= {path: {"text": text, "written": 1} for path in found if path.endswith(ending) and text}
+        found |= {path: {"text": text, "written": edited} for path in found if path.endswith(ending) and text}
     return server(files=found)
 
 
@@ -96,9 +96,20 @@ def with_service(rules=None, program=None, **variables):
         (with_service(rules='{"format": 1, "rules": [{"gpus": ["A100"], "persistence": true}]}'), True),
         (with_service(rules='{"format": 1, "rules": [3]}'), True),
         (with_service(program="print()"), True),
+        (with_service(program="# of another release", edited=1), False),
+        (with_service(program="# of another release", edited=1, gpu_mode_persistence=False), True),
         (with_service(gpu_mode_ecc=False), True),
     ],
-    ids=["ours", "same-effect", "other-gpu", "damaged", "program-edited", "no-longer-asked"],
+    ids=[
+        "ours",
+        "same-effect",
+        "other-gpu",
+        "damaged",
+        "program-edited",
+        "older-and-works",
+        "older-with-other-rules",
+        "no-longer-asked",
+    ],
 )
 def test_the_service_is_judged_by_the_modes_that_it_would_set(host, is_drift):
     assert ("gpu.modes_at_boot" in problems(only("gpu_mode"), host)) == is_drift

@@ -2,11 +2,11 @@ import socket
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils.pair import (
-    knock_with_listener,
+    connect_with_listener,
     observe,
     proxy_for,
 )
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.pair.pairs import End, Pair
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.pair.pairs import Pair, PairHost
 
 from tests import hosts
 from tests.loopback_ssh import free_port
@@ -25,8 +25,8 @@ FAILED = {"outcome": "failed", "stage": "stop", "cause": "timeout", "summary": "
 
 def pair(client=None, target=None, **probes):
     return Pair(
-        End("laptop", hosts.desired(**client or {}), hosts.host()),
-        End("gpu1", hosts.desired(**target or {}), hosts.host(link=LINK, **probes)),
+        PairHost("laptop", hosts.desired(**client or {}), hosts.host()),
+        PairHost("gpu1", hosts.desired(**target or {}), hosts.host(link=LINK, **probes)),
     )
 
 
@@ -87,5 +87,5 @@ def test_an_open_port_a_closed_one_and_one_in_use():
         asked = {"address": "127.0.0.1", "port": port, "ssh": None, "timeout": 5}
         assert observe(asked)["port"]["error"] == ""
         # Somebody's cuda-gdbserver would take the first connection for its debugger.
-        assert "in use" in knock_with_listener(["sh", "-c"], "127.0.0.1", port, 5)["untried"]
+        assert "in use" in connect_with_listener(["sh", "-c"], "127.0.0.1", port, 5)["untried"]
     assert observe({**asked, "port": free_port()})["port"]["error"] == "Connection refused"

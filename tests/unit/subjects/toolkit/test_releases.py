@@ -28,7 +28,7 @@ def test_a_release_is_its_own_packages_and_none_that_keeps_the_driver(monkeypatc
     rows += ["installed\tcuda-12-8\tlibc6, cuda-nvcc-12-8 (>= 12.8), ", "config-files\tcuda-nvcc-11-8\t, "]
     monkeypatch.setattr(toolkit_releases, "_output", lambda *_: "\n".join(rows))
     installed = toolkit_releases.Installed(uses_rpm=False)
-    assert (installed.by_release(), installed.needing(own)) == ({"12.8": own}, ["cuda-12-8"])
+    assert (installed.by_release(), installed.dependents_of(own)) == ({"12.8": own}, ["cuda-12-8"])
 
 
 def test_no_release_goes_before_its_successor_works_or_under_a_gpu_job():
