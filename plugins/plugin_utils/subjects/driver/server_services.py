@@ -91,7 +91,7 @@ def _dcgm_packages(host: Host, driver: Version) -> list[str]:
     release no longer supports.
     """
     releases = [row.version for row in toolkit_releases() if row.linux_driver.major <= driver.major]
-    choices = [releases, *(filter(gpu.takes, releases) for gpu in generations_on_bus(host) if gpu)]
+    choices = [releases, *(filter(gpu.supports_toolkit, releases) for gpu in generations_on_bus(host) if gpu)]
     majors = {max([11, *(release.major for release in choice)]) for choice in choices}
     return [f"datacenter-gpu-manager-4-cuda{major}" for major in sorted(majors)]
 
