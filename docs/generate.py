@@ -46,7 +46,7 @@ Each role's page lists its own variables, with an example. The roles run in this
 |---|---|---|---|
 {roles}
 The variables that apply to a whole run (`debuglab_*`: reboots, batches, reports, waivers, mirrors and proxies) and
-those of the proof are on the page of the [`verify`](../roles/verify/README.md) role.
+those of the debugger test are on the page of the [`verify`](../roles/verify/README.md) role.
 """
 _CHECKS = """# Checks
 
@@ -109,8 +109,8 @@ def _role_page(role: str, declared: list[CheckInfo]) -> str:
         parts.append(
             f"Systems: {_systems(role)}. The role also works alone in your own playbook, and supports `--check`.\n"
             "The page of the [`verify`](../verify/README.md) role lists the variables that all roles share.\n\n"
-            "The first task surveys the host and plans the changes in Python: see `ansible-doc debuglab.cuda.plan`.\n"
-            "The other tasks in `tasks/` carry out that plan. The defaults are in `meta/argument_specs.yml`.\n"
+            "The first task reads the host's state and plans the changes: see `ansible-doc debuglab.cuda.plan`.\n"
+            "The role's other tasks make the planned changes. The defaults are in `meta/argument_specs.yml`.\n"
             "There is no `defaults/main.yml`, because debuglab must know which variables you have set yourself.\n"
         )
     if "examples" in spec:

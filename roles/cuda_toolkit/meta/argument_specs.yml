@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Install a CUDA toolkit, or use one that is already installed
     description: >-
-      On Linux, this role installs the toolkit from system packages or from conda-forge. It also sets the link
+      On Linux, this role installs the toolkit from system packages or from conda-forge. The role also sets the link
       C(/usr/local/cuda), and writes a script in C(/etc/profile.d) and modulefiles. On Windows, the role runs NVIDIA's
       installer, and sets C(CUDA_PATH) and C(Path).
     examples: |
@@ -34,8 +34,8 @@ argument_specs:
         default: packages
         description:
           - V(packages) installs the toolkit with apt or dnf on Linux, and with NVIDIA's installer on Windows.
-          - V(conda) installs the toolkit from conda-forge into one folder, and does not need root. This is the default
-            with the C(local) profile.
+          - V(conda) installs the toolkit from conda-forge into one folder, and does not need root. V(conda) is the
+            default with the C(local) profile.
           - V(existing) uses a toolkit that is already installed, and installs nothing.
       cuda_toolkit_version:
         type: str
@@ -52,9 +52,9 @@ argument_specs:
       cuda_toolkit_path:
         type: str
         description:
-          - The folder of a toolkit that is already installed. This is the folder that contains C(bin/nvcc).
-          - By default, debuglab searches C(/usr/local), C(/opt/cuda) and the E(PATH) on Linux. On Windows, it searches
-            the installer's default folder and E(CUDA_PATH).
+          - The folder of a toolkit that is already installed. Give the folder that contains C(bin/nvcc).
+          - By default, debuglab searches C(/usr/local), C(/opt/cuda) and the E(PATH) on Linux. On Windows, debuglab
+            searches the installer's default folder and E(CUDA_PATH).
       cuda_toolkit_channel:
         type: str
         default: conda-forge
@@ -65,27 +65,28 @@ argument_specs:
         default: []
         description: >-
           More CUDA releases to install next to the default release, such as V(12.8). Each release gets its own tools.
-          This applies only to Linux packages.
+          debuglab installs extra releases only from Linux packages.
       cuda_toolkit_libraries:
         type: bool
         default: true
         description:
           - On Linux, also install cuBLAS, cuFFT and the other CUDA libraries with their headers. They need several
             gigabytes.
-          - With the conda source, the default is V(false). There, V(true) installs only cuBLAS, cuSPARSE and cuSOLVER,
-            because a PyTorch extension needs their headers.
+          - With the conda source, the default is V(false), and V(true) installs only cuBLAS,
+            cuSPARSE and cuSOLVER, because a PyTorch extension needs their headers.
       cuda_toolkit_modules:
         type: bool
         default: false
         description:
           - On Linux, write a modulefile C(cuda/RELEASE) for each installed CUDA release.
-          - This needs root, and Lmod or Environment Modules. V(false) removes the modulefiles that debuglab wrote.
+          - Writing the modulefiles needs root, and Lmod or Environment Modules. V(false) removes the modulefiles that
+            debuglab wrote.
       cuda_toolkit_exclusive:
         type: bool
         default: false
         description:
           - Remove every CUDA release that is neither the default release nor listed in C(cuda_toolkit_extra_versions),
-            even if debuglab did not install it. This applies only to NVIDIA's Linux packages.
+            even if debuglab did not install it. debuglab removes only releases that came from NVIDIA's Linux packages.
           - debuglab keeps a release that a process is using, or that another package needs.
       cuda_toolkit_repository:
         type: str
@@ -100,7 +101,8 @@ argument_specs:
         description:
           - The location of the toolkit's installer for Windows. Give a URL, a file share, a path on the host or a path
             on the controller.
-          - By default, debuglab downloads the installer from NVIDIA. This works for CUDA 11.8 and later.
+          - By default, debuglab downloads the installer from NVIDIA. The default download works for CUDA 11.8 and
+            later.
       cuda_toolkit_checksum:
         type: str
         description: >-
@@ -112,5 +114,5 @@ argument_specs:
         default: []
         description: >-
           More toolkit components to install on Windows, in addition to the components that build and debug a kernel.
-          Give names without a version, such as V(cublas) and V(cublas_dev), or give V(all). This never installs the
-          driver.
+          Give names without a version, such as V(cublas) and V(cublas_dev), or give V(all). This variable never
+          installs the driver.

@@ -38,9 +38,9 @@ argument_specs:
       debug_access_group:
         type: str
         description:
-          - On Linux, allow only the members of this group to read the GPU's performance counters. This needs driver 565
-            or later, and no reboot. With a driver older than 610, members must start a profiler as
-            C(with-counters ncu …).
+          - On Linux, allow only the members of this group to read the GPU's performance counters. Profiling for one
+            group needs driver 565 or later, and no reboot. With a driver older than 610, members must start a profiler
+            as C(with-counters ncu …).
           - If you set a group, debuglab manages this role under any profile. C(debug_access_attach) and
             C(debug_access_perf_events) can't be limited to a group, so they are then off by default. If you turn them
             on, they apply to every user.

@@ -36,8 +36,8 @@ argument_specs:
         type: str
         description:
           - The version of NVIDIA's container toolkit, such as V(1.17.8). Put the value in quotes.
-          - If this is not set, debuglab keeps an installed container toolkit. A host without one gets the newest
-            version.
+          - If this is not set, debuglab keeps an installed container toolkit. A host without the container toolkit gets
+            the newest version.
       gpu_containers_hold:
         type: bool
         default: true

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Set up the Nsight Monitor and the settings of the users who debug
     description: >-
-      This role writes each listed user's debugging settings. It also adds a scheduled task that starts the Nsight
+      This role writes each listed user's debugging settings. The role also adds a scheduled task that starts the Nsight
       Monitor when that user logs on.
     examples: |
       - hosts: windows_pcs
@@ -35,8 +35,8 @@ argument_specs:
         type: bool
         default: true
         description: >-
-          Start the Nsight Monitor when a user in C(nsight_monitor_users) logs on. This applies only if the installed
-          Nsight VSE includes the Monitor.
+          Start the Nsight Monitor when a user in C(nsight_monitor_users) logs on. debuglab starts the Monitor only if
+          the installed Nsight VSE includes the Monitor.
       nsight_monitor_disable_wpf_acceleration:
         type: bool
         default: true
@@ -46,33 +46,33 @@ argument_specs:
         type: bool
         default: false
         description:
-          - Allow the debugger to attach to running CUDA programs of the users in C(nsight_monitor_users). This takes
-            effect when a user next logs on.
+          - Allow the debugger to attach to running CUDA programs of the users in C(nsight_monitor_users). The
+            permission to attach takes effect when a user next logs on.
           - The role sets E(NSIGHT_CUDA_DEBUGGER). If the Nsight Monitor is installed, the Monitor's own CUDA attach
             option must also be on.
       nsight_monitor_port:
         type: int
         default: 8000
         description: >-
-          The TCP port of the Nsight Monitor. A port other than V(8000) needs captured settings in
+          The TCP port of the Nsight Monitor. A port other than V(8000) needs recorded Monitor settings in
           C(nsight_monitor_profiles).
       nsight_monitor_secure_server:
         type: bool
         description: >-
-          Make the Nsight Monitor accept only secure connections. This needs captured settings in
+          Make the Nsight Monitor accept only secure connections. This option needs recorded Monitor settings in
           C(nsight_monitor_profiles).
       nsight_monitor_per_connection_permission:
         type: bool
         description: >-
-          Require that a person at the host accepts each connection to the Nsight Monitor. This needs captured settings
-          in C(nsight_monitor_profiles).
+          Require that a person at the host accepts each connection to the Nsight Monitor. This option needs recorded
+          Monitor settings in C(nsight_monitor_profiles).
       nsight_monitor_allowed_machines:
         type: list
         elements: str
         default: []
         description: >-
-          The computers that may connect when the Nsight Monitor accepts only secure connections. This needs captured
-          settings in C(nsight_monitor_profiles).
+          The computers that may connect when the Nsight Monitor accepts only secure connections. This option needs
+          recorded Monitor settings in C(nsight_monitor_profiles).
       nsight_monitor_profiles:
         type: list
         elements: dict

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Install NVIDIA's driver and prevent upgrades from changing its version
     description: >-
       On Linux, this role sets up the package repository, installs the driver's packages with apt or dnf, and holds them
-      at their version. It also blacklists nouveau, writes the module options to C(/etc/modprobe.d), rebuilds the
+      at their version. The role also blacklists nouveau, writes the module options to C(/etc/modprobe.d), rebuilds the
       initramfs, and enables the driver's services. On Windows, the role runs NVIDIA's installer.
     examples: |
       - hosts: gpu_servers
@@ -39,8 +39,8 @@ argument_specs:
         description:
           - The source of the driver's packages on Linux. V(nvidia) is NVIDIA's repository, or the mirror in
             C(debuglab_nvidia_mirror). V(distribution) is Debian's or Ubuntu's archive.
-          - If this is not set, debuglab uses the source of the installed driver. On a host without a driver, it uses
-            V(nvidia).
+          - If this is not set, debuglab uses the source of the installed driver. On a host without a driver, debuglab
+            uses V(nvidia).
       nvidia_driver_module:
         type: str
         choices: [auto, open, proprietary]
@@ -48,7 +48,7 @@ argument_specs:
         description:
           - The kind of NVIDIA kernel module to install on Linux.
           - V(auto) chooses by the PCI ids of the GPUs. If the GPUs support both kinds, debuglab keeps the installed
-            kind. If no module is installed, it uses NVIDIA's default.
+            kind. If no module is installed, debuglab uses NVIDIA's default.
       nvidia_driver_desktop:
         type: bool
         default: false
@@ -107,7 +107,7 @@ argument_specs:
             on the controller.
           - By default, debuglab downloads the installer from NVIDIA if C(nvidia_driver_version) is an exact version.
           - If no version is set, a host whose driver is missing or too old for the toolkit gets the driver from the
-            toolkit's installer. This works up to CUDA 12.9.
+            toolkit's installer. The toolkit's installer contains a driver only up to CUDA 12.9.
       nvidia_driver_product_line:
         type: str
         choices: [geforce, geforce_laptop, workstation, data_center]

@@ -228,7 +228,8 @@ argument_specs:
         default: ssh
         description:
           - This sets how cuda-gdb on this Linux client connects to its targets. V(ssh) needs no extra open port.
-          - V(tcp) uses the first port in the target's C(debug_firewall_ports). That connection has no authentication.
+          - V(tcp) uses the first port in the target's C(debug_firewall_ports). The TCP connection has no
+            authentication.
       debuglab_ssh_options:
         type: list
         elements: str
@@ -240,14 +241,15 @@ argument_specs:
         default: auto
         description:
           - This sets when debuglab runs the proof, a test that stops the debugger at a breakpoint in a CUDA kernel.
-          - V(auto) runs the proof on every host that can run it. A host fails if its proof fails.
-          - V(required) also fails a Linux host that can't run the proof, such as a host with no GPU.
+          - V(auto) runs the proof (the debugger test) on every host that can run it. A host fails if its debugger test
+            fails.
+          - V(required) also fails a Linux host that can't run the debugger test, such as a host with no GPU.
       verify_proof_max_age:
         type: int
         default: 90
         description: >-
           The number of days after which the result of the proof (the debugger test) is too old. The audit then reports
-          drift, and provision.yml runs the proof again.
+          drift, and provision.yml runs the debugger test again.
       verify_gpu_count:
         type: int
         description: >-
@@ -269,9 +271,10 @@ argument_specs:
         description:
           - The ordinary user who runs the proof (the debugger test) when Ansible runs as root. The default is the user
             who called sudo, or else C(nobody).
-          - The audit also starts CUDA in this user's login shell. For that check, the default is C(nobody).
-          - If you set C(debug_access_group), this user must be a member of that group. The default is then C(nobody),
-            who gets the group only while the proof runs.
+          - The audit also starts CUDA in this user's login shell. For the audit's CUDA test, the default user is
+            C(nobody).
+          - If you set C(debug_access_group), this user must be a member of that group. With C(debug_access_group), the
+            default user is C(nobody), who gets that group only while the debugger test runs.
       verify_proof_timeout:
         type: float
         default: 60
@@ -280,12 +283,13 @@ argument_specs:
         type: float
         default: 20
         description: >-
-          The time limit in seconds for each command, such as nvidia-smi, that debuglab runs to survey a host.
+          The time limit in seconds for each command, such as nvidia-smi, that debuglab runs to collect a host's facts.
       verify_host_timeout:
         type: int
         default: 120
         description: >-
-          The time limit in seconds for surveying one host. debuglab reports a host that takes longer as unreachable.
+          The time limit in seconds for collecting the facts of one host. debuglab reports a host that takes longer as
+          unreachable.
       debuglab_target_only:
         type: bool
         default: false

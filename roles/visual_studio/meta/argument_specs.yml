@@ -35,7 +35,8 @@ argument_specs:
         description:
           - The Visual Studio edition to install. Check that your licence covers the edition.
           - If this is not set, debuglab uses an installed edition. A host without Visual Studio gets V(community) if
-            Nsight VSE will be used on the host. Otherwise it gets V(buildtools), which has no IDE.
+            Nsight VSE will be used on the host. If Nsight VSE will not be used, a host without Visual Studio gets
+            V(buildtools), which has no IDE.
       visual_studio_components:
         type: list
         elements: str
