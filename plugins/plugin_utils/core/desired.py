@@ -25,9 +25,9 @@ class Desired:
     groups: tuple[str, ...] = ()  # the host's inventory groups, without `all`
     build: Mapping[str, Any] | None = None  # the host's part of the lock file, if a lock file is used
     given: frozenset[str] = frozenset()  # the names of the variables that the inventory sets
-    # One message for each inventory variable that belongs to a similar role from another project, and that debuglab
-    # ignores.
-    unread: tuple[str, ...] = ()
+    # Each variable of the nvidia.nvidia_driver role that the inventory sets and debuglab ignores, with the matching
+    # debuglab variable.
+    unread: tuple[tuple[str, str], ...] = ()
     # One warning for each variable that has the prefix of a debuglab role, but that the role does not define.
     unknown: tuple[str, ...] = ()
     # If True, the checks treat the jobs of the host's scheduler (Slurm or Kubernetes) as already finished.
@@ -48,6 +48,13 @@ class Desired:
         With `local`, the user does not administer the machine, or the machine is a laptop that saves power.
         """
         return bool(self["debuglab_profile"] != "local")
+
+    @property
+    def unread_warnings(self) -> list[str]:
+        return [
+            f"debuglab ignores {nvidia_name}, a variable of the nvidia.nvidia_driver role: set {known_name} instead"
+            for nvidia_name, known_name in self.unread
+        ]
 
     def manages(self, role: str) -> bool:
         return bool(self[f"{role}_managed"])

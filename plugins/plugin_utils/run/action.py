@@ -1,6 +1,7 @@
 """Provide the base class of debuglab's action plugins.
 
-It reads the host's desired state from the variables, surveys the host, and turns errors into task failures.
+The base class reads the host's desired state from the variables, collects the host's actual state, and turns errors
+into task failures.
 """
 
 import json
@@ -127,7 +128,7 @@ class Action(AnsibleAction):
             self.login["address"] in _LOOPBACK and self.login["port"] in (None, 22) and self.family == "linux"
         )
         desired = resolve(self.task_vars.keys(), self.variable, self.is_local or over_ssh, managing)
-        for sentence in (*desired.unread, *desired.unknown):
+        for sentence in (*desired.unread_warnings, *desired.unknown):
             self.warn(f"{sentence}.")
         desired = replace(desired, groups=self.groups)
         if self.FOLLOWS_LOCK and (path := lock_to_follow(desired)):

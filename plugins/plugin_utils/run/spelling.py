@@ -1,6 +1,6 @@
 """Detect variables that debuglab does not know but that may be meant for debuglab.
 
-These are misspelled names, and the variables of the nvidia.nvidia_driver role.
+This module detects misspelled names, and the variables of the nvidia.nvidia_driver role.
 """
 
 import difflib
@@ -77,10 +77,10 @@ def misspelling(name: str) -> str | None:
     )
 
 
-def nvidia_role_warnings(names: Collection[str], given: Collection[str]) -> tuple[str, ...]:
-    """Return a warning for each variable of NVIDIA's role that is set while the matching debuglab variable is not."""
+def nvidia_role_variables(names: Collection[str], given: Collection[str]) -> tuple[tuple[str, str], ...]:
+    """Return (NVIDIA's variable, debuglab's variable) for each pair in which only NVIDIA's variable is set."""
     return tuple(
-        f"{nvidia_name} is a variable of NVIDIA's role, which debuglab does not read; ours is {known_name}"
+        (nvidia_name, known_name)
         for nvidia_name, known_name in _NVIDIA_ROLE_VARIABLES.items()
         if nvidia_name in names and known_name not in given
     )
@@ -93,7 +93,7 @@ def is_foreign(name: str, patterns: Iterable[str]) -> bool:
 def unknown_variables(names: Collection[str]) -> tuple[str, ...]:
     """Return a warning for each unknown variable whose name starts with the name of a debuglab role.
 
-    Such a variable is not an error, because it may belong to another role.
+    An unknown variable with a role's prefix is not an error, because it may belong to another role.
     """
     prefixes = tuple(f"{role}_" for role in (*ROLES, "verify"))
     return tuple(

@@ -16,7 +16,7 @@ from ..core.specs import Options
 from ..core.version import Version
 from ..subjects.registry import ROLES, all_checks, all_options, implied_defaults, profile_defaults
 from ..subjects.scope import with_managed_roles
-from .spelling import is_foreign, misspelling, nvidia_role_warnings, suggestion, unknown_variables
+from .spelling import is_foreign, misspelling, nvidia_role_variables, suggestion, unknown_variables
 
 _UNSET_WORDS = ("false", "no", "off", "none", "null")
 _NUMBERS = ("int", "float")
@@ -72,7 +72,7 @@ def resolve(
     ]
     for role in ROLES:
         values[f"{role}_state"] = values[f"{role}_state"] or values["debuglab_state"]
-    unread, unknown = nvidia_role_warnings(others, given), unknown_variables(others)
+    unread, unknown = nvidia_role_variables(others, given), unknown_variables(others)
     return with_managed_roles(Desired(values, is_controller, given=set_names, unread=unread, unknown=unknown))
 
 

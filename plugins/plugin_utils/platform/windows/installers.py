@@ -22,20 +22,25 @@ from .store import Records
 NVIDIA, MICROSOFT = "NVIDIA Corporation", "Microsoft Corporation"
 REBOOT_NEEDED, REBOOT_BEGUN, NVIDIA_REBOOT_NEEDED = 3010, 1641, 1
 _NVIDIA_MEANINGS = {
-    -522190823: "That is NVIDIA's general failure: often no GPU that it serves, or a damaged download.",
-    -529697949: "NVIDIA's installer ends so when it is given a component that it does not have.",
+    -522190823: "This exit code is a general failure of NVIDIA's installer. Often the installer supports none "
+    "of the host's GPUs, or the download is damaged.",
+    -529697949: "NVIDIA's installer returns this exit code when it is asked to install a component that it "
+    "does not contain.",
 }
 _STUDIO_MEANINGS = {
     1001: "Another Visual Studio installer is running.",
     1003: "Visual Studio is in use: close it.",
-    1602: "It was cancelled.",
+    1602: "The installation was cancelled.",
     5003: "A download failed. The installer uses the account's own proxy, not debuglab_proxy. Offline, Windows "
     "may need the root certificates in the layout's Certificates folder.",
-    5004: "It was cancelled.",
-    5005: "It did not understand its command line: check visual_studio_components.",
+    5004: "The installation was cancelled.",
+    5005: "The Visual Studio installer did not understand its command line: check visual_studio_components.",
     5007: "This computer does not meet Visual Studio's requirements.",
 }
-_MSI_MEANINGS = {1603: "Windows Installer met a fatal error.", 1618: "Another installation is in progress."}
+_MSI_MEANINGS = {
+    1603: "Windows Installer stopped with a fatal error.",
+    1618: "Another installation is in progress.",
+}
 
 
 class Step(TypedDict):
@@ -90,7 +95,8 @@ class Package:
 def own_folder(host: Host) -> str:
     """Return debuglab's folder under Program Files.
 
-    Only administrators can write there, so other users cannot replace an installer after debuglab has verified it.
+    Only administrators can write to that folder, so other users cannot replace an installer after debuglab has verified
+    it.
     """
     return host.read(Windows).expand(r"%ProgramFiles%\debuglab")
 
@@ -178,8 +184,8 @@ def run_studio_setup(
 ) -> Step:
     """Return the step that runs the Visual Studio installer.
 
-    If `package` is None, the step uses the setup.exe that is already on the host. That setup.exe does not accept
-    --wait.
+    If `package` is None, the step uses the setup.exe that is already on the host. The installed setup.exe does not
+    accept --wait.
     """
     installed = host.read(Windows).expand(r"%ProgramFiles(x86)%\Microsoft Visual Studio\Installer\setup.exe")
     return _step(

@@ -105,4 +105,8 @@ RECORDS = next(check for check in REGISTERED if check.id == "host.records")
 )
 def other_role(desired: Desired, host: Host) -> Findings:
     if desired.unread:
-        yield blocked("variables that debuglab reads", desired.unread)
+        faults = [
+            f"{nvidia_name} is a variable of NVIDIA's role, which debuglab does not read; ours is {known_name}"
+            for nvidia_name, known_name in desired.unread
+        ]
+        yield blocked("variables that debuglab reads", faults, found="; ".join(desired.unread_warnings))

@@ -16,6 +16,7 @@ from ...core.check import (
 )
 from ...core.desired import Desired
 from ...core.effects import Effect
+from ...core.finding import Finding
 from ...core.host import Host
 from ...platform.linux import files
 from ...platform.linux.package_files import inaccessible_folders, packages_with_faults
@@ -27,13 +28,15 @@ from ..versions import Toolkits, limits_of, toolkit_in_use, tools_in_use
 from . import toolkit_packages
 from .toolkit_packages import default_release, extra_releases, folder_of, from_nvidia, installed_releases
 
+_INSTALLABLE = "toolkit packages that can be installed"
+
 
 def _applies(desired: Desired, host: Host) -> bool:
     return "cuda_toolkit" in package_roles(desired, host) and find_platform(host) is not None
 
 
-def _install_problem(desired: Desired, host: Host) -> tuple[str, str] | None:
-    """Return the problem and its remedy if the toolkit packages can't be installed, or else None."""
+def _install_problem(desired: Desired, host: Host) -> Finding | None:
+    """Return a `blocked` finding if the toolkit packages can't be installed, or else None."""
     if not from_nvidia(desired):
         use_nvidia = "Set cuda_toolkit_repository: nvidia."
         driver = (
@@ -42,21 +45,34 @@ def _install_problem(desired: Desired, host: Host) -> tuple[str, str] | None:
             else next(iter(origins(desired, host)), None)
         )
         if platform_of(host).family == "el" or extra_releases(desired):
-            return "the system's archive does not have these toolkits", use_nvidia
+            return blocked(
+                _INSTALLABLE,
+                "the system's archive does not have these toolkits",
+                use_nvidia,
+                found="the distribution's repository does not have the requested toolkits",
+            )
         if driver != "distribution" or not is_machine(host):
-            return (
+            return blocked(
+                _INSTALLABLE,
                 "the archive's toolkit brings the archive's driver libraries, and the driver is another",
                 use_nvidia,
+                found="the distribution's toolkit packages would install the distribution's driver libraries, "
+                "but the host does not get its driver from the distribution's packages",
             )
         return None
     for release in extra_releases(desired):
         if len(release.parts) < 2:
-            return (
+            return blocked(
+                _INSTALLABLE,
                 f"cuda_toolkit_extra_versions has {release}",
                 "Give a major and a minor version, such as 12.8.",
             )
         if objection := limits_of(desired, host).objection(release):
-            return f"CUDA {release}, but {objection}", f"Remove {release} from cuda_toolkit_extra_versions."
+            return blocked(
+                _INSTALLABLE,
+                f"CUDA {release}, but {objection}",
+                f"Remove {release} from cuda_toolkit_extra_versions.",
+            )
     have = {package.name for package in host.read(Packages).installed}
     paths = {
         toolkit.version.release: toolkit.path for toolkit in host.read(Toolkits).installed if toolkit.version
@@ -65,7 +81,8 @@ def _install_problem(desired: Desired, host: Host) -> tuple[str, str] | None:
         if toolkit_packages.package_names(desired, host, "nvcc", release)[0] not in have and paths[
             release
         ] == folder_of(release):
-            return (
+            return blocked(
+                _INSTALLABLE,
                 f"{paths[release]} is from a runfile, not from packages",
                 "Set cuda_toolkit_source: existing, or remove that toolkit.",
             )
@@ -83,8 +100,7 @@ def _install_problem(desired: Desired, host: Host) -> tuple[str, str] | None:
 )
 def toolkit_source(desired: Desired, host: Host) -> Findings:
     if _applies(desired, host):
-        expected, problem = "toolkit packages that can be installed", _install_problem(desired, host)
-        yield blocked(expected, *problem) if problem else ok(expected, desired["cuda_toolkit_repository"])
+        yield _install_problem(desired, host) or ok(_INSTALLABLE, desired["cuda_toolkit_repository"])
 
 
 @check(
