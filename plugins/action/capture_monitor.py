@@ -69,7 +69,7 @@ class ActionModule(Action):
     def _after_exit(self, request: dict[str, Any], before: dict[str, Any], seconds: int) -> dict[str, Any]:
         """Wait until the Nsight Monitor has exited, and return its settings.
 
-        It may save its options only when it exits.
+        The Monitor may save its options only when it exits.
         """
         deadline, was_running = time.monotonic() + seconds, before["running"]
         while time.monotonic() < deadline:

@@ -1,4 +1,4 @@
-"""Survey the host, and return the changes that one role must make. See modules/plan.py."""
+"""Collect the host's state (the survey), and return the changes that one role must make. See modules/plan.py."""
 
 from typing import Any, ClassVar
 

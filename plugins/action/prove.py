@@ -1,4 +1,4 @@
-"""Survey the host, choose the tools and the idle GPUs, and run the `prove` module (see modules/prove.py)."""
+"""Collect the host's state, choose the tools and the idle GPUs, and run the `prove` module (see modules/prove.py)."""
 
 from typing import Any, ClassVar
 
@@ -34,7 +34,7 @@ class ActionModule(Action):
         if self.is_check_mode:
             return {
                 "skipped": True,
-                "msg": "A proof runs programs on the GPU, so it is skipped in check mode.",
+                "msg": "A proof (a debugger test) runs programs on the GPU, so it is skipped in check mode.",
             }
         desired = self.desired()
         host = self.survey(desired)
@@ -68,7 +68,7 @@ class ActionModule(Action):
         return {**_summary(result, host.family), "passed_over": skipped}
 
     def _on_windows(self, desired: Desired, host: Host, request: dict[str, Any]) -> dict[str, Any]:
-        """Run the proof on Windows.
+        """Run the proof (the debugger test) on Windows.
 
         The controller chooses the commands and checks their output, and the host only runs them.
         """

@@ -1,6 +1,6 @@
 """Tell the calling playbook whether the host needs a reboot.
 
-This is the last task of a role that runs outside provision.yml.
+This action is the last task of a role that runs outside provision.yml.
 """
 
 from typing import Any, ClassVar

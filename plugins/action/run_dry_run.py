@@ -1,4 +1,7 @@
-"""Prepare a host's change for --check. This does the same as a real run, but writes nothing to the host."""
+"""Prepare a host's change for --check.
+
+This action does the same preparation as a real run, but writes nothing to the host.
+"""
 
 from typing import Any
 

@@ -22,7 +22,10 @@ class ActionModule(Action):
         run = Run(Path(arguments["run"]["path"]))
         entry = run.entries().get(self.host_name)
         if not entry or self.host_name in run.marked(FAILING):
-            return {"skipped": True, "msg": "This client is skipped, because its survey failed."}
+            return {
+                "skipped": True,
+                "msg": "This client is skipped, because debuglab could not collect data from it.",
+            }
         client = PairHost(self.host_name, *load_survey(run.reports, self.host_name))
         entry["findings"] += [finding.to_json() for finding in self._findings(client, run.reports)]
         update_verdict(entry)

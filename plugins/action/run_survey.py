@@ -1,4 +1,4 @@
-"""Survey and check one host, save its report entry, and record whether the rollout must change the host."""
+"""Collect and check one host's state, save its report entry, and record whether the rollout must change the host."""
 
 from typing import Any
 

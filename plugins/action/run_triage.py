@@ -1,4 +1,7 @@
-"""After the first survey, list in order the hosts that need a change. The other hosts skip the rollout's tasks."""
+"""After the run has first collected each host's state, list in order the hosts that need a change.
+
+Hosts that need no change skip the rollout's tasks.
+"""
 
 from typing import Any
 

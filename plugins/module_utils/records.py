@@ -1,8 +1,8 @@
 """Defines the undo records, which store a host's original settings and what debuglab changed.
 
 An undo record can't be recreated, so a damaged record is an error and is never treated as empty. This file does no
-I/O. Hosts read and write the records through state.py. The controller reads them from the survey data that a host
-returns.
+I/O. Hosts read and write the records through state.py. The controller reads these records from the data that it
+collects from a host.
 """
 
 from __future__ import annotations

@@ -43,9 +43,10 @@ class Journal:
 
     @classmethod
     def current(cls) -> Journal | None:
-        """Return the journal of the change in progress, or None if there is none, as when a role is used alone.
+        """Return the undo journal of the change in progress, or None if there is none, as when a role is used alone.
 
-        A change ends when its claim is deleted. The claim is the file that reserves the host for one run.
+        A change ends when its claim (the change record on the host) is deleted. The claim is the file that reserves the
+        host for one run.
         """
         if os.geteuid() != 0 or not (state.CLAIM.exists() and RECORD.exists()):
             return None
@@ -56,7 +57,7 @@ class Journal:
         state.write_record(RECORD, asdict(self), 0o600)
 
     def add_files(self, paths: Iterable[Path]) -> None:
-        """Save the current state of each path, unless the journal already has that path.
+        """Save the current state of each path, unless the undo journal already has that path.
 
         Also record the parent folders that do not exist yet.
         """

@@ -1,4 +1,4 @@
-"""Undoes a change to the host, using the saved journal.
+"""Undoes a change to the host, using the saved undo journal.
 
 The undo needs no network and no controller, and it is safe to repeat.
 """

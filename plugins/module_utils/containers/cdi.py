@@ -25,7 +25,7 @@ _KEPT_OR_WORD = re.compile(rf"({_SETTING}|{_KEY}|\b(?:true|false|null)\b|\\u[0-9
 def without_values(text: str) -> str:
     """Return the CDI spec with a placeholder for every word that debuglab's checks do not read.
 
-    The syntax stays the same. A spec can set any environment variable, so it may contain secrets.
+    The spec keeps its syntax. A spec can set any environment variable, so it may contain secrets.
     """
     text = re.sub(r"(?m)(^|\s)#[^\"'\n]*$", r"\1", text)
     return _KEPT_OR_WORD.sub(lambda match: match[1] or ("0" if match[2] else "x"), text)

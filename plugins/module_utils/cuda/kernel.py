@@ -1,8 +1,8 @@
 """Runs a small CUDA kernel on the only visible device, and checks the result.
 
 A separate Python process runs this file's source, so the file must not import from debuglab. The script prints the
-name of each CUDA call before it makes the call, so that debuglab can report which call crashed or hung. Its last line
-is the outcome of the test.
+name of each CUDA call before it makes the call, so that debuglab can report which call crashed or hung. The script's
+last line of output is the outcome of the test.
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """Applies a prepared change of repositories and packages, or removes a role's packages.
 
-Both operations return a diff in Ansible's format.
+Applying and removing both return a diff in Ansible's format.
 """
 
 from __future__ import annotations

@@ -159,7 +159,10 @@ class Manager(ABC):
 
     @abstractmethod
     def builds(self) -> Builds:
-        """Return the installed versions of each package. A half-installed one must differ from a complete one."""
+        """Return the installed versions of each package.
+
+        The result for a half-installed package must differ from the result for a fully installed package.
+        """
 
     @abstractmethod
     def marks(self, names: Collection[str]) -> dict[str, list[str]]:
@@ -183,7 +186,10 @@ class Manager(ABC):
 
 
 def has_writer(lock_file: Path) -> bool:
-    """Return whether a process holds the lock. It only asks, since taking the lock could make that process fail."""
+    """Return whether a process holds the lock.
+
+    This function does not take the lock, since that could make another process fail to get it.
+    """
     try:
         with lock_file.open("rb") as file:
             answer = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0))

@@ -75,7 +75,8 @@ def write_deb(target: Path, status: str, control_files: list[Path], files: dict[
 def _conffile_content(text: bytes, shipped_digest: str) -> bytes:
     """Return the content to pack for a configuration file, with a newline added if the file was edited.
 
-    dpkg then still sees the file on disk as edited. Otherwise a later upgrade would overwrite it without asking.
+    The added newline makes dpkg still see the file on disk as edited, so that a later upgrade does not overwrite the
+    file without asking.
     """
     is_edited = hashlib.md5(text, usedforsecurity=False).hexdigest() != shipped_digest
     return text + b"\n" if is_edited else text
@@ -99,7 +100,7 @@ def _header(name: str, size: int) -> bytes:
 def _add_member(deb: BinaryIO, name: str, write: Callable[[tarfile.TarFile], None]) -> None:
     """Append a tar archive to the .deb, and then fill in its size in the header.
 
-    This avoids a temporary copy, which for a driver would be about a gigabyte.
+    Writing the size afterwards avoids a temporary copy, which for a driver would be about a gigabyte.
     """
     start = deb.tell()
     deb.write(_header(name, 0))

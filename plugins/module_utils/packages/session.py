@@ -56,7 +56,10 @@ TRANSACTIONS = {
 
 @contextlib.contextmanager
 def open_manager(options: Mapping[str, Any], work_folder: Path | None = None) -> Iterator[Manager]:
-    """Yield the host's package manager. It works in the given folder, or by default in a temporary folder."""
+    """Yield the host's package manager.
+
+    The package manager works in the given folder, or by default in a temporary folder.
+    """
     # sudo may set a strict umask. But apt downloads as its own user, and all users must be able to read the files
     # that packages create.
     os.umask(0o022)

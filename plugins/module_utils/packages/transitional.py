@@ -1,6 +1,6 @@
 """Detects Ubuntu's transitional driver packages.
 
-Such a package has the name and version of a retired driver branch, but it is empty and installs another branch.
+A transitional package has the name and version of a retired driver branch, but it is empty and installs another branch.
 """
 
 import re

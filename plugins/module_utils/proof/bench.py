@@ -1,4 +1,4 @@
-"""Set up the environment of a proof: a temporary folder, a non-root user, the tools, and one visible GPU."""
+"""Set up a proof (a debugger test): a temporary folder, a non-root user, the tools, and one visible GPU."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class NoSuchUser(Exception):
 
 
 class Failure(Exception):
-    """A proof failed at a stage.
+    """A proof (a debugger test) failed at one of its stages, such as the build.
 
     `cause` is the host's own guess. The controller searches `output` for a known error message, and prefers
     the cause of that message. `transcript` is the unfiltered text that is shown to the user.
@@ -67,13 +67,16 @@ def fresh_seed() -> int:
 def owner_of(tools: Mapping[str, str]) -> pwd.struct_passwd | None:
     """Return the non-root user who can modify the tools, if there is one.
 
-    The proof then runs as that user, so that a modified tool gains no privileges.
+    The proof (the debugger test) then runs as that user, so that a modified tool gains no privileges.
     """
     return next((control.user for control in map(control_of, tools.values()) if control), None)
 
 
 def ordinary_user(name: str | None) -> pwd.struct_passwd | None:
-    """Return the non-root user that root runs the proof as. Return None if this process is not root."""
+    """Return the non-root user that runs the debugger test when debuglab runs as root.
+
+    Return None if this process is not root.
+    """
     if os.geteuid() != 0:
         return None
     invoker = os.environ.get("SUDO_USER", "root")
@@ -160,7 +163,7 @@ def set_up(tools: Mapping[str, str], user: pwd.struct_passwd | None, seconds: fl
 def tidying_debugger_folder(user: pwd.struct_passwd | None) -> Iterator[None]:
     """Remove the folder that cuda-gdb leaves in $TMPDIR/cuda-dbg.
 
-    It is named after the process id, and would block another user who later gets the same id.
+    The folder is named after the process id, and would block another user who later gets the same id.
     """
     shared = Path(os.environ.get("TMPDIR", "/tmp"), "cuda-dbg")
     uid = user.pw_uid if user else os.geteuid()

@@ -1,4 +1,4 @@
-"""Run the proofs that need cuda-gdb. Each returns a summary and the transcript, or raises Failure."""
+"""Run the proofs (debugger tests) that need cuda-gdb. Each returns a summary and the transcript, or raises Failure."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _ON_HOST = Cause(
 
 
 class Debugger:
-    """A cuda-gdb session that records the current stage of the proof, for error reports."""
+    """A cuda-gdb session that records the current stage of the debugger test, for error reports."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
@@ -132,7 +132,7 @@ def stop_on_host(debugger: Debugger, seed: int, start: str) -> str:
 
 
 def breakpoint_on_host(bench: Bench, binary: str) -> tuple[str, str]:
-    """Stop at a breakpoint in host code. This is the only proof that works without a GPU."""
+    """Stop at a breakpoint in host code, which is the only debugger test that works without a GPU."""
     seed = fresh_seed()
     with debugging(bench, ["--args", binary, "run", str(seed)]) as debugger:
         seen = stop_on_host(debugger, seed, "-exec-run")

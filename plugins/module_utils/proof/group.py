@@ -23,7 +23,7 @@ class Untried(Exception):
 
 
 def member(group: str, user: pwd.struct_passwd | None) -> pwd.struct_passwd | None:
-    """Return the group member that root runs the proof as.
+    """Return the group member that runs the debugger test when debuglab runs as root.
 
     Only `nobody` is given the group for this purpose, never a real user.
     """

@@ -1,6 +1,6 @@
-"""The CUDA test program that every proof runs.
+"""The CUDA test program that every proof (debugger test) runs.
 
-It is a string because an Ansible module can't include a data file.
+The program's source is a string because an Ansible module can't include a data file.
 """
 
 from __future__ import annotations

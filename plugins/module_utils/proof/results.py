@@ -1,4 +1,4 @@
-"""Texts of proof results that both the host and the controller use."""
+"""Texts of proof (debugger test) results that both the host and the controller use."""
 
 from __future__ import annotations
 

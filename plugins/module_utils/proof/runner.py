@@ -1,4 +1,4 @@
-"""Run the proofs on each GPU in turn, and save the results on the host."""
+"""Run the proofs (debugger tests) on each GPU in turn, and save the results on the host."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ def _now() -> str:
 
 
 def _shorten(output: str) -> str:
-    """Return the start and the end of a long output, because the output is stored and sent with every survey."""
+    """Return only the start and the end of a long output.
+
+    The output is stored on the host, and is sent each time debuglab collects the host's state.
+    """
     half = _MAX_OUTPUT_LENGTH // 2
     return output if len(output) <= _MAX_OUTPUT_LENGTH else f"{output[:half]}\n...\n{output[-half:]}"
 
@@ -86,7 +89,10 @@ class GpuProof:
         self._binary, self._has_watchdog = "", False
 
     def run(self) -> dict[str, Result]:
-        """Return the result of each proof. Return {} if a job has started on the GPU since the survey."""
+        """Return the result of each proof (debugger test).
+
+        Return {} if a job has started on the GPU since debuglab last collected the host's state.
+        """
         if re.search(r"^\d+$", self._query("--query-compute-apps=pid"), re.MULTILINE):
             return {}
         results = {"breakpoint": attempt(self._breakpoint)}

@@ -1,6 +1,7 @@
 """Collects raw facts about a Linux host, using independent functions called probes.
 
-This collection of facts is called the survey. It evaluates nothing and writes nothing.
+This collection of facts is called the survey. The survey only reads facts: it does not judge them, and it writes
+nothing to the host.
 """
 
 from __future__ import annotations

@@ -35,7 +35,7 @@ def boot_time() -> int:
 def changed_since(time: float, path: Path) -> bool:
     """Return True if the file changed at or after `time`.
 
-    This uses the inode's ctime, because `mv` and package managers keep an old mtime.
+    The comparison uses the inode's ctime, because `mv` and package managers keep an old mtime.
     """
     return path.lstat().st_ctime >= time or (path.exists() and path.stat().st_ctime >= time)
 
@@ -148,7 +148,8 @@ def driver_files(context: Context) -> dict[str, Any]:
 def fabric(context: Context) -> dict[str, Any]:
     """Return whether the host has fifth-generation NVSwitches, and whether Fabric Manager is running.
 
-    These NVSwitches are not visible on the PCI bus. They are reached through an InfiniBand adapter.
+    Fifth-generation NVSwitches are not visible on the PCI bus, because the host reaches them through an InfiniBand
+    adapter.
     """
     managed_switch: bool | None = False
     try:

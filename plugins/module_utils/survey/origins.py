@@ -25,7 +25,7 @@ _DOCKER_SECONDS = 3
 def container_dev_id(process: Process) -> int | None:
     """Return the device id of the process's /dev if the process is in a container with a GPU, or None.
 
-    Such a container has its own /dev that contains nvidiactl, so the id identifies the container.
+    A container with a GPU has its own /dev that contains nvidiactl, so the id identifies the container.
     """
     dev = Path(f"/proc/{process.pid}/root/dev")
     with contextlib.suppress(OSError):

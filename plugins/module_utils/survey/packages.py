@@ -98,7 +98,7 @@ def installed(context: Context) -> list[dict[str, Any]]:
 def _nvidia_index() -> bytes:
     """Return the package file names in apt's cached index of NVIDIA's repository.
 
-    That repository keeps every version that it has ever published.
+    NVIDIA's repository keeps every version that it has ever published.
     """
     indexes = []
     for release in Path("/var/lib/apt/lists").glob("*Release"):

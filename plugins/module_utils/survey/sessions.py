@@ -94,7 +94,7 @@ def has_logind() -> bool:
 
 
 def _logind_users(context: Context, known: set[int]) -> Iterator[str]:
-    """Yield the users who have a logind session. This is needed because some systems have no utmp for `who`."""
+    """Yield the users who have a logind session. debuglab asks logind because some systems have no utmp for `who`."""
     listing = context.output("loginctl", "list-sessions", "--no-legend") if has_logind() else ""
     for session in re.findall(r"(?m)^\s*(\S+)", listing):
         # Ignore a failure here, because the session may have ended after it was listed.

@@ -32,7 +32,7 @@ def ports(context: Context) -> set[int]:
 def _in_use() -> set[int]:
     """Return the ports on which an SSH server listens, and the port of the connection that started this module.
 
-    The second part also covers an SSH server with an unknown program name.
+    The connection's port also finds an SSH server with an unknown program name.
     """
     # Ignore loopback sockets, such as forwarded ports, because debuglab's firewall rules never block loopback.
     sockets = non_loopback_sockets()

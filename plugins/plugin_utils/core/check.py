@@ -93,7 +93,7 @@ def check(
 ) -> Callable[[CheckFunction], CheckFunction]:
     """Return a decorator that registers a function as a check. One id may have a function for each system.
 
-    why, remedy: the texts that `debuglab explain` prints. They are also the defaults for the check's findings.
+    why, remedy: the texts that `debuglab explain` prints, which are also the defaults for the check's findings.
     role: the role that repairs the check's `drift` findings.
     needs: the check runs only if this role (by default `role`) is managed and its state is in `states`.
     effects: how the repair, or the reboot after it, affects a host that is in use. The effects apply to this check id
@@ -167,7 +167,7 @@ def needs_manual_fix(finding: Finding, *waived: str) -> Finding:
     Use this when the automatic repair would also make a change that the user has waived.
     """
     remedy = (
-        f"Fix it by hand. Or remove the waiver of {' or '.join(waived)} from debuglab_waivers, "
+        f"Fix this finding by hand. Or remove the waiver of {' or '.join(waived)} from debuglab_waivers, "
         "so that provision.yml fixes both findings."
     )
     return (

@@ -37,7 +37,10 @@ _MAX_FAULTS_SHOWN = 20
 
 
 class Gone(UserError):
-    """The server no longer has this file, or has a different one. The other downloads continue."""
+    """The server no longer has the requested file, or has a different file under that name.
+
+    The other downloads continue.
+    """
 
 
 @dataclass(frozen=True)

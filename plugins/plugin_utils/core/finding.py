@@ -1,4 +1,7 @@
-"""A finding is one result of a check. Its texts are only for people; code must read its other fields."""
+"""A finding is one result of a check.
+
+A finding's texts are only for people; code must read the finding's other fields.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,7 @@
-"""A host as the read-only survey saw it. The raw result of each probe is parsed when it is first read."""
+"""A host as the survey (the read-only collection of the host's facts) saw it.
+
+The raw result of each probe (one part of the host's collected data) is parsed when it is first read.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +19,10 @@ _BOOT_TIME_TOLERANCE = 30 * 10**7  # in ticks of 100 ns; two boots are always mo
 
 
 class Unobserved(Exception):
-    """The survey did not collect the data that a check needs. The check reports `unknown` with this message."""
+    """debuglab did not collect from the host the data that a check needs.
+
+    The check reports `unknown` with this message.
+    """
 
 
 class NoDriver(Unobserved):
@@ -26,8 +32,8 @@ class NoDriver(Unobserved):
 class Section(Protocol):
     """A dataclass that holds the parsed result of one probe (one part of the survey).
 
-    If the class has a class method `parse(raw)`, that method builds the instance. Otherwise each field is loaded from
-    the key of the same name in the probe's result.
+    If the class has a class method `parse(raw)`, that method builds the instance. Without a `parse` method, each field
+    is loaded from the key of the same name in the probe's result.
     """
 
     PROBE: ClassVar[str]

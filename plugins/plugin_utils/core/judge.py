@@ -27,7 +27,8 @@ def judge_by(all_checks: Iterable[Check], desired: Desired, host: Host, changing
 
     `changing` lists the roles that the caller wants to run, in order. An audit passes no roles.
 
-    A waived finding does not cause a change, but it can still block a change. It never hides another finding.
+    A waived finding does not cause a change, but it can still block a change. A waived finding never hides another
+    finding.
     """
     checks = [check for check in all_checks if check.applies(desired, host)]
     checked = [(c, finding) for c in checks if not c.is_guard for finding in c.run(desired, host)]

@@ -1,4 +1,4 @@
-"""The address and SSH settings that Ansible used to reach a host at its last survey."""
+"""The address and SSH settings that Ansible used to reach a host when debuglab last collected the host's state."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""A process on a host, as the survey describes it."""
+"""A process on a host, as the data collected from the host describes it."""
 
 from dataclasses import dataclass
 

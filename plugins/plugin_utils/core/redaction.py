@@ -59,8 +59,8 @@ def _base64_forms(secret: str) -> Iterator[str]:
 def _encoded_forms(secret: str) -> set[str]:
     """Return the forms in which the secret can appear in output.
 
-    These are the secret as quoted for a shell, JSON, Python, a URL or an HTTP header, and each line of a secret that
-    has several lines.
+    The forms are the secret as quoted for a shell, JSON, Python, a URL or an HTTP header, and each line of a secret
+    that has several lines.
     """
     if len(secret.strip()) < _MIN_SECRET_LENGTH:
         return set()

@@ -118,7 +118,8 @@ class Gpu:
     def jobs(self) -> tuple[GpuProcess, ...]:
         """Return the processes that run compute jobs on this GPU.
 
-        Under WDDM, nvidia-smi lists every desktop window with type C+G, so C+G processes do not count as jobs there.
+        Under WDDM, nvidia-smi lists every desktop window with type C+G, so C+G processes do not count as jobs in WDDM
+        mode.
         """
         is_wddm = self.driver_model.current == "WDDM"
         return tuple(

@@ -1,6 +1,6 @@
 """The declaration of a subject: one thing that debuglab manages or checks, such as the driver or the firewall.
 
-debuglab builds every list of roles, probes and profiles from these declarations.
+debuglab builds every list of roles, probes (data collectors) and profiles from the `Subject` declarations.
 """
 
 from collections.abc import Callable, Mapping
@@ -24,8 +24,8 @@ def always(desired: Desired) -> bool:
 class Subject:
     """The declaration of one thing that debuglab manages or checks, such as the driver.
 
-    Each folder in subjects/ creates one instance in its `__init__.py`. The subject's checks are in the `*checks.py`
-    files of that folder.
+    Each folder in subjects/ creates one `Subject` instance in its `__init__.py`. The checks are in the `*checks.py`
+    files of the same folder in subjects/.
     """
 
     role: str = ""  # empty if debuglab only checks the subject and never changes it

@@ -35,7 +35,7 @@ def _fault_set(*texts: str) -> set[str]:
 def names_a_fault_of(waiver: Waiver, faults: Sequence[str]) -> bool:
     """Return True if the waiver names at least one of these faults.
 
-    Such a waiver is still needed, even if the finding also has other faults.
+    A waiver that names one current fault is still needed, even if the finding also has other faults.
     """
     return bool(waiver.get("found") and _fault_set(waiver["found"]) & _fault_set(*faults))
 

@@ -1,4 +1,4 @@
-"""Find the users, jobs and containers that use a host, and report when the survey could not see them all."""
+"""Find the users, jobs and containers that use a host, and report when debuglab could not see them all."""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -64,7 +64,7 @@ class Activity:
 def activity_of(host: Host) -> Activity:
     """Return the work that runs on the host, or an empty result on Windows.
 
-    The Windows survey does not collect this data, because a user's programs there end when the user logs off.
+    debuglab does not collect this data on Windows, because a user's programs on Windows end when the user logs off.
     """
     return host.read(Activity) if host.family == "linux" else Activity()
 

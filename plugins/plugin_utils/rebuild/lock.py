@@ -1,7 +1,7 @@
 """Read and write the lock file, which lists the exact versions and checksums that hosts are built from.
 
 Hosts that need the same files share one entry in `builds`. Every build has `platform`, `driver` and `toolkit`.
-It may also have `glibc`, `conda`, `packages` (by role), `signing_key` and `installers` (by variable prefix).
+A build may also have `glibc`, `conda`, `packages` (by role), `signing_key` and `installers` (by variable prefix).
 `hosts` has the facts that wiped.py needs, and `failed_hosts` names the hosts that could not be locked.
 """
 
@@ -105,7 +105,7 @@ def downloads_of(build: Build, channel_url: str) -> Iterator[Download]:
 
 
 def merged(lock: Lock, builds: Mapping[str, Build], groups: Mapping[str, Sequence[str]]) -> Lock:
-    """Return the lock with new builds for these hosts. Its other hosts keep their builds."""
+    """Return the lock with new builds for these hosts. The other hosts in the lock file keep their builds."""
     shared: dict[str, Build] = {}
     kept = [
         (name, build, build["groups"])

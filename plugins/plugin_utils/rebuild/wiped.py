@@ -1,7 +1,7 @@
 """Model a host as it is after its operating system was installed again.
 
-The lock keeps a few facts about each host: its system, its kernel and its cards. They are enough to ask the
-code of provision.yml what the wiped host would install, even when the host itself is gone.
+The lock keeps a few facts about each host: its system, its kernel and its cards. The facts in the lock file are enough
+to compute what provision.yml would install on the wiped host, even when the host itself is gone.
 """
 
 from typing import Any

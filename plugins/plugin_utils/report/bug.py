@@ -41,8 +41,8 @@ def _versions(debuglab_version: str) -> dict[str, str]:
 def _host_files(reports: Path, name: str, failure_file: Path | None) -> Iterator[tuple[str, Any]]:
     """Yield the name and content of each file to archive for this host.
 
-    Surveys are converted to the newest format, because the older format contains the full text of files from the
-    host.
+    Surveys (the data collected from hosts) are converted to the newest format, because the older format contains the
+    full text of files from the host.
     """
     file = file_name(name)
     if (reports / "surveys" / file).exists():

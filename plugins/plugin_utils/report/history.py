@@ -59,7 +59,7 @@ def add_context(
 def compare_with_peers(hosts: Mapping[str, Entry], others: Mapping[str, Entry] | None = None) -> None:
     """Add findings for hosts that differ from the other hosts of their group.
 
-    These findings replace those of any earlier comparison, which may have included only some of the hosts.
+    The new findings replace the findings of any earlier comparison, which may have included only some of the hosts.
     """
     dated: dict[tuple[Any, ...], dict[str, Any]] = {}
     for name, entry in hosts.items():

@@ -1,4 +1,4 @@
-"""Run the current checks again on saved surveys, without connecting to any host."""
+"""Run the current checks again on saved surveys (data collected from hosts), without connecting to any host."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -19,7 +19,7 @@ def judge_saved_survey(reports: Path, name: str) -> Entry:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         # Some parts of a survey are parsed only when a check reads them, so damage can first appear here.
         raise UserError(
-            f"The saved survey of {name} in {reports} is damaged. Audit that host again."
+            f"The saved survey (the collected data) of {name} in {reports} is damaged. Audit that host again."
         ) from error
     rerun.complete_commands(name, entry)
     return entry
@@ -28,7 +28,9 @@ def judge_saved_survey(reports: Path, name: str) -> Entry:
 def judge_saved_surveys(reports: Path) -> Report:
     names = surveyed_hosts(reports)
     if not names:
-        raise UserError(f"{reports} contains no saved surveys. Run audit.yml first.")
+        raise UserError(
+            f"{reports} contains no saved surveys (data collected from hosts). Run audit.yml first."
+        )
     with ProcessPoolExecutor() as pool:
         hosts = dict(
             zip(names, pool.map(partial(judge_saved_survey, reports), names, chunksize=50), strict=True)

@@ -1,4 +1,4 @@
-"""Manage the report folder, which holds the newest reports, the folders of recent runs, and each host's last survey."""
+"""Manage the report folder: the newest reports, the folders of recent runs, and each host's last collected data."""
 
 import json
 import os
@@ -47,7 +47,7 @@ def file_name(host: str) -> str:
 
 
 def save_survey(reports: Path, name: str, desired: Desired, host: Host, rerun: Rerun | None = None) -> None:
-    """Save the host's survey, unless a newer survey is already saved.
+    """Save the host's survey (its collected data), unless a newer survey is already saved.
 
     The file's modification time is set to the time of the survey, so that a slow run can detect that the saved survey
     is newer.
@@ -68,7 +68,7 @@ def has_survey(reports: Path, name: str) -> bool:
 
 
 def load_survey(reports: Path, name: str) -> tuple[Desired, Host]:
-    """Return the desired state and the host from the host's last saved survey."""
+    """Return the desired state and the host from the host's last saved survey (its collected data)."""
     return load_survey_with_rerun(reports, name)[:2]
 
 

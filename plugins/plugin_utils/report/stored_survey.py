@@ -1,4 +1,7 @@
-"""Remove data from a survey before it is stored. A run needs this data to change a host, but no check needs it."""
+"""Remove data from a survey (the facts collected from a host) before it is stored.
+
+A run needs this data to change a host, but no check needs it.
+"""
 
 import re
 from contextlib import suppress
@@ -10,9 +13,9 @@ from ..subjects.repositories import addresses_in_use
 
 
 def _without_comments(path: str, row: Any) -> Any:
-    """Return the file's survey data without the text of comments that debuglab did not write.
+    """Return the data collected about a file, without the text of comments that debuglab did not write.
 
-    The survey has the full text only because debuglab rewrites shared files, such as dnf's versionlock.list.
+    debuglab collects a file's full text only because it rewrites shared files, such as dnf's versionlock.list.
     """
     if not (path.endswith((".list", ".nft")) and "text" in row):
         return row

@@ -160,7 +160,7 @@ def _findings(
 
 
 def _merge_unobserved(findings: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """Merge the `unknown` findings that have the same cause, such as one failed probe, into one finding."""
+    """Merge the `unknown` findings that have the same cause, such as one failed read on the host."""
     ids_by_cause: dict[str, list[str]] = {}
     for finding in findings:
         if finding["kind"] == Kind.UNOBSERVED:

@@ -91,8 +91,8 @@ class Baseline:
 def _status_of(finding: Finding) -> Status:
     """Return the status to record for `finding` before a change.
 
-    A CUDA start failure that was reported only as the consequence of another fault is recorded as blocked. Then a login
-    environment that already broke CUDA is not blamed on the change.
+    A CUDA start failure that was reported only as the consequence of another fault is recorded as blocked. So if a
+    login environment broke CUDA before the change, debuglab does not blame the change.
     """
     is_hidden = finding.id == CUDA_STARTS and finding.kind is Kind.CONSEQUENCE
     return Status.BLOCKED if is_hidden else finding.status

@@ -1,6 +1,6 @@
 """Define the claim: a record on a host that says that a run is changing the host.
 
-The claim blocks a second run, and lets the next run finish an interrupted change.
+The claim (the change record on the host) blocks a second run, and lets the next run finish an interrupted change.
 """
 
 import json
@@ -58,7 +58,7 @@ class Change:
         )
 
     def is_equivalent(self, other: "Change") -> bool:
-        """Return True if the changes are equal, ignoring the two fields that vary from one survey to the next."""
+        """Return True if the changes are equal, ignoring the two fields that vary between two readings of a host."""
         return replace(self, baseline=other.baseline, idle_holders=other.idle_holders) == other
 
 

@@ -1,7 +1,7 @@
 """Choose the next step for a host: prepare, change, test, and then return to service or roll back.
 
-This module makes every decision, from one survey of the host, the host's state and the batches. An action plugin
-performs the step, reports the result as an event, and asks for the next step.
+This module makes every decision, from one survey (the collected facts) of the host, the host's rollout state and the
+batches. An action plugin performs the step, reports the result as an event, and asks for the next step.
 """
 
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ class Context:
 def decide(now: Situation, state: HostState, context: Context) -> tuple[HostState, Step]:
     """Return the host's new state, in which the next step has begun, and that step.
 
-    This also updates `context.batches`: the host may take or release its place in a batch.
+    This function also updates `context.batches`: the host may take or release its place in a batch.
     """
     while not isinstance(step := _Decision(now, state, context).next(), Step):
         state = apply(state, step)
@@ -154,7 +154,7 @@ class _Decision:
     # Prepare the change, and make it
 
     def _step_or_prerequisite(self, step: Step, obstacles: list[str]) -> Step | Event:
-        """Return `step` if it can run now. Otherwise return the step or event that must come first."""
+        """Return `step` if it can run now. If `step` can't run yet, return the step or event that must come first."""
         now, state = self.now, self.state
         if step.touches_gpus and not (state.has_begun or state.is_stopped) and (refusal := now.refusal):
             return Failed(refusal)
@@ -193,7 +193,7 @@ class _Decision:
     def _queue(self, step: Step, is_busy: bool) -> Step | None:
         """Return None if the host may now be changed, or, for a busy host, drained.
 
-        Otherwise return a step that waits or surveys the host again.
+        If the host must wait, return a step that waits or collects the host's state again.
         """
         batches, stage = self.batches, self.batches.stages[self.name]
         if is_busy and not self.is_urgent:

@@ -19,7 +19,7 @@ _IDLE_ACTS = (Act.SURVEY, Act.QUEUE, Act.WAIT, Act.CLAIM)
 
 @dataclass(frozen=True)
 class Found:
-    """The run's first survey found what work the host needs, and how to reach the host's scheduler."""
+    """The run's first check of the host found what work the host needs, and how to reach the host's scheduler."""
 
     due: Due | None
     scheduler: SchedulerAccess | None
@@ -116,7 +116,7 @@ class Stopped:
 
 @dataclass(frozen=True)
 class YieldedToOtherRun:
-    """This run stopped because another run is changing the host. That run must return the host to service."""
+    """This run stopped because another run is changing the host. The other run must return the host to service."""
 
     finding: Finding
 

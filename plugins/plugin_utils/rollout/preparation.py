@@ -32,7 +32,7 @@ def roles_needing_packages(desired: Desired, host: Host, roles: Collection[str])
 
 
 def sources_of(desired: Desired, host: Host, roles: Collection[str]) -> Sources:
-    """Return the package repositories that `roles` need. All roles that need repositories use the same ones."""
+    """Return the package repositories that `roles` need. All roles that need repositories use the same repositories."""
     return next(
         (found for role in roles if (found := sources_for(desired, host, role)) != Sources()), Sources()
     )

@@ -1,4 +1,4 @@
-"""Derive from one survey of a host all the facts that are needed to choose the host's next step."""
+"""Derive all the facts that decide a host's next step from one survey (the data collected from the host)."""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -106,7 +106,10 @@ class Situation:
 
     @property
     def jobs(self) -> list[str]:
-        """Return the GPU jobs that the survey found. Return an empty list if debuglab_interrupt_jobs is true."""
+        """Return the GPU jobs that debuglab found on the host.
+
+        Return an empty list if debuglab_interrupt_jobs is true.
+        """
         with suppress(Unobserved):
             return [] if self.desired["debuglab_interrupt_jobs"] else gpu_jobs(self.desired, self.host)
         return []
@@ -226,7 +229,10 @@ class Situation:
 
     @property
     def cuda_fault(self) -> str | None:
-        """Return why CUDA does not start, or None if the survey saw CUDA start. Waivers are ignored."""
+        """Return why CUDA does not start, or None if CUDA started when debuglab tested the host.
+
+        Waivers are ignored.
+        """
         if cuda_starts(self.host):
             return None
         found = next((finding for finding in self.now.findings if finding.id == CUDA_STARTS), None)

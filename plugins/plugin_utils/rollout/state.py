@@ -13,7 +13,7 @@ from .steps import Act, Step, Wait
 
 
 class Age(IntEnum):
-    """Say how old the last survey of a host is."""
+    """Say how old the last survey (the collected data) of a host is."""
 
     FRESH = 0  # nothing has happened since the survey
     RECENT = 1  # since the survey, the run only wrote its claim or prepared the change
@@ -23,7 +23,7 @@ class Age(IntEnum):
 
 @dataclass(frozen=True)
 class Due:
-    """Describe a host that needs work in the rollout, as the run's first survey found it."""
+    """Describe a host that needs work in the rollout, as the host was when the run first collected its state."""
 
     disturbs: bool = False
     is_busy: bool = False

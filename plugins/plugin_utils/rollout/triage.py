@@ -1,4 +1,4 @@
-"""Choose the order in which the hosts are changed, from the run's first survey of each host."""
+"""Choose the order in which the hosts are changed, from the data that the run first collected from each host."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Identify this run, detect whether another run is still active, and write a run's claim to a host.
+"""Identify this run, detect whether another run is still active, and write a run's claim (its change record) to a host.
 
 A claim is the record that says that a run is changing the host.
 """
@@ -20,7 +20,7 @@ from .action import Action
 
 def _machine() -> str:
     """Return an id that two processes share only if each can see the other's process id. macOS has no /proc and no
-    containers, so the host name is used there.
+    containers, so the host name is used on macOS.
     """
     with suppress(OSError):
         return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {Path('/proc/self/ns/pid').readlink()}"
@@ -64,7 +64,7 @@ def journal_entry(undo: tuple[Undo, ...], is_required: bool, patience: int | Non
 def swap_claim(action: Action, old: str, new: Claim | None, **journal_options: Any) -> bool:
     """Replace the claim (the change record) on the host with `new`, or delete it if `new` is None.
 
-    Return False and change nothing if the host's claim is no longer `old`.
+    Return False and change nothing if the host's claim (its change record) is no longer `old`.
     """
     if action.family == "windows":
         result = action.call("win_record", {"name": NAME, "content": new and new.text, "replaces": old})

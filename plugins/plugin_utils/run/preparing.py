@@ -21,7 +21,7 @@ from .packages import PackageAction
 from .reporting import ReportingAction
 
 _REFUSED = (
-    "debuglab can't make the requested change. It found the problem before it ran the step that would fail."
+    "debuglab can't make the requested change, and found this out before it ran the step that would fail."
 )
 
 

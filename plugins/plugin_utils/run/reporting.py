@@ -1,6 +1,6 @@
 """Provide the base class for the actions of debuglab's playbooks.
 
-These actions always save a report entry for the host, even if the survey fails.
+The playbooks' actions always save a report entry for the host, even if debuglab can't collect the host's state.
 """
 
 from collections.abc import Iterator, Mapping

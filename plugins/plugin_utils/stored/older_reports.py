@@ -38,7 +38,7 @@ def with_all_fields(finding: dict[str, Any], checks: Iterable[Check]) -> dict[st
 
 
 def make_private(reports: Path) -> None:
-    """Make the saved surveys and failure records readable only by their owner.
+    """Make the saved surveys (data collected from hosts) and failure records readable only by their owner.
 
     Older releases let every user read these files, which may contain secrets.
     """

@@ -1,4 +1,7 @@
-"""The type of the record that stores a host's proof results. A proof tests that the debugger can stop in a kernel."""
+"""The type of the record that stores a host's proof (debugger test) results.
+
+A proof tests that the debugger can stop in a kernel.
+"""
 
 from typing import Any, Literal, NotRequired, TypedDict
 

@@ -44,7 +44,8 @@ class _FindingTexts(TypedDict):
 class Finding(_FindingTexts, total=False):
     faults: Annotated[
         list[str],
-        "One text for each fault, which a waiver can quote. Unlike `found`, these texts never change between releases.",
+        "One text for each fault of the finding, which a waiver (an accepted exception) can quote. Unlike "
+        "`found`, these texts never change between releases.",
     ]
     gpus: Annotated[list[str], "The indexes or bus addresses of the GPUs that the finding is about."]
     role: Annotated[str, "The role that repairs this check's drift."]
@@ -103,9 +104,11 @@ class _Verdict(TypedDict):
 
 class Host(_Verdict, total=False):
     reason: Annotated[str | None, "A short reason why the verdict is `blocked`, with the id of the check."]
-    time: Annotated[Time, "The time of the survey."]
+    time: Annotated[Time, "The time when debuglab collected the host's data."]
     compared_with: Annotated[
-        Time, "The time of the earlier survey that was used to compute `new` and `mended`."
+        Time,
+        "The time of the host's earlier survey (data collection), which debuglab compared with this one to "
+        "find the `new` and the fixed (`mended`) findings.",
     ]
     last_known: Annotated[
         LastKnown, "Only if this run could not see the GPUs: the values from the last run that saw them."
@@ -138,9 +141,9 @@ class Host(_Verdict, total=False):
     ]
     proven_at: Annotated[
         Time | None,
-        "When the debugger was proven to work. If the GPUs have different times, this is the oldest.",
+        "The time when the debugger passed the breakpoint test. If the GPUs have different times, this is the oldest.",
     ]
-    gpus: Annotated[list[Gpu] | None, "The host's GPUs. Null if the survey could not see them."]
+    gpus: Annotated[list[Gpu] | None, "The host's GPUs, or null if debuglab could not read them."]
     gone_gpus: list[Gpu]
     groups: list[str]
     pinned: Annotated[

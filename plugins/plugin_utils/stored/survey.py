@@ -15,7 +15,10 @@ _TYPES = {"str": str, "int": int, "bool": bool, "dict": dict, "float": float}
 
 
 class _Probes(TypedDict):
-    """The results of the survey's probes. Each result is validated later, when a check first reads it."""
+    """The results of the probes, which are the functions that collect facts from a host.
+
+    Each result is validated later, when a check first reads it.
+    """
 
     family: Literal["linux", "windows"]
 
@@ -58,7 +61,10 @@ def in_newest_format(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_survey(path: Path, variables: Any) -> SavedSurvey:
-    """Read and validate a saved survey. `variables` is the type that its desired state must match."""
+    """Read and validate a saved survey (the data collected from a host).
+
+    `variables` is the type that its desired state must match.
+    """
     saved = in_newest_format(read_json(path, formats.SURVEY))
     try:
         survey = load(SavedSurvey, saved)

@@ -1,8 +1,9 @@
-"""Convert a saved survey from format 1 to format 2.
+"""Convert a saved survey (the data collected from a host) from format 1 to format 2.
 
-Two releases wrote format 1: commit 867cd43, and commit e2e356b, which added more keys. A converted survey must
-produce the same findings as it did in the release that saved it. Probes that are missing from the survey are not
-added. This module must not depend on the files that the current roles write.
+Two releases wrote format 1: commit 867cd43, and commit e2e356b, which added more keys. A converted survey (a host's
+saved data) must produce the same findings as it did in the release that saved it. If a part of the host's data (a
+probe) is missing from the saved file, the conversion does not add it. This module must not depend on the files that the
+current roles write.
 """
 
 import re
@@ -26,9 +27,10 @@ _PINNED = "*nvidia* cuda-drivers* libcuda* libnv* libxnvctrl*"
 
 
 def to_format_2(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the saved survey in format 2.
+    """Return the saved survey (a host's collected data) in format 2.
 
-    Damaged parts and failed probes are left unchanged, so that the code that reads them later reports the error.
+    Damaged parts and parts that could not be collected are left unchanged, so that the code that reads them later
+    reports the error.
     """
     converted = {"given": [], "rerun": {"options": [], "withheld": []}, **saved, "format": 2}
     with suppress(AttributeError, KeyError, TypeError):
@@ -50,10 +52,10 @@ def converted_probes(probes: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _variables(values: dict[str, Any]) -> dict[str, Any]:
-    """Return the survey's variables, corrected for release 867cd43.
+    """Return the saved inventory variables, corrected for release 867cd43.
 
-    That release never installed libraries from conda-forge, even if cuda_toolkit_libraries was true. Only its surveys
-    lack cuda_toolkit_modules.
+    Release 867cd43 never installed libraries from conda-forge, even if cuda_toolkit_libraries was true. Only the host
+    data saved by release 867cd43 lacks the variable cuda_toolkit_modules.
     """
     if "cuda_toolkit_modules" not in values and values["cuda_toolkit_source"] == "conda":
         return {**values, "cuda_toolkit_libraries": False}
@@ -70,7 +72,7 @@ def _with_prerouting_chain(text: str) -> str:
 
 
 def _files(probes: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert the survey's files, so that a file that the old release accepted as correct is still accepted."""
+    """Convert the saved data about a host's files, so that each file that the old release accepted stays accepted."""
     has_foreign_packages = any(":" in row["name"] for row in probes.get("packages", ()) if "name" in row)
     files = {}
     for path, row in probes["files"].items():

@@ -1,4 +1,4 @@
-"""Load all subjects, and combine their roles, checks, defaults and survey arguments.
+"""Load every folder in subjects/, and combine their roles, checks, defaults and arguments for the `survey` module.
 
 A subject is a folder with the code for one thing that debuglab manages or checks, such as the driver.
 """

@@ -48,8 +48,8 @@ class ExactHold:
     ) -> files.Wanted:
         """Return the files that hold these packages at their versions. If `packages` is empty, the hold is removed.
 
-        `beside` has the other files that the same step writes. It is needed because dnf keeps all version locks in
-        one file.
+        `beside` has the other files that the same step writes. `beside` is needed because dnf keeps all version locks
+        in one file.
         """
         is_held_by_user = all(package.held for package in packages) or holds.held_by_others(host, packages)
         if is_held_by_user and not self.is_there(host):

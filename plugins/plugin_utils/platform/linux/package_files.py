@@ -22,7 +22,7 @@ class PackageFiles:
 def packages_with_faults(host: Host) -> Mapping[str, Mapping[str, list[str]]]:
     """Return the missing or inaccessible files of each package.
 
-    The result is empty if the survey skipped this probe.
+    The result is empty if debuglab did not collect this data from the host.
     """
     return host.read(PackageFiles).faults if PackageFiles.PROBE in host.survey else {}
 

@@ -1,4 +1,7 @@
-"""Read a Linux host's undo records from its survey. An undo record stores the state before debuglab's changes."""
+"""Read a Linux host's undo records from the data collected from the host.
+
+An undo record stores the state before debuglab's changes.
+"""
 
 from typing import Any, TypeVar
 
@@ -24,7 +27,7 @@ def read(host: Host, record: records.UndoRecord[T]) -> T | None:
 
 
 def record_of(role: str, host: Host) -> dict[str, Any]:
-    """Return the original values that the role recorded before it changed them. This works for any role."""
+    """Return the original values that the role recorded before it changed them. This function works for any role."""
     path = records.path_of(role)
     declared = (record for record in records.SURVEYED if record.path == path)
     return read(host, next(declared, records.UndoRecord(path, dict))) or {}

@@ -17,7 +17,7 @@ from .systems import is_machine
 
 V = TypeVar("V")
 _NOT_OVERRULED = (
-    "debuglab does not override that file. Otherwise debuglab and the tool that manages the file "
+    "debuglab does not override another tool's configuration file, because debuglab and the tool that manages the file "
     "would undo each other's changes at every run."
 )
 

@@ -28,8 +28,8 @@ class Transaction:
 class Request:
     """A role's request for packages.
 
-    `choose` receives the available versions of the packages in `names`, and returns the transaction to run. It raises
-    UserError if no available version is suitable.
+    `choose` receives the available versions of the packages in `names`, and returns the transaction to run. `choose`
+    raises UserError if no available version is suitable.
     """
 
     names: list[str]

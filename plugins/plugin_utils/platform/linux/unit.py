@@ -71,7 +71,7 @@ class Unit(Setting[bool]):
         return f"{files.UNITS if self.text else '/usr/lib/systemd/system'}/{self.name}"
 
     def state(self, host: Host) -> UnitState | None:
-        """Return the unit's state, or None if the survey could not read units, as on a host without systemctl."""
+        """Return the unit's state, or None if debuglab could not read units, as on a host without systemctl."""
         with suppress(Unobserved):
             return host.read(Units).states.get(self.name)
         return None
@@ -116,7 +116,7 @@ class Unit(Setting[bool]):
         return {**unit, **links} if value else dict.fromkeys([*unit, *links])
 
     def cycle_test_arguments(self, desired: Desired) -> dict[str, list[dict[str, Any]]]:
-        """Return the survey arguments that test whether this unit would form an ordering cycle on the host."""
+        """Return the `survey` module's arguments that test whether this unit would form an ordering cycle."""
         unit = {
             "name": self.name,
             "text": self.own_files(True)[self.path],
@@ -125,9 +125,9 @@ class Unit(Setting[bool]):
         return {"own_units": [unit] if self.wanted_by(desired) else []}
 
     def ordering(self, host: Host) -> Ordering:
-        """Return the ordering cycles that the survey found for this unit.
+        """Return the ordering cycles that debuglab found on the host for this unit.
 
-        The result is empty if the survey did not check the order of units.
+        The result is empty if debuglab did not check the order of units.
         """
         tried = host.read(Orderings).units if Orderings.PROBE in host.survey else {}
         return tried.get(self.name, Ordering())

@@ -12,7 +12,8 @@ from .unit import Unit
 def declare_check(id: str, unit: Unit, boot_files: Callable[[Desired, Host], files.Wanted]) -> None:
     """Register the check that the unit is not part of an ordering cycle.
 
-    `boot_files` returns the files that the role would write. They include the unit file if the host needs the unit.
+    `boot_files` returns the files that the role would write. The returned files include the unit file if the host needs
+    the unit.
     """
 
     @check(
@@ -20,8 +21,8 @@ def declare_check(id: str, unit: Unit, boot_files: Callable[[Desired, Host], fil
         role=unit.role,
         systems=LINUX,
         stops=(unit.role,),
-        why="If units form an ordering cycle, systemd does not start one of them at boot. "
-        "This can be any unit in the cycle.",
+        why="If units form an ordering cycle, systemd does not start one of them at boot. The unit that "
+        "systemd skips can be any unit in the cycle.",
     )
     def boot_order(desired: Desired, host: Host) -> Findings:
         order = unit.ordering(host)

@@ -20,7 +20,7 @@ def same_path(one: str, other: str) -> bool:
 
 @dataclass(frozen=True)
 class Windows:
-    """The facts from the survey's `system` probe that exist only on Windows."""
+    """The collected system facts that exist only on Windows."""
 
     PROBE: ClassVar[str] = "system"
     is_server: bool

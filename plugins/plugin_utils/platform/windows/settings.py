@@ -139,8 +139,8 @@ def plan_settings(
 
     `reboot_for` maps the name of each setting that needs a reboot to the id of its check.
 
-    The tasks save the original values in the undo record before the first change. They remove restored values from
-    the record only after the last change. So an interrupted run loses no original value.
+    The tasks save the original values in the undo record before the first change. The tasks remove restored values from
+    the undo record only after the last change. So an interrupted run loses no original value.
 
     `edit` changes a value that other programs also change, so its original value is not recorded.
     """

@@ -16,7 +16,10 @@ class _FoundValues(TypedDict):
 
 @dataclass(frozen=True)
 class Store:
-    """The registry values and files that the survey read. None means that the value or file does not exist."""
+    """The registry values and files that debuglab read on the host.
+
+    None means that the value or file does not exist.
+    """
 
     PROBE: ClassVar[str] = "settings"
     registry: Mapping[str, Mapping[str, Any] | None]  # kind and data, by key and name

@@ -1,4 +1,4 @@
-"""Turn the survey of a working host into the inventory variables that describe it."""
+"""Turn the data collected from a working host into the inventory variables that describe it."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,8 @@ Resolve = Callable[[Variables], Desired]
 def describe(surveyed_with: Desired, host: Host, given: Variables, resolve: Resolve) -> Variables:
     """Return the host's variables, without those that have their default value.
 
-    `given` has the inventory's choices that a survey can't show, such as the profile or a mirror's address.
+    `given` has the inventory's choices that the data collected from a host can't show, such as the profile or a
+    mirror's address.
     """
     found = surveyed_variables(surveyed_with, host)
     profile = given.get("debuglab_profile") or _closest_profile(found, host)
@@ -52,7 +53,7 @@ def describe(surveyed_with: Desired, host: Host, given: Variables, resolve: Reso
 
 
 def surveyed_variables(surveyed_with: Desired, host: Host) -> Variables:
-    """Return what each subject reads from the survey, whether or not the snapshot will keep it."""
+    """Return all variables that debuglab derives from the host's data, even if the snapshot will drop them."""
     found: Variables = {f"{role}_managed": False for role in ROLES}
     for subject in SUBJECTS:
         if host.family in subject.snapshot:

@@ -1,7 +1,8 @@
-"""List what the survey saw on a host and a rebuild from the snapshot will not bring back.
+"""List the settings that debuglab found on a host and that a rebuild from the snapshot will not restore.
 
-The rule is the same for each kind of setting. Take all that the survey saw. Subtract what a package installed, and
-what the roles would write on a wiped host under the snapshot's variables. Name the rest.
+The rule is the same for each kind of setting. Start with all settings that debuglab found on the host. Subtract the
+settings that a package installed, and the settings that the roles would write on a wiped host with the snapshot's
+variables. List the settings that remain.
 """
 
 import json
@@ -42,7 +43,10 @@ class Seen:
 
 
 def not_kept(desired: Desired, host: Host, surveyed: Variables, packaged_files: Collection[str]) -> list[str]:
-    """Return one sentence for each item. `desired` is the snapshot, and `surveyed` is what the subjects found."""
+    """Return one sentence for each item.
+
+    `desired` is the snapshot, and `surveyed` has the variables that debuglab derived from the host's data.
+    """
     sentences = list(_of_unmanaged_roles(desired, surveyed))
     if host.family == "windows":
         sentences += _windows_permissions(desired, host, surveyed)
@@ -59,7 +63,7 @@ def not_kept(desired: Desired, host: Host, surveyed: Variables, packaged_files: 
 
 
 def settings_on(host: Host) -> list[Seen]:
-    """Return each GPU-related setting that the survey of a Linux host saw, whoever made it."""
+    """Return each GPU-related setting that debuglab found on a Linux host, whoever made it."""
     found: list[Seen] = []
     for read in (_modprobe_lines, _kernel_limits, _boot_settings, _package_pins):
         with suppress(Unobserved):
@@ -144,7 +148,7 @@ def _software_that_no_role_installs(desired: Desired, host: Host) -> Iterator[st
 
 
 def _of_unmanaged_roles(desired: Desired, surveyed: Variables) -> Iterator[str]:
-    """Name the variables that the survey found, and that the snapshot drops with their role."""
+    """List the variables that describe the host, but that the snapshot drops together with their role."""
     for role in BY_ROLE:
         dropped = [
             f"{name}: {json.dumps(value)}"

@@ -1,6 +1,6 @@
 """Allow one Unix group to profile the GPUs.
 
-A systemd service of debuglab grants the permission at every boot. It uses the method that the loaded driver
+A systemd service of debuglab grants the permission at every boot. The service uses the method that the loaded driver
 supports.
 """
 
@@ -51,7 +51,8 @@ class GroupRights:
 def implied_defaults(given: Mapping[str, Any]) -> Variables:
     """Return the variable defaults that follow from setting debug_access_group.
 
-    Some permissions can't be limited to a group. They stay off unless the inventory turns them on explicitly.
+    Some permissions can't be limited to a group. Permissions that can't be limited to a group stay off unless the
+    inventory turns them on explicitly.
     """
     if not given.get("debug_access_group"):
         return {}

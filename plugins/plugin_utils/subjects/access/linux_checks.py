@@ -61,7 +61,7 @@ check(
     role="debug_access",
     systems=LINUX,
     why="cuda-gdb does not change the mode of an existing /tmp/cuda-dbg. If only the folder's owner "
-    "can write there, other users can't debug.",
+    "can write to /tmp/cuda-dbg, other users can't debug.",
 )
 def temp_folder(desired: Desired, host: Host) -> Findings:
     folder, is_on = host.read(TempFolder), linux.keeps_temp_folder(desired)

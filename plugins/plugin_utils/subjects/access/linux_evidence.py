@@ -1,4 +1,4 @@
-"""Parse the survey's data about cuda-gdb's temporary folder, users and settings on a Linux host."""
+"""Parse the collected data about cuda-gdb's temporary folder, users and settings on a Linux host."""
 
 import re
 from collections.abc import Mapping

@@ -84,8 +84,8 @@ def _driver_faults(desired: Desired, host: Host) -> Iterator[str]:
     "boot.driver",
     systems=LINUX,
     kind=Kind.BOOT,
-    why="A loaded NVIDIA driver keeps working even if it could not be loaded again. Such a problem "
-    "shows only after the next boot, when the GPUs are missing.",
+    why="A loaded NVIDIA driver keeps working even if it could not be loaded again. A problem with loading "
+    "the driver shows only after the next boot, when the GPUs are missing.",
     remedy="Fix the driver's installation by hand before the next boot. debuglab repairs a driver only "
     "if it manages the driver's packages.",
 )

@@ -1,4 +1,4 @@
-"""The survey's data about the files that are read at boot and that affect the GPUs."""
+"""The collected data about the files that are read at boot and that affect the GPUs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -33,7 +33,10 @@ def conda_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def folder_owner(desired: Desired) -> str:
-    """Return the role whose check covers the whole conda folder. Both cuda_toolkit and nsight can install into it."""
+    """Return the role whose check covers the whole conda folder.
+
+    Both cuda_toolkit and nsight can install into the conda folder.
+    """
     return (
         "cuda_toolkit"
         if desired.manages("cuda_toolkit") and _from_conda(desired, "cuda_toolkit")

@@ -23,8 +23,8 @@ def record_for(
 ) -> dict[str, Any]:
     """Return the exact conda packages to install.
 
-    With a lock file, use the locked packages. Otherwise reuse the packages of the last install if they match the
-    request, so that a repair needs no network. Otherwise run the solver.
+    With a lock file, use the locked packages. Without a lock file, reuse the packages of the last install if they match
+    the request, so that a repair needs no network. If the last install does not match, run the conda solver.
     """
     record: dict[str, Any] | None = desired.build.get("conda") if desired.build else folder_state["before"]
     if record and record["requested"] == sorted(packages) and [record["cuda"]] == list(releases[:1]):

@@ -74,7 +74,7 @@ def _fault_of(spec: Spec, desired: Desired, host: Host) -> str | None:
 def can_be_checked(host: Host) -> bool:
     """Return True if the CDI spec can be compared with the host's GPUs now.
 
-    That is not possible between a driver change and its reboot. The boot then generates a new spec.
+    The comparison is not possible between a driver change and its reboot. The boot then generates a new spec.
     """
     return bool(host.gpus_seen and _devices(host)) and "nvidia-ctk" in host.read(ContainerToolkit).programs
 

@@ -61,7 +61,7 @@ def proof_image(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     stops=(ROLE,),
     why="debuglab configures only a container engine that is already installed and whose "
-    "configuration it can safely change. It never installs an engine.",
+    "configuration it can safely change. debuglab never installs an engine.",
     remedy="Install the container engine or correct its configuration, or remove the engine from "
     "gpu_containers_runtimes.",
 )

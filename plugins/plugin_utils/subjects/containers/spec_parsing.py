@@ -1,4 +1,7 @@
-"""Reduce the text of a CDI spec to the facts that the checks need. This runs once, when the host's survey arrives."""
+"""Reduce the text of a CDI spec to the facts that the checks need.
+
+The parsing runs once, when the host's collected data arrives.
+"""
 
 import json
 import re

@@ -248,7 +248,8 @@ def _is_for_other_module_type(name: str, choice: _Choice, offered: dict[str, str
 def _removable(host: Host) -> list[str]:
     """Return the installed packages that a driver change may remove.
 
-    These are the driver's packages, and the kernel module and service packages that have their own version numbers.
+    A driver change may remove the driver's packages, and the kernel module and service packages that have their own
+    version numbers.
     """
     related = {*driver_set.module_packages(host), *(service.program for service in driver_services.SERVICES)}
     return sorted({p.name for p in host.read(Packages).installed if p.driver or p.name in related})

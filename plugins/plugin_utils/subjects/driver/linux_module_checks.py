@@ -50,8 +50,8 @@ def module_options(desired: Desired, host: Host, version: Version) -> Findings:
     kind=Kind.BOOT,
     role="nvidia_driver",
     systems=LINUX,
-    why="If the kernel that boots next has no NVIDIA module, the GPUs are unusable after a reboot. This "
-    "happens when a kernel is installed without its headers.",
+    why="If the kernel that boots next has no NVIDIA module, the GPUs are unusable after a reboot. A kernel "
+    "has no NVIDIA module if it was installed without its headers.",
 )
 @needs_complete_driver
 def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
@@ -85,7 +85,7 @@ def next_kernel(desired: Desired, host: Host, version: Version) -> Findings:
     kind=Kind.CUDA,
     needs="nvidia_driver",
     systems=LINUX,
-    why="NVIDIA's libraries work only with a kernel module of the same version. Otherwise programs fail "
+    why="NVIDIA's libraries work only with a kernel module of the same version. If the versions differ, programs fail "
     'with "Driver/library version mismatch".',
     remedy="Look for lines with NVRM or nouveau in the kernel log (`dmesg`). Then rebuild the initramfs, and reboot.",
 )

@@ -66,7 +66,7 @@ def needs_complete_driver(function: Callable[[Desired, Host, Version], Findings]
 def is_checked_by_role(desired: Desired, host: Host) -> bool:
     """Return True if the nvidia_driver role's checks cover the installed driver.
 
-    They cover only a driver from packages, and not, for example, a driver from NVIDIA's runfile.
+    The role's checks cover only a driver from packages, and not, for example, a driver from NVIDIA's runfile.
     """
     return (
         desired.wants("nvidia_driver")

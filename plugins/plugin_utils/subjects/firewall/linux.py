@@ -89,7 +89,7 @@ def block_file_text(desired: Desired) -> str:
 def _default_drop_blocks_client(chain: Chain, desired: Desired, firewall: PacketFilter) -> bool:
     """Return True if the chain's default drop would block a client when debuglab's rules are removed.
 
-    A default drop is a drop that names no address or port. It may be in a chain that this chain jumps to.
+    A default drop is a drop that names no address or port. The default drop may be in a chain that this chain jumps to.
     """
     other_rules = [rule for rule in chain.table.chains[chain.base.name] if rule.comment != MARK]
     table = replace(
@@ -157,7 +157,7 @@ def chains_with_wrong_rules(desired: Desired, firewall: PacketFilter) -> list[Ch
 def stale_rules(desired: Desired, host: Host) -> list[str]:
     """Describe the rules that debuglab added to the host's main firewall and that are no longer wanted.
 
-    These rules would open the port if debuglab's own table were deleted.
+    The leftover rules would open the port if debuglab's own table were deleted.
     """
     firewall = host.read(PacketFilter)
     changes = [*ufw_changes(desired, firewall), *firewalld_changes(desired, firewall)]

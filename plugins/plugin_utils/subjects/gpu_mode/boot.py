@@ -51,7 +51,7 @@ def _program() -> str:
 def _daemon_keeps_persistence(host: Host) -> bool:
     """Return True if nvidia-persistenced will turn persistence mode on at boot.
 
-    Ubuntu's unit is static and is started by udev. It passes --no-persistence-mode unless it is overridden.
+    Ubuntu's unit is static and is started by udev. Ubuntu's unit passes --no-persistence-mode unless it is overridden.
     """
     state = PERSISTENCED.state(host)
     if not (state and state.active and state.enabled in ("enabled", "static")):

@@ -50,7 +50,7 @@ _EFFECTS = {
 }
 _WHY = {
     "persistence": "Without persistence mode, the driver initializes the GPU again for each program. "
-    "That takes seconds and resets the GPU's modes.",
+    "Each initialization takes seconds and resets the GPU's modes.",
     "ecc": "ECC changes a GPU's free memory and speed, so hosts with different ECC settings give different results.",
     "compute_mode": "The compute mode decides whether a second process, such as a program under a debugger, "
     "may use the GPU.",

@@ -1,7 +1,7 @@
 """Read and create Monitor profiles, which store the Nsight Monitor's options.
 
 NVIDIA does not document where the Monitor stores its options. So a person sets the options on one PC, and debuglab
-records the registry values and files that changed. That record is a Monitor profile.
+records the registry values and files that changed. The record of the changed values and files is a Monitor profile.
 """
 
 import json

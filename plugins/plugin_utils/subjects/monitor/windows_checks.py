@@ -158,7 +158,7 @@ check_settings(
     "monitor.wpf",
     "nsight_monitor",
     wanted.wpf,
-    "Visual Studio draws its windows with WPF. It freezes if WPF uses a GPU on which the debugger "
+    "Visual Studio draws its windows with WPF. Visual Studio freezes if WPF uses a GPU on which the debugger "
     "has stopped a CUDA kernel.",
 )
 check_settings(

@@ -79,7 +79,7 @@ def debugger_matches(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     stops=(EVERYTHING,),
     why="The apt and dnf packages of the debugging tools install into the folder of a toolkit from "
-    "packages. They can't be added to a toolkit from conda.",
+    "packages. These packages can't be added to a toolkit from conda.",
     remedy="Set cuda_toolkit_source: packages, or leave nsight_source unset.",
 )
 def tools_source(desired: Desired, host: Host) -> Findings:

@@ -13,7 +13,7 @@ LOGIN = declare(
     "pair.login",
     why="The debugger starts cuda-gdbserver through ssh, and an IDE can't answer ssh's prompts for a "
     "password or a host key.",
-    remedy="On the client, run ssh-copy-id once for the target. This also stores the target's host key.",
+    remedy="On the client, run ssh-copy-id once for the target. ssh-copy-id also stores the target's host key.",
 )
 VERSIONS = declare(
     "pair.versions",

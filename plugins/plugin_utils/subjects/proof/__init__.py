@@ -1,4 +1,7 @@
-"""The proof tests a host by stopping at a real breakpoint in a kernel. These modules check its saved results."""
+"""The proof tests a host by stopping at a real breakpoint in a kernel.
+
+These modules check the saved results of the breakpoint test.
+"""
 
 from ...core.subject import Subject
 from ..gpu import debugging_wanted

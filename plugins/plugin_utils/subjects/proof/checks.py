@@ -1,4 +1,4 @@
-"""Check the proof results that are saved on the host. The `prove` module writes those results."""
+"""Check the proof (debugger test) results that are saved on the host. The `prove` module writes those results."""
 
 from ...core.check import LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
 from ...core.desired import Desired
@@ -134,7 +134,8 @@ def counters_free(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     why="A proof (a test with a real breakpoint) is valid until the next boot, or until the driver, the "
     "tools or the GPU change. "
-    "Other things can break debugging too, so debuglab repeats a proof that is older than verify_proof_max_age.",
+    "Other things can break debugging too, so debuglab repeats the breakpoint test when its result is older "
+    "than verify_proof_max_age.",
     remedy=_PROVE,
 )
 def proof_age(desired: Desired, host: Host) -> Findings:
@@ -149,7 +150,7 @@ def proof_age(desired: Desired, host: Host) -> Findings:
     kind=Kind.PROOF,
     systems=LINUX,
     why="verify_proof is `required`, so a host on which no kernel breakpoint was hit has failed.",
-    remedy="See proof.breakpoint, or set verify_proof: auto.",
+    remedy="See the finding of the check proof.breakpoint, or set verify_proof: auto.",
 )
 def proof_required(desired: Desired, host: Host) -> Findings:
     if desired["verify_proof"] == "required":

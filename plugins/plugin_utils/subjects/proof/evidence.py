@@ -1,4 +1,4 @@
-"""Parse the proof results that are saved on a host."""
+"""Parse the proof (debugger test) results that are saved on a host."""
 
 import json
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ class ProofRecord:
 def records_in(raw: Any) -> list[dict[str, Any]]:
     """Return the valid records.
 
-    Windows returns each record as JSON text. A damaged record is ignored, because the proof can run again.
+    Windows returns each record as JSON text. A damaged record is ignored, because the debugger test can run again.
     """
     records = []
     for stored in raw:

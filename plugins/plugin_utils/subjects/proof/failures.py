@@ -1,4 +1,4 @@
-"""Name the cause of a failed proof, from the tool output that the host returned or stored."""
+"""Name the cause of a failed proof (debugger test), from the tool output that the host returned or stored."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Decide whether a host has a valid proof, and whether a new proof can and should run."""
+"""Decide whether a host has a valid proof (a passed debugger test), and whether a new proof can and should run."""
 
 from collections.abc import Collection
 
@@ -27,7 +27,7 @@ def working_tools(desired: Desired, host: Host) -> dict[str, str]:
 
 
 def basis_of(desired: Desired, host: Host) -> dict[str, str]:
-    """Return the values that must stay the same for a proof to remain valid.
+    """Return the values that must stay the same for a proof (a passed debugger test) to remain valid.
 
     Results are saved by GPU UUID, so a new GPU has no result.
     """

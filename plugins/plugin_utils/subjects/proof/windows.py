@@ -1,4 +1,4 @@
-"""Build the commands that win_prove runs for the proof on Windows, and check their output."""
+"""Build the commands that win_prove runs for the proof (the debugger test) on Windows, and check their output."""
 
 import json
 import ntpath
@@ -33,7 +33,7 @@ class Proof:
 
     @classmethod
     def of(cls, host: Host, request: Mapping[str, Any]) -> Self:
-        """Create the proof from the arguments of the `prove` module."""
+        """Create the proof (the debugger test) from the arguments of the `prove` module."""
         own = {g.uuid: f"sm_{g.generation.capability}".replace(".", "") for g in host.gpus if g.generation}
         architectures = {uuid: request["architecture"] or own.get(uuid) for uuid in request["gpus"]}
         flags = ["-g", "-G"] if request["nvcc_flags"] is None else request["nvcc_flags"]
@@ -46,7 +46,9 @@ class Proof:
         """Return the arguments for win_prove. GPUs with the same architecture share one build."""
         instance, toolset = stack_of(desired, host).instance, usable_toolset(desired, host)
         if not (instance and toolset):
-            raise UserError("Nothing can be proven: no MSVC version that this nvcc supports is installed.")
+            raise UserError(
+                "debuglab can't test the debugger: no MSVC version that this nvcc supports is installed."
+            )
         vcvars = ntpath.join(instance.path, r"VC\Auxiliary\Build\vcvars64.bat")
         shell = host.read(Windows).expand(r"%SystemRoot%\System32\cmd.exe")
         steps: dict[str, dict[str, str]] = {}

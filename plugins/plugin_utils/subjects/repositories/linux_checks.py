@@ -20,7 +20,7 @@ from .sources import repository_owner, sources
     systems=LINUX,
     stops=(EVERYTHING,),
     why="debuglab must know a distribution's package names, repositories and configuration files to manage it.",
-    remedy="Set debuglab_profile: local for this host. That profile installs no system packages.",
+    remedy="Set debuglab_profile: local for this host. The local profile installs no system packages.",
 )
 def system_supported(desired: Desired, host: Host) -> Findings:
     if not (

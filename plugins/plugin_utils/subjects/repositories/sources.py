@@ -57,7 +57,10 @@ class Sources:
 
 
 def repository_owner(desired: Desired, host: Host) -> str | None:
-    """Return the first role that needs the repositories. It reports and repairs their faults for all roles."""
+    """Return the first role that needs the repositories.
+
+    The returned role reports and repairs the repositories' faults for all roles.
+    """
     return next(iter(package_roles(desired, host)), None)
 
 
@@ -156,7 +159,10 @@ def _add_nvidia(result: Sources, desired: Desired, host: Host, keep_driver_out: 
 
 
 def _was_built_by_others(host: Host) -> bool:
-    """Return whether the packages were installed without debuglab. Its repository is added only if needed."""
+    """Return whether the packages were installed without debuglab.
+
+    On a host with such packages, debuglab adds a missing repository only when it needs the repository.
+    """
     has_packages = core_packages(host) or any(
         name.startswith("cuda-nvcc-") for name in host.read(Packages).names
     )

@@ -8,8 +8,8 @@ check_settings(
     "tdr.settings",
     "tdr",
     wanted,
-    "By default, Windows resets a GPU in WDDM mode that does not respond for two seconds. This "
-    "happens at a breakpoint, or during a long CUDA kernel.",
+    "By default, Windows resets a GPU in WDDM mode that does not respond for two seconds. A GPU does not "
+    "respond while it is at a breakpoint, or while it runs a long CUDA kernel.",
     effects=(Effect.NEEDS_REBOOT,),
 )
 check_restored("tdr.restored", "tdr", wanted, effects=(Effect.NEEDS_REBOOT,))

@@ -1,4 +1,7 @@
-"""Manage the CUDA toolkit. It comes from packages, conda-forge or NVIDIA's installer, or is already installed."""
+"""Manage the CUDA toolkit.
+
+The toolkit comes from packages, conda-forge or NVIDIA's installer, or is already installed.
+"""
 
 from ...core.subject import Subject
 from ..conda import conda_defaults

@@ -81,7 +81,8 @@ def toolkit_compatible(desired: Desired, host: Host) -> Findings:
     elif limits.is_newer_than_driver(version):
         why = (
             "Programs from this toolkit run on the older driver (minor-version compatibility), but the "
-            "debugger may not. Only the proof, a real debugging test, can show that."
+            "debugger may not. Only the proof, a real debugging test, can show whether the debugger works "
+            "with this driver."
         )
         found = f"CUDA {version.release} is newer than the {limits.newest_cuda} of driver {limits.driver}"
         yield unknown(expected, found, limits.suggest_fix(version), why)

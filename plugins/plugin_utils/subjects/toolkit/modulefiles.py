@@ -108,8 +108,8 @@ def failures(desired: Desired, host: Host) -> list[str]:
 def changes(desired: Desired, host: Host) -> files.Wanted:
     """Return the modulefiles to write or remove.
 
-    debuglab writes modulefiles only if the host's CUDA modules do not work. It never overwrites a file that it did
-    not write.
+    debuglab writes modulefiles only if the host's CUDA modules do not work. debuglab never overwrites a file that it
+    did not write.
     """
     if not is_wanted(desired):
         # Remove only the modulefiles of the current cuda_toolkit_source. A run for a user's own conda folder must not

@@ -103,7 +103,7 @@ def _newest_compiler(names: set[str], limit: int) -> int | None:
 def compiler_links(desired: Desired, host: Host) -> files.Wanted:
     """Return the gcc and g++ symlinks to create or remove in each toolkit's nvvm/bin folder.
 
-    nvcc looks for its host compiler in nvvm/bin first. That folder is not on the PATH, so other programs are not
+    nvcc looks for its host compiler in nvvm/bin first. nvvm/bin is not on the PATH, so other programs are not
     affected.
     """
     programs = ("gcc", "g++")

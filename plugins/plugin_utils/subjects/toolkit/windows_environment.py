@@ -48,7 +48,7 @@ def _entries(host: Host) -> list[str]:
 def path_with(folder: str, host: Host) -> Setting | None:
     """Return a Path value in which this toolkit comes before all other toolkits, or None if it already does.
 
-    The other entries keep their order.
+    The other entries of Path keep their order.
     """
     entries, bin_folder = _entries(host), rf"{folder}\bin"
     first = next((e for e in entries if _TOOLKIT_PATH_ENTRY.search(e) or same_path(e, bin_folder)), None)

@@ -49,7 +49,8 @@ def edition_to_install(desired: Desired, host: Host) -> str:
 def installed_nsight(host: Host) -> Version | None:
     """Return the newest Nsight VSE release that has both an uninstall entry and a program folder.
 
-    Both are required: an uninstall can leave the folder behind, and deleting the folder leaves the entry behind.
+    The entry and the folder are both required: an uninstall can leave the folder behind, and deleting the folder leaves
+    the entry behind.
     """
     return max(host.read(Programs).nsight_vse.keys() & host.read(NsightFolders).monitors.keys(), default=None)
 

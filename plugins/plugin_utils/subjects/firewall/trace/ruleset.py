@@ -99,7 +99,7 @@ def _iptables_tables(family: str, lines: list[str]) -> Iterator[Table]:
 
 @dataclass(frozen=True)
 class Routes:
-    """The host's routes and addresses. Both are empty if the survey could not read them."""
+    """The host's routes and addresses. The routes and the addresses are empty if debuglab could not read them."""
 
     ways: tuple[tuple[Network, str], ...] = ()  # the routes to other machines, each with its interface
     own: tuple[tuple[Address, str], ...] = ()
