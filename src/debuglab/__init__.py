@@ -1,1 +1,1 @@
-"""The `debuglab` command line. It imports the checks from the debuglab.cuda collection."""
+"""The `debuglab` command line, which imports its checks from the debuglab.cuda collection."""

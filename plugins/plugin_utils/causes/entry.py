@@ -1,6 +1,7 @@
 """Load the error tables, which are the *_errors.toml files in this folder.
 
-Each TOML table describes one cause. Its name is the cause's id, and its keys are the fields of `Entry`.
+Each TOML table describes one cause of an error.
+A table's name is the cause's id, and its keys are the fields of `Entry`.
 
 A phrase matches a log that has the same words in the same order. Letter case, punctuation and line breaks are
 ignored, but an underscore between two words must be present. A phrase can also hold:
@@ -11,8 +12,9 @@ ignored, but an underscore between two words must be present. A phrase can also 
     `regex`    a regular expression, matched against the text in lower case; not allowed at the start
     @NAME      in place of a whole phrase: the list NAME from shared_phrases.toml
 
-A failed proof quotes `meaning` in its finding, and users' waivers match that text. So do not reword the
-meaning of an error that nvcc, the CUDA runtime, a debugger or a profiler can print during a proof.
+When debuglab's breakpoint test (the proof) fails, its finding quotes `meaning`, and users' waivers match that text.
+Do not reword the `meaning` of an error that nvcc, the CUDA runtime, a debugger, a profiler or a container engine
+can print during the breakpoint test or the other proofs.
 """
 
 from collections.abc import Iterable, Iterator

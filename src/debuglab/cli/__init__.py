@@ -1,6 +1,6 @@
 """The `debuglab` command.
 
-Each subcommand is a module here with `add_arguments(parser)` and `run(arguments) -> exit code`. Only the
+Each subcommand is a module in this package with `add_arguments(parser)` and `run(arguments) -> exit code`. Only the
 module of the chosen subcommand is imported, so that the command starts quickly and works without Ansible.
 """
 

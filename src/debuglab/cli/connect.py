@@ -162,8 +162,8 @@ def _for_linux(target: PairHost | None, arguments: argparse.Namespace) -> tuple[
             server, target_gdb = ask_target(ssh)
         except UserError as error:
             raise UserError(
-                f"{arguments.reports} has no survey of {arguments.host} that applies to your account, and {error} "
-                "Give the path of the target's cuda-gdbserver with --server."
+                f"{arguments.reports} has no survey (saved facts) of {arguments.host} that applies to your "
+                f"account, and {error} Give the path of the target's cuda-gdbserver with --server."
             ) from error
     release = target_gdb.version.release if target_gdb and target_gdb.version else None
     local_gdb = local_debugger(arguments.debugger, release)

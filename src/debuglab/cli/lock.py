@@ -1,4 +1,4 @@
-"""The `debuglab lock` command writes the lock file of an inventory."""
+"""The `debuglab lock` command writes an inventory's lock file, which pins the versions to install."""
 
 import argparse
 

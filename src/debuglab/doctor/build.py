@@ -32,7 +32,8 @@ class Origin(NamedTuple):
 class Unit:
     """A source file in a build.
 
-    `origin` says what decides its treatment, and `origins` says what decides each field of `flags`.
+    `origin` is the setting that decides whether the file is compiled, and `origins` holds the setting that decides
+    each field of `flags`.
     """
 
     source: Path
@@ -92,9 +93,9 @@ class NoSuchConfiguration(UserError):
 
 
 def choose_configurations(names: Sequence[str], wanted: str | None, where: Path) -> list[str]:
-    """Return the configuration named `wanted`, or all configurations for `*`.
+    """Return the build configuration named `wanted`, or all configurations for `*`.
 
-    If several fit, prefer the name Debug, and then the platform x64.
+    If several configurations fit, prefer the name Debug, and then the platform x64.
     """
     if wanted == "*":
         return list(names)

@@ -12,7 +12,7 @@ _SECONDS = 20
 
 
 def local_debugger(named: str | None, wanted: Version | None) -> Tool | None:
-    """Return a local cuda-gdb. If there are several, prefer one of the wanted CUDA release."""
+    """Return a local cuda-gdb. If several are installed, prefer the cuda-gdb of the wanted CUDA release."""
     own = Folder.at(None).path / "bin"
     folders = [own, *sorted(Path("/usr/local").glob("cuda*/bin"))]
     places = [shutil.which(named or "cuda-gdb")]

@@ -1,7 +1,8 @@
 """Mark the unknown parts of a text.
 
-A "gap" is a marker that replaces an unknown part, and holds the reason why the part is unknown. So the doctor
-still sees the -G in `-I$(Unknown) -G`, and reports `unknown` only if a gap could change the result.
+A "gap" is a marker that replaces an unknown part, and holds the reason why the part is unknown. For example, the
+doctor still sees the -G in `-I$(Unknown) -G`, and reports `unknown` only if an unknown part could change the
+result.
 """
 
 import re
@@ -17,7 +18,7 @@ def gap(reason: str) -> str:
 
 
 def one_of(reason: str, *candidates: str) -> str:
-    """Return a gap whose value is one of the candidates.
+    """Return a gap (a marker for unknown text) whose value is one of the candidates.
 
     The gap records whether any candidate could turn on debug information.
     """
@@ -25,7 +26,7 @@ def one_of(reason: str, *candidates: str) -> str:
 
 
 def reason_of(text: str) -> str | None:
-    """Return the reason of the first gap in the text, or None if the text has no gap."""
+    """Return the reason of the first gap (a marker for an unknown part) in the text, or None if it has no gap."""
     match = _GAP.search(text) if "\x01" in text else None
     return bytes.fromhex(match[1]).decode() if match else None
 
@@ -37,7 +38,7 @@ def may_be_any_option(word: str) -> bool:
 def could_equal(text: str, known: str) -> bool:
     """Return whether the text could equal `known`.
 
-    Only the parts before the first gap and after the last gap are compared.
+    Only the parts before the first unknown part (gap) and after the last are compared.
     """
     pieces = _GAP.split(text)
     return known.startswith(pieces[0]) and known.endswith(pieces[-1])

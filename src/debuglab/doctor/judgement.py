@@ -33,7 +33,7 @@ _UNKNOWN_ORIGIN = Origin(
 
 
 def runs(codes: set[Code], gpu: TargetGpu, build: Build, target: Target) -> bool:
-    """Return whether the GPU can run any of the codes.
+    """Return whether the GPU can run any of the compiled variants of the device code.
 
     A driver can't compile PTX from a toolkit that is newer than the driver.
     """
@@ -243,7 +243,7 @@ class Judge:
 
 
 def _compilers_of(toolset: str) -> range:
-    """Return the _MSC_VER values that a platform toolset can have.
+    """Return the _MSC_VER values (compiler versions) that a Visual Studio platform toolset, such as v143, can have.
 
     The range is empty if the toolset is not Microsoft's.
     """

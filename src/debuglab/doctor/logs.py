@@ -38,7 +38,10 @@ def open_log(path: Path) -> Iterator[IO[str]]:
 
 
 def lines_of(path: Path, marks: tuple[str, ...]) -> Iterator[str]:
-    """Yield the lines without colour codes and line ends. Yield empty lines until a line contains a mark."""
+    """Yield the lines without colour codes and line ends.
+
+    Every line before the first one that contains a string from `marks` is yielded as an empty line.
+    """
     with open_log(path) as log:
         is_reached = False
         while line := log.readline(_MAX_LINE_LENGTH):

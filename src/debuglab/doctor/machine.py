@@ -83,7 +83,8 @@ def examine_host(
 ) -> Examination:
     """Run the audit's checks on the host.
 
-    A missing proof is only a note, because the doctor runs nothing on a GPU.
+    If the breakpoint test (the proof) has not been run, the doctor only adds a note, because the doctor runs
+    nothing on a GPU.
     """
     examination = Examination()
     findings = judge(desired, host).findings

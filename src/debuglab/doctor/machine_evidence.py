@@ -1,4 +1,4 @@
-"""Evidence on this machine for evidence for or against the cause of an error. This only reads files."""
+"""Search this machine for evidence for or against each possible cause of an error. The search only reads files."""
 
 import os
 import re
@@ -25,7 +25,9 @@ def _either(fits: bool, yes: str, no: str) -> Evidence:
 
 
 class Machine:
-    """Each public method but `ranked` tests the cause of the same name, and returns None if it finds no evidence."""
+    """Each public method except `ranked` tests the error cause that has the method's name, and returns None if it
+    finds no evidence.
+    """
 
     def __init__(self, root: Path = Path("/"), *, is_origin: bool = False) -> None:
         """Set `is_origin` if the error message is known to come from this machine."""

@@ -1,4 +1,7 @@
-"""Build the desired state for a machine that has no inventory. It accepts the tools that are installed."""
+"""Build the desired state for a machine that has no inventory.
+
+This desired state accepts whichever tools are installed.
+"""
 
 from typing import Any
 

@@ -85,7 +85,10 @@ def compiles_any_source_as_cuda(words: list[str]) -> bool:
 
 
 def read_flags(arguments: Iterable[str], folder: Path, windows: bool) -> Flags:
-    """Parse nvcc's arguments. Response files are looked up in `folder`, where nvcc runs."""
+    """Parse nvcc's arguments.
+
+    Response files (files that hold more options) are looked up in `folder`, where nvcc runs.
+    """
     before, after = (
         split_command(os.environ.get(f"NVCC_{side}_FLAGS", ""), windows) for side in ("PREPEND", "APPEND")
     )

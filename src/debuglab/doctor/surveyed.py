@@ -1,4 +1,4 @@
-"""Build the doctor's target from the saved survey of a host."""
+"""Describe the machine to debug on (the target), from the facts that an earlier run saved about it (its survey)."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -37,6 +37,6 @@ def note_age(examination: Examination, name: str, host: Host) -> None:
     }
     address = host.survey.get("link", {}).get("address", name)
     examination.notes.append(
-        f"This is {name}{f' ({address})' * (address != name)} as surveyed {age_in_words(age)} ago, at "
-        f"{host.time:%Y-%m-%d %H:%M} UTC. To get its current state, run audit.yml for that host first."
+        f"This result describes {name}{f' ({address})' * (address != name)} as surveyed {age_in_words(age)} ago, "
+        f"at {host.time:%Y-%m-%d %H:%M} UTC. To get the host's current state, run audit.yml for that host first."
     )

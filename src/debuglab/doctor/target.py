@@ -32,8 +32,8 @@ class Target:
 def this_machine() -> Target:
     """Return this machine as a target.
 
-    NVML is used because it is much faster than nvidia-smi. It is called in a thread, because a broken driver
-    can hang.
+    NVML is used because it is much faster than nvidia-smi. NVML is called in a thread, because a broken driver can
+    hang.
     """
     answer: list[Target] = []
     with suppress(OSError):

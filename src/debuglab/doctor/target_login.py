@@ -25,8 +25,8 @@ _FIND = (
 def own_link(link: Link, user: str | None) -> Link:
     """Return the login for the current user.
 
-    The survey holds the account that Ansible used. That account is kept only if it has the user's name, or if
-    the user owns its SSH key.
+    The saved facts about the host (its survey) include the account that Ansible used. Ansible's account is used
+    only if it has the current user's name, or if the current user owns its SSH key.
     """
     key = Path(link.key_file).expanduser() if link.key_file else None
     has_key = bool(key and os.access(key, os.R_OK) and key.stat().st_uid == os.geteuid())

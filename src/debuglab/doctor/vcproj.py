@@ -1,4 +1,7 @@
-"""Read Visual Studio 2005 and 2008 projects. There, a .rules file turns a tool's attributes into a command line."""
+"""Read Visual Studio 2005 and 2008 projects.
+
+In these old projects, a .rules file turns the XML attributes of a build tool into a command line.
+"""
 
 import re
 from dataclasses import dataclass
@@ -87,7 +90,10 @@ class OldProject:
         return build
 
     def _tools(self, holder: Node, depth: int) -> dict[str, Settings]:
-        """Return the tool settings of a configuration. They override the settings from its .vsprops files."""
+        """Return the tool settings of a Visual Studio build configuration.
+
+        The configuration's own settings override the settings from its property sheets (.vsprops files).
+        """
         if depth > _MAX_SHEET_DEPTH:
             raise UserError(f"{holder.file} inherits from itself, or its sheets are nested too deep")
         tools: dict[str, Settings] = {}

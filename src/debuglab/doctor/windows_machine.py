@@ -1,6 +1,6 @@
 """Check this machine if it runs Windows.
 
-This uses those audit checks that need neither Ansible nor administrator rights.
+On Windows, the doctor runs only the audit checks that need neither Ansible nor administrator rights.
 """
 
 import os
@@ -64,7 +64,7 @@ def examine_windows() -> Examination:
     if only_wddm and os.environ.get("SESSIONNAME", "").upper().startswith("RDP-"):
         session = checks["nsight.remote_desktop"]
         examination.notes.append(
-            f"This is a Remote Desktop session. {session.why} Log in at the machine itself instead."
+            f"You are in a Remote Desktop session. {session.why} Log in at the machine itself instead."
         )
     examination.notes.append(
         "Visual Studio and Nsight were not checked. To check them, run audit.yml from a Linux machine or WSL."
@@ -73,7 +73,7 @@ def examine_windows() -> Examination:
 
 
 def _survey() -> Host:
-    """Return a survey of this machine, in the same format as the win_survey module returns."""
+    """Return the facts about this machine (a survey), in the same format as the win_survey module returns."""
     smi = _ask("nvidia-smi", os.path.expandvars(r"%ProgramFiles%\NVIDIA Corporation\NVSMI"), "-q", "-x")
     nvcc = _ask("nvcc", os.path.expandvars(r"%CUDA_PATH%\bin"), "--version")
     registry = {

@@ -18,7 +18,7 @@ _UNDECODED = re.compile("[\ud800-\udfff]")
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """An XML element. Its tag and attribute names are in lower case, and its offsets count UTF-8 bytes."""
+    """An XML element. The element's tag and attribute names are in lower case, and its offsets count UTF-8 bytes."""
 
     tag: str
     attributes: dict[str, str]

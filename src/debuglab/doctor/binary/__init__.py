@@ -1,1 +1,1 @@
-"""Read built programs and libraries. They are never run."""
+"""Read built programs and libraries, without running them."""

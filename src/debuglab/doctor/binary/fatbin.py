@@ -1,7 +1,7 @@
 """Read fatbins, the containers in which nvcc embeds device code in a host file.
 
-NVIDIA does not document the layout. The tests compare the fields that are read here with the output of
-cuobjdump.
+NVIDIA does not document the layout of a fatbin. The tests compare the fatbin fields that this module reads with the
+output of cuobjdump.
 """
 
 import mmap
@@ -51,7 +51,10 @@ class Entry:
 
 
 def containers(file: mmap.mmap, start: int, end: int) -> Iterator[list[Entry]]:
-    """Yield one container for each source file or device link. A container has an entry for each architecture."""
+    """Yield the fatbin containers in the binary: one for each source file or device link (`nvcc -dlink`).
+
+    A fatbin container has one entry of device code for each GPU architecture.
+    """
     while (found := file.find(MAGIC, start, end)) >= 0 and found + _CONTAINER.size + _ENTRY.size <= end:
         position = found + _CONTAINER.size
         start = position

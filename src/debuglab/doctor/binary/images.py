@@ -1,4 +1,4 @@
-"""Read the functions, the debug information and the source file names from a cubin or PTX image."""
+"""Read the functions, the debug information and the source file names from GPU code (a cubin or PTX)."""
 
 import io
 import posixpath
@@ -84,9 +84,10 @@ def read_cubin(data: bytes) -> Image:
 
 
 def _read_cubin(elf: "ELFFile", data: bytes) -> Image:
-    """Read a cubin.
+    """Read a cubin, which is an ELF file of GPU machine code.
 
-    A device link can mix files built with and without -G, so each function gets its own debug level.
+    A device link (`nvcc -dlink`) can mix files built with and without -G, so each function gets its own debug
+    level.
     """
     wide = elf.elfclass == 64
     sections = {name: data[at : at + size] for name, at, size in sections_of(elf)}
@@ -115,7 +116,7 @@ def _read_cubin(elf: "ELFFile", data: bytes) -> Image:
 
 
 def sections_of(elf: "ELFFile") -> Iterator[tuple[str, int, int]]:
-    """Yield the name, offset and size of each section.
+    """Yield the name, offset and size of each ELF section.
 
     The section objects of pyelftools are too slow for a library with thousands of sections.
     """
@@ -140,7 +141,7 @@ def sections_of(elf: "ELFFile") -> Iterator[tuple[str, int, int]]:
 def _sources(table: bytes) -> Iterator[Source]:
     """Yield the source files in the DWARF line table (versions 2 to 4).
 
-    ptxas records their times and sizes there.
+    NVIDIA's assembler, ptxas, records each source file's modification time and size in the line table.
     """
     start = 0
     while start + 16 < len(table):

@@ -48,7 +48,7 @@ def _is_users(function: Function) -> bool:
 
 
 def _functions(module: Module) -> list[Function]:
-    """Return the kernels, and each device function that has less debug information than the best kernel."""
+    """Return the kernels, and each device function that has less debug information than the kernel with the most."""
     functions = list(filter(_is_users, module.image.functions))
     kernels = [function for function in functions if function.is_kernel]
     best = max((kernel.level for kernel in kernels), default=None)
@@ -67,7 +67,10 @@ def _name(symbol: str) -> str:
 
 
 def _own_sources(module: Module) -> list[Source]:
-    """Return the module's .cu files and the project's own headers. Toolkit and system headers are left out."""
+    """Return the .cu files and the project's own headers that this device code was built from.
+
+    Toolkit and system headers are left out.
+    """
     sources = list(dict.fromkeys(module.image.sources))
     units = [source for source in sources if source.path.lower().endswith(".cu")]
     homes = {Path(unit.path).parent for unit in units}
@@ -159,8 +162,8 @@ def stale(path: Path, modules: list[Module], notes: list[str]) -> Iterator[Diagn
         )
     if absent := [s.path for s in sources if s not in present and s.path.lower().endswith(_SOURCE_SUFFIXES)]:
         notes.append(
-            f"{join_names(absent)} can't be found here, so debuglab can't tell whether the build is out of date. "
-            "Tell cuda-gdb where the sources are with `set substitute-path`."
+            f"{join_names(absent)} can't be found on this machine, so debuglab can't tell whether the build "
+            "is out of date. Tell cuda-gdb where the sources are with `set substitute-path`."
         )
 
 

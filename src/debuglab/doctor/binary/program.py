@@ -1,4 +1,8 @@
-"""Read a built file: an ELF or PE program, a static library, an object file, a cubin, a fatbin or PTX."""
+"""Read the device code in a built file.
+
+The file can be a Linux (ELF) or Windows (PE) program, a static library, an object file, or one of nvcc's outputs
+for the GPU (a cubin, a fatbin or PTX).
+"""
 
 import mmap
 import re
@@ -19,7 +23,10 @@ _DEBUG_RUNTIME = re.compile(rb"(?:ucrtbased|vcruntime140d|msvc[rp][0-9]{2,3}d)\.
 
 @dataclass
 class Module:
-    """The device code of one source file or device link. `image` is the version that the GPU would load."""
+    """The device code of one source file or device link (`nvcc -dlink`).
+
+    `image` is the variant of the device code that the GPU would load.
+    """
 
     codes: list[Code]
     image: Image

@@ -48,7 +48,9 @@ def from_makefiles(folder: Path, build: Path, windows: bool) -> Iterator[Command
 
 
 def from_find_cuda(folder: Path, configuration: str) -> Iterator[Command]:
-    """Yield the commands of the old FindCUDA module, which writes the flags into one script for each source file."""
+    """Yield the compile commands of CMake's old FindCUDA module, which writes the flags into one script for each
+    source file.
+    """
     for script in sorted(folder.glob("**/*_generated_*.cmake")):
         values: dict[str, list[str]] = {}
         place = Place(script)

@@ -1,4 +1,4 @@
-"""Parse the command calls in a CMake file, with their line numbers. Nothing is evaluated."""
+"""Parse the command calls in a CMake file, with their line numbers. The CMake code is not evaluated."""
 
 import re
 from collections.abc import Iterator
@@ -51,7 +51,7 @@ def calls_in(path: Path) -> Iterator[Call]:
 
 
 def calls_of_project(top: Path) -> list[Call]:
-    """Return the project's calls in the order in which CMake reads them.
+    """Return the project's CMake command calls in the order in which CMake reads them.
 
     Subfolders and included files are followed if their path is written literally.
     """

@@ -44,7 +44,7 @@ def without_effect(
 ) -> Iterator[Diagnosis]:
     """Yield a finding for each flag that has no effect.
 
-    Pass `configuration` only if its commands are known to lack -G.
+    Pass `configuration` only if that build configuration's compile commands are known to lack -G.
     """
     # A project may itself copy FindCUDA's variable into a setting that does have an effect.
     forwarded = any(

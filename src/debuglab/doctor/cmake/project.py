@@ -1,4 +1,4 @@
-"""Read the builds from a CMake source folder, a build folder or a compilation database."""
+"""Read the builds from a CMake source folder, a build folder or a compile_commands.json file."""
 
 import re
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ class BuildFolder:
     def commands(self) -> list[Command]:
         """Return the compile commands.
 
-        Prefer the Ninja or make files, because a compilation database may be out of date.
+        Prefer the Ninja or make files, because compile_commands.json may be out of date.
         """
         found: list[Command] = []
         compiler = self.cache.get("CMAKE_CUDA_COMPILER", "nvcc")
@@ -135,7 +135,7 @@ def _generated_at(folder: Path) -> float:
 
 
 def _named_sources(calls: list[Call], verdict: tuple[Treatment, str, str]) -> list[Unit]:
-    """Return the .cu files whose names are written literally in a target."""
+    """Return the .cu files whose names are written literally in the definition of a CMake target."""
     treatment, words, remedy = verdict
     return [
         Unit(locate(call.place.file.parent, name), treatment, Origin(call.place, words, remedy))
@@ -147,7 +147,7 @@ def _named_sources(calls: list[Call], verdict: tuple[Treatment, str, str]) -> li
 
 
 def build_folders_of(lists: Path) -> list[BuildFolder]:
-    """Return the project's build folders, newest first.
+    """Return the project's CMake build folders, newest first.
 
     The search covers three levels below the source folder, and the folders next to it.
     """

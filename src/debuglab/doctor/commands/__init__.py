@@ -1,1 +1,1 @@
-"""Read nvcc's actual command lines from a compilation database, Ninja files or a build log."""
+"""Read nvcc's actual command lines from compile_commands.json, Ninja build files or a build log."""

@@ -45,7 +45,7 @@ TORCH_JIT = Advice(
 )
 MESON = Advice(
     "Build with --buildtype=debug (`meson configure`, or `meson setup` for a new folder), which adds -G. "
-    "Or add -G with -Dcuda_args=-G.",
+    "You can also add -G with Meson's option -Dcuda_args=-G.",
     "Run `meson configure -Ddebug=true`.",
     "Run `meson configure -Dcuda_args=-arch=sm_{number}`.",
 )

@@ -1,4 +1,4 @@
-"""Read the compile commands from Ninja files. Ninja is not run, because expanding the variables is enough."""
+"""Read the compile commands from Ninja files. Ninja is not run, because expanding the files' variables is enough."""
 
 import re
 from collections import ChainMap
@@ -36,7 +36,7 @@ class Block:
 
 
 def _blocks(path: Path) -> Iterator[Block]:
-    """Yield each unindented line together with the indented variable bindings below it."""
+    """Yield each unindented line of a Ninja file, together with the indented `name = value` lines below it."""
     block, begun = None, list[str]()
     for number, line in enumerate(read_text(path, MAX_LISTING_MIB).body.splitlines(), 1):
         if not begun and (not line.strip() or line.lstrip().startswith("#")):

@@ -27,7 +27,7 @@ def meson_build_type(folder: Path) -> str:
 
 
 def read_listing(path: Path, wanted: str | None) -> list[Build]:
-    """Read a compilation database or a Ninja file that is not in a CMake build folder."""
+    """Read a compile_commands.json file or a Ninja file that is not in a CMake build folder."""
     folder = path.parent
     commands = list(
         from_database(path) if path.suffix.lower() == ".json" else ninja.commands_in(path, folder)

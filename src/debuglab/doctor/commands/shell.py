@@ -1,4 +1,4 @@
-"""Find the nvcc commands in a line of a log, a shell script or a Makefile recipe."""
+"""Find the nvcc commands in a line of a log, a shell script or a Makefile rule."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,5 +1,5 @@
 """Read projects that have no saved compile commands, from their build scripts or from a dry run (--trust).
 
-These readers understand only a part of each language. A value that they can't work out is marked as a gap (see
-gaps.py), and may lead to an `unknown` finding.
+The readers in this package understand only a part of each build system's language. A value that a reader can't work
+out is replaced by a marker (a gap, see gaps.py), and may lead to an `unknown` finding.
 """

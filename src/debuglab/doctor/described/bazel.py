@@ -23,7 +23,7 @@ def workspace_of(path: Path) -> Path:
 
 
 def _for_every_target(workspace: Path) -> tuple[list[str], str | None]:
-    """Return the nvcc options from .bazelrc, and the name of a --config that adds -G."""
+    """Return the nvcc options from .bazelrc, and the name of a Bazel --config that adds -G."""
     words, config, settings = [], None, workspace / ".bazelrc"
     for line in read_text(settings).body.splitlines() if exists(settings) else ():
         command, __, options = re.sub("#.*", "", line).strip().partition(" ")

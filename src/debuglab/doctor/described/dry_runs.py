@@ -1,6 +1,6 @@
 """Get the compile commands from a dry run of the build tool, for --trust.
 
-This runs the project's build scripts, but does not compile its sources.
+A dry run executes the project's build scripts, but does not compile its sources.
 """
 
 import json

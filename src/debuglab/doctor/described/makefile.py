@@ -140,9 +140,10 @@ class Makefile:
         return self.rules[-1]
 
     def _settle_target_variables(self) -> None:
-        """Apply the target-specific variables.
+        """Apply the Makefile's target-specific variables.
 
-        They also apply to the target's prerequisites, so those of the first target apply to the whole build.
+        A make target passes its variables on to its prerequisites, so the first target's variables apply to the
+        whole build.
         """
         goal = next(
             (rule for rule in self.rules if not rule.targets.startswith(".") and "%" not in rule.targets),
@@ -186,7 +187,7 @@ class Makefile:
         return [(name, substitute(pattern, rule.targets, name)) for name in fitting]
 
     def _commands(self, rule: Rule, inputs: str, target: str) -> Iterator[tuple[Command, str | None]]:
-        """Yield each nvcc command of the rule, with the name of the variable that holds its flags."""
+        """Yield each nvcc command of the Makefile rule, with the name of the variable that holds its flags."""
         table = self.variables.table
         automatic = {"<": next(iter(inputs.split()), ""), "@": target, "*": target.rpartition(".")[0]}
         table |= {
@@ -251,7 +252,8 @@ def read(path: Path) -> Build:
         )
         why = "The Makefile may call other Makefiles, or compute its commands."
         remedy = (
-            "Add --trust, which runs `make -n`. Or run `debuglab doctor` on the built file or on a build log."
+            "Add --trust, which runs `make -n`. "
+            "You can also run `debuglab doctor` on the built file or on a build log."
         )
         build.problems.append(
             diagnose("project.device_debug", Status.UNKNOWN, found, Place(path), why=why, remedy=remedy)

@@ -1,4 +1,4 @@
-"""Find the strings that an expression in a Python or Starlark file can have, without running the file."""
+"""Find the strings that an expression in a Python or Starlark (Bazel) file can have, without running the file."""
 
 import ast
 import warnings
@@ -100,7 +100,7 @@ class Script:
     ) -> list[str]:
         """Return the items of a list, or of the list under `key` in a dictionary.
 
-        An uncertain item is returned as a gap.
+        An uncertain item is returned as a gap (a marker for an unknown value).
         """
         self._steps += 1
         if node is None:
@@ -177,9 +177,9 @@ class Script:
         return words
 
     def _always_runs_with(self, write: Write, use: ast.expr) -> bool:
-        """Return whether the write always runs when the use does.
+        """Return whether the write to a variable always runs when the expression `use` runs.
 
-        That is so if both are in the same branch, or if the write is unconditional.
+        A write always runs if it is unconditional, or if it is in the same branch as `use`.
         """
         if write.guard is None:
             return True
@@ -194,7 +194,7 @@ class Script:
 
 
 def _either(node: ast.AST, choices: list[list[str]]) -> list[str]:
-    """Return the words that are in every choice, and one gap for all other words."""
+    """Return the words that are in every choice, and one gap (a marker for an unknown value) for all other words."""
     shared = [word for word in choices[0] if all(word in other for other in choices)] if choices else []
     rest = [word for choice in choices for word in choice if word not in shared]
     reason = f"line {getattr(node, 'lineno', 1)} sets a value that is known only when the file runs"

@@ -10,7 +10,7 @@ from . import bazel, dry_runs, makefile, meson, setup_py
 
 _ASK = (
     "Add --trust, which asks the build tool for a dry run. "
-    "Or run `debuglab doctor` on the built file or on a build log."
+    "You can also run `debuglab doctor` on the built file or on a build log."
 )
 
 
@@ -41,7 +41,7 @@ def read_described(system: str, path: Path, request: Request) -> list[Build]:
 def _meson_folder(path: Path, wanted: str | None) -> Path | None:
     """Return the Meson build folder that has the wanted buildtype.
 
-    If none is wanted, prefer a debug folder, and then the newest.
+    If no buildtype is requested, prefer a debug folder, and then the newest.
     """
     options = sorted(path.parent.glob(f"*/{MESON_OPTIONS}"), key=lambda file: -file.stat().st_mtime)
     folders = [file.parents[1] for file in options if (file.parents[1] / "build.ninja").is_file()]

@@ -71,9 +71,10 @@ def _judge(entry: dict[str, object], place: Place) -> Diagnosis | None:
 
 
 def _judged(path: Path) -> list[Diagnosis]:
-    """Check the launch configurations.
+    """Check VS Code's launch configurations.
 
-    If one starts cuda-gdb, assume that the others are for host code and report only that one.
+    If a launch configuration starts cuda-gdb, report only that configuration, and assume that the others are for
+    host code.
     """
     judged = [one for entry, place in _entries(path, "configurations") if (one := _judge(entry, place))]
     return [one for one in judged if one.finding.status is Status.OK] or judged

@@ -48,7 +48,7 @@ def _examine(path: Path, xml: str) -> Examination:
 def _smi_part(lines: Iterable[str]) -> tuple[str, str]:
     """Return the text of the first `nvidia-smi -q` list and of the first table.
 
-    In a bug report, each ends where its section ends.
+    In the log of nvidia-bug-report.sh, the list and the table each end where their section ends.
     """
     parts, into, room = {"list": list[str](), "table": list[str]()}, None, MAX_FILE_MIB << 20
     for line in lines:
@@ -65,7 +65,10 @@ def _smi_part(lines: Iterable[str]) -> tuple[str, str]:
 
 
 def examine_text(path: Path) -> Examination:
-    """Return the findings for the file. There are none if it has no nvidia-smi output and no known error."""
+    """Return the findings for the file.
+
+    There are no findings if the file has no nvidia-smi output and no known error.
+    """
     listed, table = _smi_part(lines_of(path, ("NVSMI LOG", "Attached GPUs", "| NVIDIA-SMI")))
     with open_log(path) as log:
         is_bug_report = _BUG_REPORT in log.read(4096)
@@ -100,7 +103,7 @@ def examine_text(path: Path) -> Examination:
 
 def _unreadable(xml: str) -> Iterator[Diagnosis]:
     if "<unreadable>" in xml:
-        why = "The driver could not read a value from a GPU. That may be a dead sensor, or a GPU that has failed."
+        why = "The driver could not read a value from a GPU. A sensor or the whole GPU may have failed."
         remedy = "Save the output of `nvidia-smi -q` and of `sudo dmesg` to files, and run `debuglab doctor` on each."
         yield diagnose("log.error", Status.UNKNOWN, "the table shows ERR!", why=why, remedy=remedy)
 

@@ -1,1 +1,1 @@
-"""Use cuda-gdb to examine a running program or a GPU core dump. This works only on Linux."""
+"""Use cuda-gdb to examine a running program or a GPU core dump, on Linux only."""

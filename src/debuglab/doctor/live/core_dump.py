@@ -1,4 +1,4 @@
-"""Read the kernel, line, thread and fault from a GPU core dump. This needs cuda-gdb, but no GPU."""
+"""Read the kernel, line, thread and fault from a GPU core dump. Reading a dump needs cuda-gdb, but no GPU."""
 
 import re
 import struct

@@ -40,7 +40,8 @@ class ProgramOutput:
     def wrapper(self) -> str:
         """Return a command for gdb's exec-wrapper.
 
-        It gives the program debuglab's standard input, this terminal, and the user's SHELL.
+        The wrapper command gives the debugged program debuglab's standard input, a separate terminal for its
+        output, and the user's SHELL.
         """
         source = f"/proc/{os.getpid()}/fd/0"
         try:

@@ -1,4 +1,7 @@
-"""Turn a run under cuda-gdb into findings. They say whether the breakpoint was hit in a kernel, and if not, why."""
+"""Turn a run under cuda-gdb into findings.
+
+The findings say whether the breakpoint was hit in a kernel, and if not, why.
+"""
 
 import os
 import re
@@ -196,7 +199,10 @@ class Verdict:
             return self._miss(found, why, f"Give only the file name: --break {name}:{location.line}")
         if binary.level is Level.LINES:
             found = f"never hit: {name} has line information only"
-            why = "The code is optimized, so the compiler may have removed that line. Or no thread ran the line."
+            why = (
+                "The code is optimized, so the compiler may have removed that line. "
+                "It is also possible that no GPU thread ran the line."
+            )
             return self._miss(found, why, self._add_g())
         found = f"never hit, though {location.file} has device debug information"
         why = "No GPU thread ran that line: its kernel was not launched, or its branch was not taken."

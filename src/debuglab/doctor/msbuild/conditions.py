@@ -30,7 +30,7 @@ class _Expression:
 
 
 def _tokens(condition: str) -> list[str]:
-    """Split a condition into tokens. A token that is a value starts with a single quote."""
+    """Split an MSBuild condition into tokens. A token that is a value starts with a single quote."""
     tokens, position = [], 0
     while position < len(condition):
         if condition[position].isspace():
@@ -54,7 +54,10 @@ def _tokens(condition: str) -> list[str]:
 
 
 def _closing_quote(condition: str, position: int) -> int:
-    """Return the position of the quote that ends the string. Quotes inside a property function are skipped."""
+    """Return the position of the quote that ends the string.
+
+    Quotes inside an MSBuild property function, such as `$(Name.Replace('a', 'b'))`, are skipped.
+    """
     while found := _QUOTE_OR_REFERENCE.search(condition, position):
         if found[0] == "'":
             return found.start()
@@ -107,9 +110,9 @@ def _parse(condition: str) -> _Expression:
 
 
 class Conditions:
-    """An evaluator for conditions.
+    """An evaluator for MSBuild conditions.
 
-    Exists() resolves relative paths from `folder`, and adds each missing path to `absent`.
+    MSBuild's Exists() function resolves relative paths from `folder`, and adds each missing path to `absent`.
     """
 
     def __init__(self, expand: Callable[[str], str], folder: Path) -> None:

@@ -55,9 +55,9 @@ class Editor:
         return [f"<{tag}{attributes}>", *(self.step + line for line in lines), f"</{tag}>"]
 
     def _start_tag(self, node: Node) -> re.Match[bytes]:
-        """Return the match for the node's start tag.
+        """Return the match for the XML node's start tag.
 
-        It always matches, because the parser found an element there.
+        The pattern always matches, because the XML parser found an element at the node's position.
         """
         return cast(re.Match[bytes], _START_TAG.match(self.data, node.start))
 

@@ -1,7 +1,7 @@
 """Run MSBuild's first evaluation pass: properties, imports and Choose elements, in file order.
 
-This pass also collects the item definition groups and item groups. items.py evaluates them later, with the
-final property values.
+MSBuild's first pass also collects the <ItemDefinitionGroup> and <ItemGroup> elements. The module items.py evaluates
+those elements later, with the final property values.
 """
 
 import ntpath
@@ -79,7 +79,7 @@ class Evaluator:
             self._walk(root, None)
 
     def holds(self, node: Node, expand: Callable[[str], str] | None = None) -> Truth:
-        """Evaluate the node's condition.
+        """Evaluate the MSBuild Condition attribute of the XML node.
 
         Also make the node the current element, for $(MSBuildThisFile) and for error messages.
         """
@@ -102,7 +102,7 @@ class Evaluator:
     def applying(
         self, parent: Node, uncertainty: str | None, expand: Callable[[str], str] | None = None
     ) -> Iterator[Group]:
-        """Yield the children whose condition is true or unknown."""
+        """Yield the child elements whose MSBuild condition is true or unknown."""
         for node in parent.children:
             if (truth := self.holds(node, expand)) is not False:
                 yield Group(node, uncertainty or uncertainty_of(truth))
@@ -173,9 +173,10 @@ class Evaluator:
             self._importing.pop()
 
     def _import_cuda(self, node: Node, release: str, kind: str, copy: Path | None) -> None:
-        """Import CUDA's build customization.
+        """Import CUDA's build customization (NVIDIA's .props and .targets files for MSBuild).
 
-        An unknown condition counts as true, because a project that builds must import some CUDA release.
+        An MSBuild condition that can't be evaluated counts as true, because a project that builds must import some
+        CUDA release.
         """
         version = Version.parse(release) if re.fullmatch(r"[0-9]{1,3}\.[0-9]{1,3}", release) else None
         is_first = not any(one.kind == kind and one.written == release for one in self.cuda_imports)

@@ -1,4 +1,4 @@
-"""Expand $(Property) references and property functions.
+"""Expand MSBuild's $(Property) references and property functions, such as `$(Name.ToLower())`.
 
 As in MSBuild, a value keeps its escapes (%3B) until it is used.
 """

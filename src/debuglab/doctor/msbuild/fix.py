@@ -1,6 +1,6 @@
 """Find the smallest edit that makes one configuration of a .vcxproj debuggable.
 
-Each candidate edit is tested by evaluating the edited project. It is kept only if it improves this
+Each candidate edit is tested by evaluating the edited project. An edit is kept only if it improves the chosen build
 configuration and changes no other configuration.
 """
 
@@ -121,7 +121,7 @@ class Fixer:
 
 
 def _settings(project: Project) -> list[Setting]:
-    """Return every setting that a fix can change."""
+    """Return every project setting that `--fix` can change."""
     items = project.items
     names = ("gpudebuginfo", "hostdebuginfo", "runtime", "codegeneration")
     of_files = [items.setting(item, name) for item in items.by_kind.get("cudacompile", []) for name in names]

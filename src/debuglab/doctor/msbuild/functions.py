@@ -1,6 +1,6 @@
-"""Implement the common MSBuild property functions.
+"""Implement the common MSBuild property functions, such as `$(Name.ToLower())`.
 
-An unknown or misused function raises an exception, and its value is then treated as unknown.
+An unknown or misused MSBuild function raises an exception, and its value is then treated as unknown.
 """
 
 import ntpath
@@ -156,7 +156,10 @@ def call_method(value: Value, name: str, arguments: list[str]) -> Value:
 def call_static(
     owner: str, name: str, arguments: list[str], folder: Path, lookup: Callable[[str], str]
 ) -> Value:
-    """Call a static property function. Relative paths are resolved from `folder`, the project's folder."""
+    """Call a static MSBuild property function, such as `$([System.IO.Path]::Combine(a, b))`.
+
+    Relative paths are resolved from `folder`, the project's folder.
+    """
     key = f"{owner}::{name}".lower()
     if key in _STATIC:
         return _STATIC[key](*arguments)

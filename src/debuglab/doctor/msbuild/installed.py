@@ -1,6 +1,6 @@
 """Imitate the parts of Microsoft's and NVIDIA's .props and .targets files that affect a debug build.
 
-So the doctor gives the same result on a machine that does not have those files.
+The doctor therefore gives the same result on a machine that does not have these MSBuild files.
 """
 
 import os
@@ -29,7 +29,10 @@ def start(properties: Properties) -> None:
 
 
 def enter_microsoft_file(ending: str, properties: Properties, folder: Path) -> tuple[Definitions, list[str]]:
-    """Set the properties that a Microsoft.Cpp file sets. Return its item definitions and its optional imports."""
+    """Set the MSBuild properties that one of Visual Studio's Microsoft.Cpp.* files sets.
+
+    Return that file's MSBuild item definitions (default settings) and its optional imports.
+    """
     get, default = properties.get, properties.default
     if ending == ".default.props":
         is_32_bit = get("Platform").lower() == "win32"

@@ -1,4 +1,7 @@
-"""Run MSBuild's later evaluation passes: first item definitions, then items. Both use the final property values."""
+"""Run MSBuild's later evaluation passes: first item definitions (default settings), then items (files).
+
+Item definitions and items are evaluated with the final values of the MSBuild properties.
+"""
 
 import ntpath
 import re
@@ -62,7 +65,7 @@ class Items:
         return self.definitions.get(kind, {}).get(name, _UNSET)
 
     def setting(self, item: Item, name: str) -> Setting:
-        """Return the final value of an item's setting, as an MSBuild task would receive it."""
+        """Return the final value of a setting of an MSBuild item (a file), as the build step would receive it."""
         value, node = item.own.get(name) or self.defined(item.kind, name)
         return Setting(unescape(self._with_metadata(item, value)).strip(), node)
 
@@ -80,9 +83,9 @@ class Items:
                 self._set_metadata(node, table, expand, uncertainty or uncertainty_of(truth))
 
     def _in_definition(self, kind: str, text: str) -> str:
-        """Expand text in an item definition.
+        """Expand text in an MSBuild <ItemDefinitionGroup>.
 
-        Per-file metadata, such as %(Filename), is expanded later for each item.
+        Per-file MSBuild metadata, such as %(Filename), is expanded later for each item.
         """
 
         def value(match: re.Match[str]) -> str:
@@ -201,9 +204,10 @@ class Items:
             index.setdefault(key_of(self.evaluator.folder, item.include), []).append(item)
 
     def _named(self, kind: str, text: str) -> list[Item]:
-        """Return the items that an Update or Remove selects.
+        """Return the MSBuild items (files) that an Update or Remove attribute selects.
 
-        This uses an index, because a generated project may have an Update for every file.
+        The items are looked up in an index, because a generated project may have an MSBuild Update attribute for
+        every file.
         """
         if kind not in self._by_key:
             self._index(kind, self.by_kind[kind])

@@ -149,7 +149,9 @@ class Project:
         return Origin(setting.node.place, words)
 
     def _obstacle(self) -> tuple[Treatment, Origin] | None:
-        """Return the reason why nvcc may not run for any CudaCompile item, or None if it does run."""
+        """Return the reason why nvcc may not run for any CUDA file (MSBuild CudaCompile item), or None if nvcc does
+        run.
+        """
         evaluator = self.evaluator
         kinds = {one.kind for one in evaluator.cuda_imports}
         if "props" in kinds and ("targets" in kinds or not evaluator.has_cpp_targets):
@@ -171,7 +173,7 @@ class Project:
         return Treatment.NOT_CUDA, Origin(place, words, remedy)
 
     def _undecided_import(self) -> Origin | None:
-        """Return the CUDA import that depends on an undefined property, if there is one."""
+        """Return the <Import> of CUDA's MSBuild files that depends on an undefined property, if there is one."""
         evaluator = self.evaluator
         unversioned = [one for one in evaluator.cuda_imports if not one.version]
         for node in [*(one.node for one in unversioned), *evaluator.skipped_cuda_imports]:
@@ -237,7 +239,7 @@ class Project:
 
 
 def custom_step(source: Path, script: str, place: Place, folder: Path) -> Unit:
-    """Describe a source file that is built by a custom build step instead of NVIDIA's build customization."""
+    """Describe a source file that is built by an MSBuild custom build step, and not by NVIDIA's MSBuild rules."""
     commands = [split_command(line, windows=True) for line in script.splitlines()]
     calls = [
         arguments_of_nvcc(words) for words in commands if words and words[0].lower().lstrip("@") != "echo"
@@ -259,6 +261,6 @@ def custom_step(source: Path, script: str, place: Place, folder: Path) -> Unit:
 
 
 def _is_users_sheet(path: Path) -> bool:
-    """Return whether the user wrote this property sheet, and not NuGet or Visual Studio."""
+    """Return whether the user wrote this MSBuild property sheet (.props file), and not NuGet or Visual Studio."""
     name = path.name.lower()
     return name.endswith(".props") and not name.startswith("microsoft.") and "native" not in path.parts

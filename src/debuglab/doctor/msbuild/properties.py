@@ -1,4 +1,6 @@
-"""Look up a project's properties: global, reserved, set by the project, from the environment, or from Visual Studio."""
+"""Look up a project's MSBuild properties: global, reserved, set by the project, from the environment, or from
+Visual Studio.
+"""
 
 import os
 import re
@@ -27,7 +29,11 @@ class Setting(NamedTuple):
 
 
 def assign(table: dict[str, Setting], name: str, setting: Setting, uncertainty: str | None) -> None:
-    """Set a value. If the condition is unknown, the value stays known only if it equals the previous value."""
+    """Set an MSBuild property.
+
+    If the assignment's condition can't be evaluated, the new value stays known only if it equals the previous
+    value.
+    """
     if not uncertainty:
         table[name] = setting
     elif name not in table or table[name].value.lower() != setting.value.lower():

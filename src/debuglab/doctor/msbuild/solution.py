@@ -41,7 +41,10 @@ def read_solution(path: Path) -> Solution:
 
 
 def solution_of(project: Path) -> Path | None:
-    """Return the nearest solution that lists the project. That solution decides $(SolutionDir)."""
+    """Return the nearest Visual Studio solution that lists the project.
+
+    The solution's folder is the value of MSBuild's $(SolutionDir).
+    """
     for folder in project.parents[:_FOLDERS_SEARCHED]:
         for name, actual in names_in(str(folder)).items():
             if name.endswith(SOLUTION_SUFFIXES):
