@@ -9,7 +9,8 @@ breaking_changes:
   - "``debuglab bundle`` checks that the bundle has everything that a freshly installed host needs, and exits with code
     2 if it does not. The message says what to add. For Visual Studio, create an offline layout, and set
     ``visual_studio_installer`` and ``visual_studio_offline``. A lock file from release 0.1.0 is checked only in part,
-    so run ``debuglab lock`` again."
+    so run ``debuglab lock`` again. A toolkit with ``cuda_toolkit_source: existing`` can't be bundled, so choose
+    another source."
 bugfixes:
   - The lock file and the bundle of a host that was set up by hand now include the signing key of NVIDIA's repository,
     which an offline rebuild needs. Run ``debuglab lock`` and ``debuglab bundle`` again for such hosts.

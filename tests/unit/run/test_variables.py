@@ -129,8 +129,11 @@ def test_a_variable_of_nvidias_role_names_ours_and_holds_a_change_but_no_audit()
         findings = not_ok(desired(**theirs, **more), host(), changing)
         return findings["inventory.other_role"].found if "inventory.other_role" in findings else ""
 
-    assert "ours is nvidia_driver_version" in said(["gpu_mode"]) and "ours is debuglab_reboot" in said(
-        ["gpu_mode"]
+    assert "set nvidia_driver_version instead" in said(["gpu_mode"])
+    assert "set debuglab_reboot instead" in said(["gpu_mode"])
+    assert not_ok(desired(**theirs), host(), ["gpu_mode"])["inventory.other_role"].faults[0] == (
+        "nvidia_driver_branch is a variable of NVIDIA's role, which debuglab does not read; "
+        "ours is nvidia_driver_version"
     )
     assert not said([])
     assert not said(["gpu_mode"], nvidia_driver_version="580", debuglab_reboot="never")

@@ -54,7 +54,11 @@ def test_the_toolkit_never_replaces_the_distributions_driver():
         in sources(from_packages(), host).files["/etc/apt/preferences.d/debuglab-archive-driver-only"]
     )
     archives = from_packages(cuda_toolkit_repository="distribution")
-    assert "archive's driver libraries" in problems(archives, server(toolkits=[]))["toolkit.source"].found
+    finding = problems(archives, server(toolkits=[]))["toolkit.source"]
+    assert "would install the distribution's driver libraries" in finding.found
+    assert finding.faults == (
+        "the archive's toolkit brings the archive's driver libraries, and the driver is another",
+    )
 
 
 def test_a_missing_memory_checker_is_installed():
