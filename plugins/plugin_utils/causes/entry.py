@@ -1,10 +1,11 @@
 """Load the error tables, which are the *_errors.toml files in this folder.
 
 Each TOML table describes one cause of an error.
-A table's name is the cause's id, and its keys are the fields of `Entry`.
+The name of a TOML table is the id of the error cause, and the table's keys are the fields of the class `Entry`.
 
-A phrase matches a log that has the same words in the same order. Letter case, punctuation and line breaks are
-ignored, but an underscore between two words must be present. A phrase can also hold:
+A phrase is the text of an error message to search for, and it matches if a log has the phrase's words in order.
+Letter case, punctuation and line breaks are ignored, but an underscore between two words must be present.
+A phrase can also hold:
 
     {a,b}      either a or b
     ...        up to 200 characters on the same line
@@ -13,8 +14,8 @@ ignored, but an underscore between two words must be present. A phrase can also 
     @NAME      in place of a whole phrase: the list NAME from shared_phrases.toml
 
 When debuglab's breakpoint test (the proof) fails, its finding quotes `meaning`, and users' waivers match that text.
-Do not reword the `meaning` of an error that nvcc, the CUDA runtime, a debugger, a profiler or a container engine
-can print during the breakpoint test or the other proofs.
+Do not reword the `meaning` field of an error that nvcc, the CUDA runtime, a debugger, a profiler or a container
+engine can print while debuglab runs its test programs (the proofs) on a host.
 """
 
 from collections.abc import Iterable, Iterator

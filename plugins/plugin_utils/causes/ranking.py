@@ -21,7 +21,10 @@ class Explanation(NamedTuple):
 
 
 def rank(entries: Sequence[Entry], hits: Mapping[str, Hit]) -> list[Explanation]:
-    """Return the explanations in order. If a cause is certain, leave out the other messages it can produce."""
+    """Return the explanations in order.
+
+    If the log proves the cause of an error, leave out the other error messages that this cause can produce.
+    """
 
     def holds(phrases: Phrases) -> bool:
         return any(phrase in hits for phrase in phrases)
@@ -45,7 +48,10 @@ def rank(entries: Sequence[Entry], hits: Mapping[str, Hit]) -> list[Explanation]
 
 
 def _without_repeats(ambiguous: list[Explanation], certain: list[Explanation]) -> list[Explanation]:
-    """If several ambiguous messages may share a cause, keep the message that has the fewest possible causes."""
+    """Remove the error messages that would repeat an explanation.
+
+    If one cause could explain several error messages, keep only the message that has the fewest possible causes.
+    """
     kept: list[Explanation] = []
     for message in sorted(ambiguous, key=lambda one: (len(one.entries), one.hit)):
         is_explained = any(one.hit.line == message.hit.line and not one.entries[0].minor for one in certain)

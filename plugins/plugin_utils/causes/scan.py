@@ -1,7 +1,7 @@
 """Find the first occurrence of each of many phrases in a log, in one pass and with constant memory.
 
-Several hundred regular expressions would take minutes over a large log. So each block is split into words,
-and a phrase's expression is run only on the blocks that contain all words of the phrase.
+Several hundred regular expressions would take minutes over a large log. To save time, the log is read in
+blocks, and the regular expression for an error message runs only on the blocks that contain all of the message's words.
 """
 
 import re
@@ -50,7 +50,10 @@ def _whole(word: str) -> str:
 
 
 class _Pattern:
-    """The search for one variant of a phrase. Phrases that differ only in their number share a pattern."""
+    """This class searches a log for one wording of a known error message.
+
+    Error messages that differ only in a number, such as Xid 13 and Xid 31, share one pattern.
+    """
 
     def __init__(self, spelling: str) -> None:
         self._parts = [part.lower() if part.isalnum() else part for part in _PART.findall(spelling)]
@@ -97,7 +100,10 @@ class _Block:
         self._words = set(b" ".join(set(self._outline.split(b"\n"))).split())
 
     def candidates(self, patterns: list[_Pattern]) -> list[_Pattern]:
-        """Return the patterns whose words are all in this block. If there are many, also check the word order."""
+        """Return the search patterns whose words all occur in this block of the log.
+
+        If many patterns have all their words in the block, also check the order of the words.
+        """
         likely = [pattern for pattern in patterns if pattern.words <= self._words and not pattern.is_done]
         if len(likely) < _MANY_PATTERNS:
             return likely

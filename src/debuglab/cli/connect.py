@@ -115,7 +115,8 @@ def _for_windows(target: PairHost) -> tuple[list[str], list[str]]:
         f"Then check the project: debuglab doctor . --target {shlex.quote(target.name)}",
     ]
     return steps, [] if nsight else [
-        f"{target.name} had no Nsight when a playbook last examined it. Run provision.yml for that host."
+        f"{target.name} had no Nsight when a playbook last examined it. "
+        f"To install Nsight, run provision.yml for {target.name}."
     ]
 
 
@@ -163,7 +164,8 @@ def _for_linux(target: PairHost | None, arguments: argparse.Namespace) -> tuple[
         except UserError as error:
             raise UserError(
                 f"{arguments.reports} has no survey (saved facts) of {arguments.host} that applies to your "
-                f"account, and {error} Give the path of the target's cuda-gdbserver with --server."
+                f"account. debuglab also tried to ask the host over SSH, but {error} "
+                "Give the path of the target's cuda-gdbserver with --server."
             ) from error
     release = target_gdb.version.release if target_gdb and target_gdb.version else None
     local_gdb = local_debugger(arguments.debugger, release)

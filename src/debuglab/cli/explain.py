@@ -108,14 +108,14 @@ def _no_answer(text: str) -> str:
     import difflib
 
     near = difflib.get_close_matches(text.lower()[:100], _checks_by_id(), 1)
-    hint = f"Did you mean {near[0]}?" if near else "`debuglab checks` lists the ids."
+    hint = f"Did you mean {near[0]}?" if near else "`debuglab checks` lists the ids of all checks."
     return f"the input is neither a check id nor a known error. {hint}"
 
 
 def _as_text(answers: list[Answer]) -> str:
     parts = ["\n".join(_lines(answer)) for answer in answers[:_MAX_SHOWN]]
     if more := len(answers[_MAX_SHOWN:]):
-        parts.append(f"There are {more} more errors. Add --json to see them all.")
+        parts.append(f"There are {more} more errors. Add --json to see all errors.")
     return "\n\n".join(parts)
 
 

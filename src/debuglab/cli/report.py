@@ -75,7 +75,10 @@ def _pack(arguments: argparse.Namespace) -> int:
     path = (arguments.out or arguments.folders[0]) / "debuglab-bug.zip"
     replace_file(path, archive, is_private=True)
     say("\n".join([f"{path} holds:", *(f"  {plain(name)}" for name in names)]))
-    say("The zip file holds no secrets, but it does hold names and addresses. Read it before you send it.")
+    say(
+        "The zip file holds no secrets, but it does hold names and addresses. "
+        "Read the zip file's contents before you send it."
+    )
     return ALL_WELL
 
 

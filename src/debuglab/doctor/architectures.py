@@ -31,7 +31,10 @@ class Code:
         return gpu >= self.number and (same_family or (self.is_ptx and not self.suffix))
 
     def refused_by(self, toolkit: Version) -> bool:
-        """Return whether the toolkit can't build this architecture. Return False if that is unknown."""
+        """Return whether the toolkit can't build this architecture.
+
+        Return False if debuglab does not know whether the toolkit supports the architecture.
+        """
         rows = [row for row in generations() if number_of(row.capability) <= self.number]
         if not rows:
             return toolkit.major >= 7  # CUDA 7 dropped compute capability 1.x.

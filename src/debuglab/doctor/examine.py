@@ -53,7 +53,8 @@ def _examine_core(path: Path, machine: int, debugger: str | None) -> Examination
         raise UserError(f"{path} is a CPU core dump, which has no information about the GPU. Open it in gdb.")
     if sys.platform != "linux":
         raise UserError(
-            f"{path} is a GPU core dump. Reading it needs cuda-gdb, so run `debuglab doctor` on Linux or in WSL."
+            f"{path} is a GPU core dump. "
+            "debuglab needs cuda-gdb to read a GPU core dump, so run `debuglab doctor` on Linux or in WSL."
         )
     from .live.core_dump import examine_core_dump
 
@@ -107,7 +108,7 @@ def examine_project(path: Path, request: Request, target: Target, base: Path) ->
     if not reading and not program:
         raise UserError(
             f"{path} holds no project that `debuglab doctor` can read, and no built program. "
-            "Run the command on the built file, or on a log of the build that shows nvcc's commands."
+            "Run `debuglab doctor` on the built file, or on a log of the build that shows nvcc's commands."
         )
     examination = examine_file(program, target) if program else Examination()
     if program:

@@ -18,9 +18,9 @@ def gap(reason: str) -> str:
 
 
 def one_of(reason: str, *candidates: str) -> str:
-    """Return a gap (a marker for unknown text) whose value is one of the candidates.
+    """Return a marker (a gap) for a text that is not known exactly, but must be one of the strings in `candidates`.
 
-    The gap records whether any candidate could turn on debug information.
+    The returned marker records whether any string in `candidates` could turn on debug information.
     """
     return gap(reason) if any(map(_DECISIVE.search, candidates)) else "\x02" + gap(reason)[1:]
 

@@ -175,7 +175,7 @@ class Judge:
         elif target.gpus and (open_ended := [unit for unit in self.compiled if not unit.flags.codes]):
             self.notes.append(
                 f"The architectures of {self._names(open_ended)} are chosen by nvcc during the build. "
-                "Run `debuglab doctor` on the built program to check them."
+                "Run `debuglab doctor` on the built program to check its GPU architectures."
             )
         elif target.gpus and not faults:
             yield diagnose(
@@ -203,8 +203,9 @@ class Judge:
             yield diagnose("project.toolset", Status.BLOCKED, found, toolset.place)
         else:
             self.notes.append(
-                f"{limits}, so nvcc refuses the toolset {toolset.name} from MSVC 14.{refused[0] - 1900} on. "
-                "If nvcc refuses yours, install an older MSVC and set VCToolsVersion to its version."
+                f"{limits}, so nvcc refuses the toolset {toolset.name} if its MSVC version is "
+                f"14.{refused[0] - 1900} or later. "
+                "If nvcc refuses your MSVC version, install an older MSVC and set VCToolsVersion to its version."
             )
 
     def _runtime(self) -> Iterator[Diagnosis]:
@@ -236,7 +237,8 @@ class Judge:
 
     def _how_to_start(self) -> None:
         self.notes.append(
-            "Start the program with Start CUDA Debugging in the Nsight menu. The F5 debugger does not stop in kernels."
+            "Start the program with Start CUDA Debugging in the Nsight menu. "
+            "Visual Studio's own debugger, which F5 starts, does not stop in kernels."
         )
         if self.build.cuda and self.build.cuda.major <= _LAST_WITH_LEGACY_DEBUGGER:
             self.notes.append("Nsight's Legacy debugger stops only in __global__ and __device__ code.")

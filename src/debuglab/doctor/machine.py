@@ -83,8 +83,8 @@ def examine_host(
 ) -> Examination:
     """Run the audit's checks on the host.
 
-    If the breakpoint test (the proof) has not been run, the doctor only adds a note, because the doctor runs
-    nothing on a GPU.
+    If debuglab has not yet tested a breakpoint on the host, add a note and not a finding, because
+    `debuglab doctor` itself runs nothing on a GPU.
     """
     examination = Examination()
     findings = judge(desired, host).findings
@@ -94,7 +94,8 @@ def examine_host(
         if not host.gpus and not any(finding.id == "gpu.present" for finding in findings):
             why, remedy = (
                 "Kernels run only on an NVIDIA GPU.",
-                "Debug on a machine that has a GPU. `debuglab connect HOST` writes the settings for that.",
+                "Debug on a machine that has a GPU. `debuglab connect HOST` writes the settings "
+                "for remote debugging.",
             )
             findings.insert(0, Finding("gpu.present", Status.BLOCKED, "an NVIDIA GPU", "none", why, remedy))
     with suppress(Unobserved):

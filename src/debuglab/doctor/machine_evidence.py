@@ -30,11 +30,14 @@ class Machine:
     """
 
     def __init__(self, root: Path = Path("/"), *, is_origin: bool = False) -> None:
-        """Set `is_origin` if the error message is known to come from this machine."""
+        """Pass `is_origin=True` if the error that the user asks about is known to have happened on this machine."""
         self._root, self._is_origin = root, is_origin
 
     def ranked(self, entries: Iterable[Entry]) -> list[tuple[Entry, Evidence | None]]:
-        """Sort the causes by the evidence on this machine. No cause is removed from the list."""
+        """Sort the causes by the evidence on this machine.
+
+        A possible cause of the error is returned even if the evidence is against it.
+        """
         tested = [(entry, self._evidence_for(entry.id)) for entry in entries]
         return sorted(tested, key=lambda pair: 1 if pair[1] is None else 0 if pair[1].fits else 2)
 

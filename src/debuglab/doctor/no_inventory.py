@@ -1,6 +1,6 @@
 """Build the desired state for a machine that has no inventory.
 
-This desired state accepts whichever tools are installed.
+Without an inventory, debuglab requires no particular version of a tool, and accepts the installed version.
 """
 
 from typing import Any

@@ -14,8 +14,9 @@ _CHECKS = (
     CheckInfo(
         "project.import",
         expected="every imported file present",
-        why="MSBuild does not load a project whose import is missing, and what the file sets can't be known.",
-        remedy="Create or restore the file, or define the variable in its path.",
+        why="MSBuild does not load a project if an imported file is missing, and debuglab can't know "
+        "the settings in the missing file.",
+        remedy="Create or restore the imported file. If its path uses an undefined variable, define the variable.",
         systems=WINDOWS,
     ),
     CheckInfo(
@@ -152,8 +153,8 @@ _CHECKS = (
         "binary.kernels",
         expected="at least one kernel",
         why="This file holds no device code.",
-        remedy="Run `debuglab doctor` on the library that holds the kernels. If they are compiled at run time, "
-        "pass -G to NVRTC.",
+        remedy="Run `debuglab doctor` on the library that holds the kernels. If the kernels are compiled "
+        "at run time, pass -G to NVRTC.",
     ),
     CheckInfo(
         "binary.device_debug",

@@ -23,7 +23,7 @@ _FIND = (
 
 
 def own_link(link: Link, user: str | None) -> Link:
-    """Return the login for the current user.
+    """Return the SSH address, account and key with which the current user logs in to the host.
 
     The saved facts about the host (its survey) include the account that Ansible used. Ansible's account is used
     only if it has the current user's name, or if the current user owns its SSH key.

@@ -67,7 +67,8 @@ def examine_windows() -> Examination:
             f"You are in a Remote Desktop session. {session.why} Log in at the machine itself instead."
         )
     examination.notes.append(
-        "Visual Studio and Nsight were not checked. To check them, run audit.yml from a Linux machine or WSL."
+        "Visual Studio and Nsight were not checked. "
+        "To check Visual Studio and Nsight, run audit.yml from a Linux machine or WSL."
     )
     return examination
 

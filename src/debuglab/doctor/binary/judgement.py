@@ -34,7 +34,7 @@ def examine_binary(path: Path, target: Target) -> Examination:
     if not target.gpus:
         codes = join_names(str(code) for module in modules for code in module.codes)
         examination.notes.append(
-            f"The file is built for {codes}. Add --target HOST to check whether that host's GPU can run it."
+            f"The file is built for {codes}. Add --target HOST to check whether that host's GPU can run the file."
         )
     return examination
 
@@ -48,7 +48,11 @@ def _is_users(function: Function) -> bool:
 
 
 def _functions(module: Module) -> list[Function]:
-    """Return the kernels, and each device function that has less debug information than the kernel with the most."""
+    """Return the user's kernels and device functions.
+
+    A device function is left out if it has at least as much debug information as every kernel, unless the module
+    has no kernels.
+    """
     functions = list(filter(_is_users, module.image.functions))
     kernels = [function for function in functions if function.is_kernel]
     best = max((kernel.level for kernel in kernels), default=None)

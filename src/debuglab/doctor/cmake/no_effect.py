@@ -83,7 +83,10 @@ def without_effect(
         elif re.search(r"-Xcompiler[= ]\W?-G\b", " ".join(call.arguments)):
             found = "-G follows -Xcompiler, so it goes to the host compiler"
         elif name.upper().startswith("CMAKE_CUDA_FLAGS") and name != name.upper():
-            found, remedy = f"CMake reads {name.upper()}, not {name}", "Write the name in capitals."
+            found, remedy = (
+                f"CMake reads {name.upper()}, not {name}",
+                "Write the CMake variable's name in capitals.",
+            )
         elif configuration is not None and suffix not in (name, configuration.upper()):
             found = f"-G is in {name}, and the build type is {configuration or 'not set'}"
             remedy = f"Configure with -DCMAKE_BUILD_TYPE={suffix.capitalize()}."

@@ -10,7 +10,10 @@ class Advice(NamedTuple):
     architecture: str = "Build with -arch=sm_{number}."
 
 
-_TORCH_ARCHITECTURE = "Build on that machine with TORCH_CUDA_ARCH_LIST unset, or with sm_{number} in it."
+_TORCH_ARCHITECTURE = (
+    "Build on the machine that has the GPU, with TORCH_CUDA_ARCH_LIST unset, or add the architecture of "
+    "sm_{number} to TORCH_CUDA_ARCH_LIST."
+)
 
 ANY = Advice(
     "Add -g -G to nvcc's options. With any build tool, you can set NVCC_APPEND_FLAGS='-g -G' and rebuild from scratch."

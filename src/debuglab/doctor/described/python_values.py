@@ -194,7 +194,10 @@ class Script:
 
 
 def _either(node: ast.AST, choices: list[list[str]]) -> list[str]:
-    """Return the words that are in every choice, and one gap (a marker for an unknown value) for all other words."""
+    """Merge the lists of strings that an expression could evaluate to (`choices`) into one list.
+
+    Keep the strings that are in every list, and replace all other strings with one marker for an unknown value.
+    """
     shared = [word for word in choices[0] if all(word in other for other in choices)] if choices else []
     rest = [word for choice in choices for word in choice if word not in shared]
     reason = f"line {getattr(node, 'lineno', 1)} sets a value that is known only when the file runs"

@@ -37,7 +37,7 @@ def read(path: Path) -> Build:
             build.units.append(unit_of(command, False, TORCH_JIT if is_jit else SETUP_PY, why))
     if build.units and path.name == "setup.py" and exists(path.parent / "CMakeLists.txt"):
         build.notes.append(
-            "pip builds the extension from setup.py. The settings in CMakeLists.txt have no effect on it."
+            "pip builds the extension from setup.py. The settings in CMakeLists.txt have no effect on the extension."
         )
     return build
 

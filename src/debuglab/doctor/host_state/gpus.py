@@ -28,7 +28,7 @@ def examine_gpus(host: Host) -> Examination:
     if not smi.gpus:
         why, remedy = (
             "The driver did not find or could not initialize a GPU.",
-            "Run `debuglab doctor` on that machine.",
+            "Run `debuglab doctor` on the machine where nvidia-smi found no GPU.",
         )
         findings.append(Finding("gpu.present", Status.BLOCKED, "an NVIDIA GPU", "none", why, remedy))
     driver = str(smi.driver_version) if smi.driver_version else None

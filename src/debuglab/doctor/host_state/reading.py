@@ -17,7 +17,8 @@ _XML_MARK = re.compile(r"<nvidia_smi_log\b")
 _BUG_REPORT = "NVIDIA bug report log file"
 _NEXT_SECTION = "_" * 40
 _ONLY_A_TABLE = (
-    "The table does not show whether a GPU needs a reset or a memory repair. `nvidia-smi -q` does."
+    "The table that plain `nvidia-smi` prints does not show whether a GPU needs a reset or a memory repair. "
+    "`nvidia-smi -q` does."
 )
 
 
@@ -86,13 +87,14 @@ def examine_text(path: Path) -> Examination:
             examination.diagnoses += _unreadable(xml)
     elif is_bug_report and not errors:
         why = "The bug report contains no output of nvidia-smi and no known error."
-        remedy = "Run `debuglab doctor` on that machine."
+        remedy = "Run `debuglab doctor` on the machine where the bug report was made."
         return Examination(
             [diagnose("log.error", Status.UNKNOWN, "nothing to check", why=why, remedy=remedy)]
         )
     if is_bug_report and errors:
         examination.notes.append(
-            "A bug report holds the logs of earlier boots too. Look at each line's date."
+            "A bug report holds the logs of earlier boots too. Check the date of each log line, because "
+            "the error may be old."
         )
     judged = {one.finding.id for one in examination.diagnoses}
     examination.diagnoses += [

@@ -143,7 +143,7 @@ def fault_found(fault: Stop) -> Diagnosis:
     # Use only the first sentence of the cause. The rest is about finding the line, which is already known here.
     why = cause.meaning.split(". ")[0].rstrip(".") + "." if cause else ""
     correct = (
-        "Find out why the assert's condition is false in that thread."
+        "Find out why the assert's condition is false in the GPU thread that failed."
         if fault.exception == _ASSERT
         else "Correct that line."
     )

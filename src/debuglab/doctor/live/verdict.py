@@ -28,16 +28,18 @@ _ASSERTION = re.compile(
 _KNOWN_ASSERTS = ("index_out_of_range", "label_out_of_range")
 _UNSEEN_FAULT = (
     "If an optimized kernel ends with an out-of-bounds write, cuda-gdb may not report it, and may hide it from the "
-    "program. `compute-sanitizer COMMAND` or a build with -G finds such a write."
+    "program. To find an out-of-bounds write, run `compute-sanitizer COMMAND`, or build with -G."
 )
 _NO_KERNEL_REMEDY = (
     "Check the program's arguments. If a child process launches the kernels, run `debuglab try` with the "
     "command of that child process."
 )
-_ADD_G = "Compile the file with -g -G. Run `debuglab doctor` on the project's folder to see where to add these options."
+_ADD_G = (
+    "Compile the file with -g -G. Run `debuglab doctor` on the project's folder to see where to add -g -G."
+)
 _ADD_G_TO_EXTENSION = (
     'Add "-g", "-G" to the "nvcc" list of extra_compile_args in setup.py (for load(), to extra_cuda_cflags), '
-    "delete the build folder, and install it again."
+    "delete the build folder, and install the extension again."
 )
 
 
@@ -109,7 +111,7 @@ class Verdict:
     def _missed(self) -> Diagnosis:
         """Return the reason why the breakpoint was not hit.
 
-        Reasons that are certain from the built file are tested first.
+        First test the reasons that the compiled program or library proves, such as a build without -G.
         """
         trial, binary, location = self.trial, self.binary, self.trial.location
         if location and trial.host_stop and trial.host_stop.line == location.line:
@@ -172,7 +174,7 @@ class Verdict:
             found,
             why,
             "Compile your kernels with -g -G. `debuglab doctor` on the project's folder shows where to "
-            "add these options.",
+            "add -g -G.",
         )
 
     def _without_cuda(self) -> Diagnosis:

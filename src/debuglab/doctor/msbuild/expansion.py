@@ -24,7 +24,7 @@ _ESCAPES = re.compile(r"(?:%(?!0[012])[0-9a-fA-F]{2})+")
 class InvalidExpression(Exception):
     """MSBuild would reject the expression, or the expression exceeds a limit.
 
-    The evaluator adds the file and line.
+    The module evaluator.py catches this exception, and adds the project file's name and line number to the message.
     """
 
 

@@ -31,7 +31,7 @@ def start(properties: Properties) -> None:
 def enter_microsoft_file(ending: str, properties: Properties, folder: Path) -> tuple[Definitions, list[str]]:
     """Set the MSBuild properties that one of Visual Studio's Microsoft.Cpp.* files sets.
 
-    Return that file's MSBuild item definitions (default settings) and its optional imports.
+    Return the MSBuild item definitions (default settings) and the optional imports of the Microsoft.Cpp.* file.
     """
     get, default = properties.get, properties.default
     if ending == ".default.props":

@@ -189,7 +189,9 @@ class Project:
             sheets = [path for path in evaluator.absent_sheets if _is_users_sheet(path)]
             if not sheets:
                 return Origin(
-                    node.place, words, "Define the property in a property sheet or in the environment."
+                    node.place,
+                    words,
+                    "Define the missing MSBuild property in a property sheet or in the environment.",
                 )
             sheet = sheets[0]
             models = [
