@@ -19,9 +19,9 @@ argument_specs:
       cuda_toolkit_managed:
         type: bool
         description: >-
-          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
-          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
-          variable of the role.
+          With V(true), debuglab always manages this role. With V(false), debuglab never manages this role. If this
+          variable is not set, debuglab manages the role when C(debuglab_profile) includes the role, or when the
+          inventory sets another variable of the role.
       cuda_toolkit_state:
         type: str
         choices: [present, absent]
@@ -94,8 +94,8 @@ argument_specs:
         default: nvidia
         description:
           - The repository that provides the Linux packages of the toolkit and the tools.
-          - V(distribution) installs the single CUDA release in Debian's or Ubuntu's archive. The driver must then come
-            from the same archive.
+          - V(distribution) installs the single CUDA release in Debian's or Ubuntu's archive. With V(distribution), the
+            driver must also come from the distribution's archive.
       cuda_toolkit_installer:
         type: str
         description:
@@ -107,7 +107,7 @@ argument_specs:
         type: str
         description: >-
           The SHA-256 checksum of C(cuda_toolkit_installer). If this is not set, debuglab uses the checksum from its own
-          table. If the table has none, the installer must be signed by NVIDIA.
+          table. If you set no checksum and debuglab knows none, the installer must be signed by NVIDIA.
       cuda_toolkit_components:
         type: list
         elements: str

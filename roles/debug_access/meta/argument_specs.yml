@@ -19,9 +19,9 @@ argument_specs:
       debug_access_managed:
         type: bool
         description: >-
-          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
-          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
-          variable of the role.
+          With V(true), debuglab always manages this role. With V(false), debuglab never manages this role. If this
+          variable is not set, debuglab manages the role when C(debuglab_profile) includes the role, or when the
+          inventory sets another variable of the role.
       debug_access_state:
         type: str
         choices: [present, absent]
@@ -42,8 +42,8 @@ argument_specs:
             group needs driver 565 or later, and no reboot. With a driver older than 610, members must start a profiler
             as C(with-counters ncu …).
           - If you set a group, debuglab manages this role under any profile. C(debug_access_attach) and
-            C(debug_access_perf_events) can't be limited to a group, so they are then off by default. If you turn them
-            on, they apply to every user.
+            C(debug_access_perf_events) can't be limited to a group, so they are then off by default. If you turn on
+            attaching or CPU sampling, the permission applies to every user.
       debug_access_attach:
         type: bool
         default: true
@@ -57,8 +57,8 @@ argument_specs:
         description:
           - On Linux, this sets what Nsight Systems may sample on the CPU without root.
           - V(process) allows sampling the user's own processes, and needs C(perf_event_paranoid) at 2 or lower.
-            V(system) allows sampling the whole system, and needs the value 0. V(off) restores the value that the host
-            had before debuglab changed it.
+            V(system) allows sampling the whole system, and needs C(perf_event_paranoid) at 0. V(off) restores the value
+            that the host had before debuglab changed it.
       debug_access_temp_folder:
         type: bool
         default: true

@@ -17,9 +17,9 @@ argument_specs:
       gpu_containers_managed:
         type: bool
         description: >-
-          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
-          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
-          variable of the role.
+          With V(true), debuglab always manages this role. With V(false), debuglab never manages this role. If this
+          variable is not set, debuglab manages the role when C(debuglab_profile) includes the role, or when the
+          inventory sets another variable of the role.
       gpu_containers_state:
         type: str
         choices: [present, absent]

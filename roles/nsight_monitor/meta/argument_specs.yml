@@ -4,7 +4,7 @@ argument_specs:
     short_description: Set up the Nsight Monitor and the settings of the users who debug
     description: >-
       This role writes each listed user's debugging settings. The role also adds a scheduled task that starts the Nsight
-      Monitor when that user logs on.
+      Monitor when a user in C(nsight_monitor_users) logs on.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -15,9 +15,9 @@ argument_specs:
       nsight_monitor_managed:
         type: bool
         description: >-
-          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
-          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
-          variable of the role.
+          With V(true), debuglab always manages this role. With V(false), debuglab never manages this role. If this
+          variable is not set, debuglab manages the role when C(debuglab_profile) includes the role, or when the
+          inventory sets another variable of the role.
       nsight_monitor_state:
         type: str
         choices: [present, absent]
@@ -90,8 +90,8 @@ argument_specs:
             type: str
             required: true
             description: >-
-              The Nsight VSE release on which the settings were captured. debuglab applies them only to hosts with this
-              release.
+              The Nsight VSE release on which the settings were captured. debuglab applies the captured settings only to
+              hosts with the same Nsight VSE release.
           options:
             type: dict
             default: {}

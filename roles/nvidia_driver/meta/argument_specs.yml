@@ -17,9 +17,9 @@ argument_specs:
       nvidia_driver_managed:
         type: bool
         description: >-
-          With V(true), debuglab always manages this role. With V(false), debuglab never does. If this variable is not
-          set, debuglab manages the role when C(debuglab_profile) includes the role, or when the inventory sets another
-          variable of the role.
+          With V(true), debuglab always manages this role. With V(false), debuglab never manages this role. If this
+          variable is not set, debuglab manages the role when C(debuglab_profile) includes the role, or when the
+          inventory sets another variable of the role.
       nvidia_driver_state:
         type: str
         choices: [present, absent]
@@ -53,8 +53,8 @@ argument_specs:
         type: bool
         default: false
         description: >-
-          On Linux, also install the graphics libraries and the X driver. V(false) does not remove them if they are
-          already installed.
+          On Linux, also install the graphics libraries and the X driver. V(false) does not remove graphics libraries or
+          an X driver that are already installed.
       nvidia_driver_hold:
         type: bool
         default: true

@@ -74,7 +74,8 @@ argument_specs:
         default: true
         description:
           - Undo the whole change if a Linux host worked before the change and fails debuglab's tests after it.
-          - debuglab first saves the old packages on the host. If it can't save them, it does not make the change.
+          - debuglab first saves the old packages on the host. If debuglab can't save the old packages, it does not make
+            the change.
       debuglab_not_work:
         type: list
         elements: str
@@ -107,7 +108,9 @@ argument_specs:
       debuglab_evict_local_data:
         type: bool
         default: false
-        description: On Kubernetes, also evict pods that have an C(emptyDir) volume. The data in that volume is lost.
+        description: >-
+          On Kubernetes, also evict pods that have an C(emptyDir) volume. Evicting a pod deletes the data in its
+          C(emptyDir) volume.
       debuglab_hooks:
         type: dict
         description: >-
@@ -248,8 +251,8 @@ argument_specs:
         type: int
         default: 90
         description: >-
-          The number of days after which the result of the proof (the debugger test) is too old. The audit then reports
-          drift, and provision.yml runs the debugger test again.
+          The number of days after which the result of the proof (the debugger test) is too old. If the last result is
+          too old, the audit reports drift, and provision.yml runs the debugger test again.
       verify_gpu_count:
         type: int
         description: >-
