@@ -1,4 +1,7 @@
-"""Copy the lock's files into the bundle's folder, and check that they are enough for each wiped host."""
+"""Copy the files that the lock file lists into the offline bundle's folder.
+
+Also check that the bundle is enough to provision each host after a new installation of its operating system.
+"""
 
 import json
 from pathlib import Path
@@ -34,7 +37,9 @@ class ActionModule(Action):
                 self.clean([summary, "The bundle is not complete:", *(f"  {gap}" for gap in gaps)])
             )
             raise UserError("The bundle is not complete. The reasons are listed above.")
-        self.print_summary([summary, *notes, "To provision from it, set debuglab_bundle to that folder."])
+        self.print_summary(
+            [summary, *notes, f"To provision from the bundle, set debuglab_bundle to {folder}."]
+        )
         return {"changed": True}
 
     def _check(self, lock: Lock, name: str) -> Completeness:

@@ -45,7 +45,8 @@ class ActionModule(Action):
 
         before = self.call("win_monitor_snapshot", request)
         self.say(
-            f"As {present[0]}: {monitor_profile.manual_instructions(options)} Then choose Exit at the tray icon."
+            f"Do these steps as the user {present[0]}: {monitor_profile.manual_instructions(options)} "
+            "Then right-click Nsight Monitor's tray icon and choose Exit."
         )
         after = self._after_exit(request, before, arguments["timeout"])
         profile = monitor_profile.profile_from(before, after, nsight, options, host.read(Windows))
@@ -54,8 +55,8 @@ class ActionModule(Action):
         ]
         if not changed:
             raise UserError(
-                "Nothing changed in NVIDIA's registry keys or Nsight's folders. Capture on a PC whose Monitor "
-                "still has its default options."
+                "Nothing changed in NVIDIA's registry keys or Nsight's folders. Run this playbook on a PC "
+                "where Nsight Monitor still has its default options."
             )
         others = [other for other in monitor_profile.profiles_of(desired) if other.nsight != nsight]
         path = Path(arguments["dest"]).absolute()
@@ -78,4 +79,6 @@ class ActionModule(Action):
             if was_running and not now["running"]:
                 return now
             was_running = now["running"]
-        raise UserError(f"The Monitor was not {'closed' if was_running else 'started'} within {seconds} s.")
+        raise UserError(
+            f"Nsight Monitor was not {'closed' if was_running else 'started'} within {seconds} s."
+        )

@@ -1,4 +1,7 @@
-"""List the files that one host needs, for the lock. The host is not changed, and need not be provisioned."""
+"""List the files that provisioning downloads for one host, so that the lock file can record their exact versions.
+
+The host is not changed, and need not be provisioned.
+"""
 
 import re
 from collections.abc import Mapping
@@ -79,7 +82,10 @@ class ActionModule(PackageAction):
             build["toolkit"] = release_among(files, desired, host)
 
     def _add_for_wiped_host(self, build: Build, desired: Desired, host: Host, wiped: Host) -> None:
-        """Add what provision.yml would fetch for the wiped host, and what this host does not need now."""
+        """Add to `build` the files that provision.yml would download after a new installation of the host's system.
+
+        `wiped` describes the newly installed host, which needs files that the current host does not need.
+        """
         desired = replace(follow(desired, build), build=None)
         roles = roles_needing_packages(desired, wiped, ROLES)
         # The host reads its repositories as they are now, and also downloads the key that it would need.

@@ -1,4 +1,4 @@
-"""Put the hosts' builds into the lock file, and show what changed."""
+"""Write each host's list of exact package versions and files into the lock file, and show what changed."""
 
 from typing import Any
 

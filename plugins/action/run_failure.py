@@ -1,4 +1,4 @@
-"""Record that a task failed on a host. The run_step action then decides what to do about the failure."""
+"""Record that a task failed on a host. The run_step action later decides how the rollout handles the failed task."""
 
 from typing import Any, ClassVar
 

@@ -1,7 +1,8 @@
 """Before the first host gets a new driver, check that no other run is testing a driver on another host (the peer).
 
-The task is delegated to the peer. Each run writes its claim (its change record) to its own host before this check. So
-if two runs start together, at least one run sees the other.
+Ansible delegates this task to the other host (the peer) that a second run may be changing. Each run writes its claim
+(its change record) to its own host before this check. If two runs start together, at least one run therefore finds the
+other run's change record.
 """
 
 from contextlib import suppress

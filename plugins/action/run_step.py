@@ -1,6 +1,6 @@
 """Run the rollout steps of one host, until a step needs other Ansible tasks. rollout/decide.py chooses each step.
 
-This action performs the step, and reports the result as an event.
+This action performs each step that rollout/decide.py chooses, and reports the step's result as an event.
 """
 
 import time
@@ -43,7 +43,7 @@ _TASKS = {
 def _answer(act: Act, roles: Iterable[str] = (), **more: Any) -> Answer:
     """Return this action's task result.
 
-    If `goes_on` is true, the playbook runs round.yml, which calls this action again.
+    If the result's `goes_on` key is true, the playbook runs the task file round.yml, which calls this action again.
     """
     return {
         "act": str(act),

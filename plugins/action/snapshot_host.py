@@ -83,7 +83,10 @@ class ActionModule(Action):
         return list(self.call("packaged_files", asked)["paths"]) if paths and find_platform(host) else []
 
     def _set_by_inventory(self) -> list[str]:
-        """Return the names from hostvars. The task's own variables also have defaults that Ansible added."""
+        """Return the names of this host's variables in Ansible's `hostvars`.
+
+        `task_vars` is not used directly, because it also contains defaults that Ansible added.
+        """
         return list(self.task_vars["hostvars"][self.host_name].keys())
 
 

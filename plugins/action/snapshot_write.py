@@ -18,7 +18,9 @@ class ActionModule(Action):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         folder = Path(self.desired()["debuglab_snapshot_dir"]).expanduser()
         if folder.exists() and any(folder.iterdir()):
-            raise UserError(f"{folder} is not empty. Move it away, or name another in debuglab_snapshot_dir.")
+            raise UserError(
+                f"{folder} is not empty. Move this folder away, or set debuglab_snapshot_dir to another folder."
+            )
         described = self.registered("__debuglab_described")
         hosts = {name: result["variables"] for name, result in described.items()}
         failed = [name for name in self.task_vars["ansible_play_hosts_all"] if name not in hosts]

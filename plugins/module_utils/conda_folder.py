@@ -26,7 +26,8 @@ class Folder(NamedTuple):
     def own(self) -> Path:
         """Return debuglab's private subfolder.
 
-        An install creates this subfolder first, so it also shows that debuglab manages the conda folder.
+        An install creates the `.debuglab` subfolder first, so its presence shows that debuglab manages the conda
+        folder.
         """
         return self.path / ".debuglab"
 

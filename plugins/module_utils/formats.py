@@ -1,7 +1,7 @@
 """Defines the format number of each kind of file that debuglab stores.
 
-Do not increase a number when you add a key. Increase it when you change or remove a key, and add a migration to
-plugin_utils/stored/.
+Do not increase a file's format number when you only add a key to the file. Increase the format number when you change
+or remove a key, and add a migration to plugin_utils/stored/.
 """
 
 # The format of the records on hosts. gpu_modes.py repeats this number, because it can't import from debuglab.

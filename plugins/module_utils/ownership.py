@@ -1,4 +1,7 @@
-"""Finds the paths that an ordinary user can change. Root must not follow, run or delete such paths."""
+"""Finds the paths that an ordinary user can change.
+
+Root must not follow, run or delete a path that an ordinary user can change.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,10 @@ class Control(NamedTuple):
 
     @property
     def user(self) -> pwd.struct_passwd:
-        """Return the user to run as, so that whoever can change the path gains no privileges."""
+        """Return the account that should run a program at this path: the path's owner, or else `nobody`.
+
+        A user who replaces the program then gains no privileges.
+        """
         with contextlib.suppress(KeyError):
             if self.uid is not None:
                 return pwd.getpwuid(self.uid)

@@ -117,7 +117,10 @@ def run(
 
 
 def read_as(user: pwd.struct_passwd | None, path: Path) -> str | None:
-    """Read a file as `user`. Return "" if it is missing, and None if it is unreadable or not a regular file."""
+    """Read a file as `user`.
+
+    Return "" if the file is missing, and None if the file is unreadable or not a regular file.
+    """
     script = (
         'if [ -f "$1" ]; then exec head -c "$2" -- "$1"; fi; [ -e "$1" ] || [ -h "$1" ] && exit 1; exit 0'
     )

@@ -35,7 +35,10 @@ _ACCEPTED: dict[Any, Any] = {float: (int, float), list: (list, tuple), dict: Map
 
 
 class Text(NamedTuple):
-    """Describes a kind of string. A string is valid if `accepts` returns a true value and raises no ValueError."""
+    """Describes a rule that a string in JSON data must satisfy.
+
+    A string is valid if `accepts` returns a true value and raises no ValueError.
+    """
 
     name: str
     accepts: Callable[[str], Any]

@@ -38,7 +38,10 @@ def read_record(path: Path) -> dict[str, Any] | None:
 
 
 def read_undo_record(record: records.UndoRecord[T]) -> T | None:
-    """Return the content of an undo record, or None if the file is missing. Raise DamagedRecord if it is damaged."""
+    """Return the content of an undo record, or None if the file is missing.
+
+    Raise DamagedRecord if the record file is damaged.
+    """
     path = Path(record.path)
     try:
         return record.parse(read_untrusted_file(path)) if path.exists() else None

@@ -78,7 +78,10 @@ class Journal:
 
 
 def save_files(*paths: Path) -> None:
-    """Save these files in the undo journal. Call this function before you write or remove any of them."""
+    """Save the files at `paths` in the undo journal, so that a rollback can restore them.
+
+    Call this function before you write or remove any of the files at `paths`.
+    """
     if (journal := Journal.current()) and not journal.files.keys() >= set(map(str, paths)):
         journal.add_files(paths)
         journal.save()

@@ -70,8 +70,8 @@ def undo(record: Journal) -> list[str]:
 def undo_if_abandoned() -> None:
     """Wait until the reboot, and undo the change if the controller stops contacting the host before then.
 
-    Before the reboot, the old kernel module is still loaded. So restoring the old packages makes CUDA work again and
-    disturbs no user.
+    Until the host reboots, the kernel module of the old NVIDIA driver stays loaded. Restoring the old driver packages
+    before the reboot therefore makes CUDA work again, and disturbs no user.
     """
     boot, last_activity, since = state.boot_id(), None, time.monotonic()
     while state.boot_id() == boot and (state.read_record(state.CLAIM) or {}).get("until"):

@@ -25,14 +25,18 @@ _KEPT_OR_WORD = re.compile(rf"({_SETTING}|{_KEY}|\b(?:true|false|null)\b|\\u[0-9
 def without_values(text: str) -> str:
     """Return the CDI spec with a placeholder for every word that debuglab's checks do not read.
 
-    The spec keeps its syntax. A spec can set any environment variable, so it may contain secrets.
+    The result is still valid YAML or JSON, with the structure of the original CDI spec. A spec can set any environment
+    variable, so it may contain secrets.
     """
     text = re.sub(r"(?m)(^|\s)#[^\"'\n]*$", r"\1", text)
     return _KEPT_OR_WORD.sub(lambda match: match[1] or ("0" if match[2] else "x"), text)
 
 
 def _major_numbers(text: str) -> dict[str, int | None]:
-    """Return the major device number of each existing path in the spec. The number is None for a non-device."""
+    """Return the major device number of each existing path in the spec.
+
+    A path that is not a character device gets None instead of a major number.
+    """
     found: dict[str, int | None] = {}
     for path in {"/dev/nvidiactl", *re.findall(r"""[pP]ath["']?[ \t]*:[ \t]*["']?(/[^\s"',}\]]+)""", text)}:
         with contextlib.suppress(OSError):

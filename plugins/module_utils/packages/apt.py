@@ -70,7 +70,10 @@ class Apt(Manager):
         return re.findall(r"(?m)^installed (.*)", listing)
 
     def _read_apart(self, files: Mapping[str, bytes], url: str | None) -> list[str]:
-        """Read the repositories into the work folder, and return the options that use them."""
+        """Run `apt-get update` in debuglab's work folder, so that the host's own package lists stay unchanged.
+
+        Return the apt options that select the package lists in the work folder.
+        """
         stage(files, Path("/etc/apt/sources.list.d"), self.work / "sources")
         for folder in ("lists/partial", "archives/partial"):
             (self.work / folder).mkdir(parents=True, exist_ok=True)
@@ -355,7 +358,10 @@ def _copy_lists(source: Path, target: Path) -> None:
 
 
 def _download_url(address: str) -> str:
-    """Return a URL that the controller can use. Debian's cloud images give a file that lists mirrors instead."""
+    """Return a URL that the controller can use.
+
+    On Debian's cloud images, apt gives a `mirror+file:` address, which names a local list of mirrors.
+    """
     listed = re.fullmatch(r"mirror\+file:(?://)?(/.*?)(/pool/.*)", address)
     if not listed:
         return address

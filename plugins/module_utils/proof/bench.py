@@ -29,8 +29,9 @@ class NoSuchUser(Exception):
 class Failure(Exception):
     """A proof (a debugger test) failed at one of its stages, such as the build.
 
-    `cause` is the host's own guess. The controller searches `output` for a known error message, and prefers
-    the cause of that message. `transcript` is the unfiltered text that is shown to the user.
+    `cause` is the likely cause of the failure, as guessed by the code that runs on the host. The controller searches
+    `output` for a known error message, and prefers the cause of that message. `transcript` is the unfiltered text that
+    is shown to the user.
     """
 
     def __init__(self, stage: str, output: str, guess: Cause | None = None) -> None:

@@ -1,4 +1,7 @@
-"""Run the proofs (debugger tests) that need cuda-gdb. Each returns a summary and the transcript, or raises Failure."""
+"""Run the proofs (debugger tests) that need cuda-gdb.
+
+Each test function returns a summary and the debugger's transcript, or raises Failure.
+"""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ class Untried(Exception):
 def member(group: str, user: pwd.struct_passwd | None) -> pwd.struct_passwd | None:
     """Return the group member that runs the debugger test when debuglab runs as root.
 
-    Only `nobody` is given the group for this purpose, never a real user.
+    debuglab adds `group` only to a test process that runs as `nobody`. A real user must already be a member.
     """
     if os.geteuid() != 0:
         return None

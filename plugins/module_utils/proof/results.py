@@ -1,4 +1,4 @@
-"""Texts of proof (debugger test) results that both the host and the controller use."""
+"""Defines the result texts of the proofs (debugger tests), for use on both the host and the controller."""
 
 from __future__ import annotations
 

@@ -161,7 +161,7 @@ def _without_transcript(result: Result) -> Result:
 def new_record(
     basis: Mapping[str, str], before: Mapping[str, Any], gpus: Mapping[str, Mapping[str, Result]]
 ) -> dict[str, Any]:
-    """Return the record to save.
+    """Return the record of the proof (debugger test) results of each GPU, which is saved on the host.
 
     A GPU that was not tested this time keeps its earlier result, if that is still valid.
     """

@@ -1,11 +1,12 @@
 """Drains and resumes a Slurm node.
 
-This code parses scontrol's text output, which is stable since Slurm 22.05. The JSON output is not.
+This code parses scontrol's text output, which is stable since Slurm 22.05. scontrol's JSON output is not stable between
+Slurm releases.
 
-Slurm records no failure for a node that is already in the state DRAIN. So while a node has jobs, debuglab uses the
-state FAIL, which also lets running jobs finish and starts no new job. If Slurm or a health check then drains the
-node, the node's state shows that. debuglab sets an empty node to DRAIN, because its own change and reboot would
-otherwise look like failures.
+Slurm records no failure for a node that is already in the state DRAIN. While a node has jobs, debuglab therefore sets
+the node to FAIL, a state that lets running jobs finish and starts no new job. If Slurm or a health check drains a node
+that is in the state FAIL, debuglab can see that in the node's state. debuglab sets an empty node to DRAIN, because its
+own change and reboot would otherwise look like failures.
 """
 
 from __future__ import annotations

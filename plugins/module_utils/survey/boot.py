@@ -1,6 +1,6 @@
 """Finds the boot configuration that affects the GPUs, and whether it has changed since the last boot.
 
-The files' content never leaves the host.
+The content of the boot configuration files is never sent to the controller.
 """
 
 from __future__ import annotations

@@ -1,7 +1,8 @@
 """Finds the systemd units, scripts and udev rules that run at boot and affect the GPUs.
 
 In this module, a job is one unit, script or rule together with the programs and settings files that it refers to. All
-files of a job count if the job is a service of NVIDIA or debuglab, or if any of its lines may change the GPUs.
+files of a boot job are reported if the job is a service of NVIDIA or debuglab, or if any line in those files may change
+the GPUs.
 """
 
 from __future__ import annotations
@@ -77,7 +78,8 @@ def _with_called_scripts(files: Sequence[Path], depth: int = _MAX_DEPTH) -> Job:
 def _rows(job: Job, since: float, new: Path | None = None, unit: str = "") -> Iterator[dict[str, Any]]:
     """Yield an entry for each file of the boot job, if the job affects the GPUs.
 
-    `new` is the file of a unit that was enabled after the last boot. The file `new` counts as changed.
+    `new` is the path of a systemd unit file whose unit was enabled after the last boot. The unit file `new` is reported
+    as changed, even if nobody has edited it.
     """
     lines = expand_nvidia_variables([line for own in job.values() for line in own])
     names_driver = any(map(may_change_gpus, lines))

@@ -34,7 +34,10 @@ def _code(answer: Answer) -> int | None:
 
 
 def _account(user: pwd.struct_passwd | None) -> pwd.struct_passwd | None:
-    """Return the account whose shell start-up files are read. Return None for `nobody`, which has no such files."""
+    """Return the account whose shell start-up files are read.
+
+    Return None for the user `nobody`, who has no shell start-up files.
+    """
     with contextlib.suppress(KeyError):
         account = user or pwd.getpwuid(os.geteuid())
         return None if account.pw_name == "nobody" else account

@@ -53,7 +53,10 @@ def rules(context: Context) -> dict[str, Any]:
 
 
 def listeners(context: Context) -> dict[str, Any]:
-    """Return the ports on which cuda-gdbserver listens. If there are any, also return the firewall rules."""
+    """Return the ports on which cuda-gdbserver listens.
+
+    If cuda-gdbserver listens on any port, also return the firewall rules.
+    """
     ports: dict[str, str] = {}
     in_containers: dict[str, str] = {}
     for process in processes_of("cuda-gdbserver"):

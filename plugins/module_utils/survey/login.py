@@ -89,8 +89,8 @@ def run_at_login(
 ) -> Answer:
     """Run a command in a login shell.
 
-    With `account`, use that account's shell and start-up files. Without `account`, use bash with only the system-wide
-    start-up files.
+    If `account` is given, run the command with that account's shell and start-up files. If `account` is None, run the
+    command in bash with only the system-wide start-up files.
     """
     shell = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
     if account and account.pw_shell.endswith("sh") and os.access(account.pw_shell, os.X_OK):

@@ -53,8 +53,8 @@ def _load_each(context: Context) -> dict[str, Any]:
 def unlisted(context: Context) -> dict[str, Any]:
     """Return the packages and users of each installed CUDA release that the inventory does not list.
 
-    If the inventory names no default release, the result can include the default. The checks on the controller know
-    which release that is.
+    If the inventory names no default CUDA release, the result can include the release that debuglab installs by
+    default. The checks, which run on the controller, know which CUDA release is the default.
     """
     listed = context.options.get("listed_releases")
     if listed is None:

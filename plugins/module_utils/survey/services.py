@@ -27,7 +27,7 @@ def services(context: Context) -> dict[str, Any]:
 def dcgm(context: Context) -> dict[str, list[str]]:
     """Return the DCGM processes that have loaded DCGM's profiling module, which occupies the performance counters.
 
-    DCGM loads that module only after a client asks for profiling data.
+    DCGM loads its profiling module only after a client asks for profiling data.
     """
     profiling = []
     for process in processes_of("nv-hostengine", "dcgm-exporter"):

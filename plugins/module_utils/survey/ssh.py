@@ -32,7 +32,7 @@ def ports(context: Context) -> set[int]:
 def _in_use() -> set[int]:
     """Return the ports on which an SSH server listens, and the port of the connection that started this module.
 
-    The connection's port also finds an SSH server with an unknown program name.
+    Including the port of Ansible's own connection covers an SSH server whose program name debuglab does not know.
     """
     # Ignore loopback sockets, such as forwarded ports, because debuglab's firewall rules never block loopback.
     sockets = non_loopback_sockets()

@@ -26,7 +26,8 @@ def _has_operators_driver() -> bool:
 def has_gpu_operator() -> bool:
     """Return True if the driver runs in a container of NVIDIA's GPU Operator.
 
-    While that container restarts, only the folder /run/nvidia/validations shows that the Operator is in use.
+    While the driver's container restarts, only the folder /run/nvidia/validations shows that the GPU Operator is in
+    use.
     """
     if _has_operators_driver():
         return True

@@ -21,7 +21,8 @@ OwnUnit = Mapping[str, Any]  # a unit of debuglab, with the keys name, text and 
 def parse_cycles(output: str) -> list[list[str]]:
     """Return the unit names of each ordering cycle in the output of systemd-analyze.
 
-    Older systemd releases print one line for each unit of a cycle. Newer releases print one line for the cycle.
+    Older systemd releases print one line for each unit of a cycle. Newer systemd releases print a whole cycle on one
+    line.
     """
     cycles: list[list[str]] = []
     for kind, jobs in re.findall(r"Found (ordering cycle|dependency on)(.*)", output):

@@ -46,7 +46,10 @@ class KernelTest:
         return KernelTest(self.results | dict.fromkeys(self.devices(DUE) if jobs else (), busy))
 
     def completed(self, results: dict[str, Result]) -> "KernelTest":
-        """Return a copy with `results` filled in. A device that needed the test but has no result counts as failed."""
+        """Return a copy of this CUDA kernel test that includes `results`, the result of each tested device.
+
+        A device that needed the test but has no result counts as failed.
+        """
         no_result = Result(FAILED, "the test gave no result")
         return KernelTest(
             self.results | {device: results.get(device, no_result) for device in self.devices(DUE)}

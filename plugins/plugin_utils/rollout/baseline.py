@@ -91,8 +91,9 @@ class Baseline:
 def _status_of(finding: Finding) -> Status:
     """Return the status to record for `finding` before a change.
 
-    A CUDA start failure that was reported only as the consequence of another fault is recorded as blocked. So if a
-    login environment broke CUDA before the change, debuglab does not blame the change.
+    If CUDA failed to start and the finding was marked as only a consequence of another fault, record the status
+    "blocked". For example, if a user's login environment already broke CUDA, debuglab does not blame the failure on its
+    own change.
     """
     is_hidden = finding.id == CUDA_STARTS and finding.kind is Kind.CONSEQUENCE
     return Status.BLOCKED if is_hidden else finding.status

@@ -128,7 +128,7 @@ class Batches:
     def may_change(self, host: str, is_drained: bool, moves_driver: bool, is_urgent: bool) -> bool:
         """Add `host` to the current batch and return True, if the host may be changed now.
 
-        `is_urgent` means that the host is in the middle of a change, so it is always added.
+        `is_urgent` means that the host is in the middle of a change, so the host always joins the current batch.
         """
         self.stages[host] = Stage.DRAINED if is_drained else Stage.QUEUED
         ahead = 0 if is_drained else len(self._in(Stage.DRAINED)) + self._queued_before(host)

@@ -58,7 +58,10 @@ class Change:
         )
 
     def is_equivalent(self, other: "Change") -> bool:
-        """Return True if the changes are equal, ignoring the two fields that vary between two readings of a host."""
+        """Return True if the changes are equal, apart from `baseline` and `idle_holders`.
+
+        Those two fields can differ each time debuglab collects the host's state.
+        """
         return replace(self, baseline=other.baseline, idle_holders=other.idle_holders) == other
 
 

@@ -81,7 +81,8 @@ def decide_unreachable(state: HostState, context: Context, patience: float) -> t
 class _Decision:
     """Choose one step for a host.
 
-    `next` returns the step, or an event. The caller must apply the event to the state and ask again.
+    `next` returns the step, or an event. If `next` returns an event, the caller must apply the event to the host's
+    state, and then ask for a step again.
     """
 
     def __init__(self, now: Situation, state: HostState, context: Context) -> None:

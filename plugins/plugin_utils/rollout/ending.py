@@ -35,7 +35,9 @@ def run_findings(now: Situation, state: HostState) -> list[Finding]:
             )
         )
     if state.node.failure:
-        remedy = "Remove the cause, and resume the node yourself."
+        remedy = (
+            "Fix the failure that the scheduler recorded for the node, and then resume the node yourself."
+        )
         why = "The scheduler recorded a failure while the node was drained, so it was not resumed."
         findings.append(LEFT_DRAINED.complete(blocked("a node in service", state.node.failure, remedy, why)))
     elif state.node.is_ours and state.node.last and not verdict.awaits_manual_reboot(now, state):

@@ -19,7 +19,7 @@ _IDLE_ACTS = (Act.SURVEY, Act.QUEUE, Act.WAIT, Act.CLAIM)
 
 @dataclass(frozen=True)
 class Found:
-    """The run's first check of the host found what work the host needs, and how to reach the host's scheduler."""
+    """This event reports what work a host needs and how to reach its scheduler, as found at the start of the run."""
 
     due: Due | None
     scheduler: SchedulerAccess | None

@@ -41,7 +41,7 @@ def sources_of(desired: Desired, host: Host, roles: Collection[str]) -> Sources:
 def with_driver_of(desired: Desired, transactions: Collection[Transaction]) -> Desired:
     """Return `desired` with the driver version that `transactions` install.
 
-    Later packages are then chosen to match the new driver.
+    The packages of later roles are chosen from the returned state, so that they match the new driver.
     """
     versions = [
         version
@@ -74,8 +74,8 @@ def choose_transactions(
 def conda_request(desired: Desired, host: Host, roles: Collection[str]) -> CondaPlan | None:
     """Return the plan for the conda packages to download in advance, or None.
 
-    The result is also None if only the toolkit and the tools change, because the conda step downloads everything before
-    it changes anything.
+    Return None if only the CUDA toolkit and the debug tools change, because the conda install itself downloads all of
+    its packages before it changes anything.
     """
     if host.family != "linux" or set(roles) <= _CONDA_ROLES:
         return None

@@ -177,7 +177,7 @@ class Situation:
     def needs_claim(self) -> bool:
         """Return True if the run must record its change on the host.
 
-        An install into a user's own folder needs no such record, so it does not need root to write one.
+        An install into a user's own folder needs no change record, because writing the record would require root.
         """
         return bool(roles_needing_root(self.desired, self.host.family)) and self.host.system.privileged
 

@@ -28,7 +28,10 @@ def _scheduler_of(now: Situation, name: str) -> SchedulerAccess | None:
 
 
 def first_survey_event(now: Situation, name: str) -> Found:
-    """Return an event that says what work the host needs. If no role is selected, as in an audit, it needs none."""
+    """Return an event that says what work the host needs.
+
+    If the run selects no role, as in an audit, the host needs no work.
+    """
     work = next_work(now.when_idle, HostState()) if now.selected else None
     due = None
     if work or now.proof_due:

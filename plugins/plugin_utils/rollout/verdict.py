@@ -60,7 +60,8 @@ def restore_awaits_reboot(now: Situation, state: HostState) -> bool:
 def awaits_manual_reboot(now: Situation, state: HostState) -> bool:
     """Return True if the host waits for a reboot that an administrator must do, not debuglab.
 
-    The inventory says so now, or said so when the host was changed.
+    An administrator must reboot if debuglab may not reboot the host now, or was not allowed to when it changed the
+    host.
     """
     if state.restoring:
         return restore_awaits_reboot(now, state) and not now.may_reboot

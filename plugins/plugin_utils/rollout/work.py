@@ -1,4 +1,7 @@
-"""Choose the next piece of a change or of its rollback. Waiting for users and jobs is decided elsewhere."""
+"""Choose the next step, such as a repair or a reboot, in changing a host or in rolling the change back.
+
+Waiting for users and jobs is decided elsewhere.
+"""
 
 from dataclasses import replace
 

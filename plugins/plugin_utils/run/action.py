@@ -121,7 +121,8 @@ class Action(AnsibleAction):
     def desired(self, managing: str | None = None) -> Desired:
         """Return the host's desired state from its variables.
 
-        `managing` is a role that a user's playbook calls by name.
+        If a user's playbook calls a debuglab role directly, `managing` is that role's name, and debuglab treats the
+        role as enabled.
         """
         # A loopback address with a port other than 22 is a forwarded port to another machine, such as a VM.
         over_ssh = (

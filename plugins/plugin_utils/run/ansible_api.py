@@ -95,7 +95,7 @@ class _LinuxReboot(reboot.ActionModule):
     def get_distribution(self, task_vars: dict[str, Any]) -> dict[str, str]:
         """Return a fixed answer instead of running Ansible's setup module.
 
-        A job could start on the host during the seconds that the module takes.
+        The setup module would delay the reboot by some seconds, in which a job could start on the host.
         """
         return {"name": "linux", "version": "", "family": "linux"}
 

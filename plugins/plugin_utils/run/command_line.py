@@ -58,7 +58,7 @@ def _as_option(name: str, value: Any) -> str:
 def _given(play_variables: Mapping[str, Any]) -> Iterator[str | Mapping[str, Any]]:
     """Yield the play's variables and then each `-e` option, lowest precedence first.
 
-    A file is yielded as its `@name`.
+    For an option `-e @FILE`, yield the text `@FILE` instead of the file's variables.
     """
     yield {name: value for name, value in play_variables.items() if not name.startswith("__debuglab")}
     for text in command_line_option("extra_vars") or ():
@@ -119,5 +119,6 @@ def refuse_empty_choices() -> None:
             option = all_options().get(name, {})
             if ("choices" in option or option.get("type") == "bool") and value == "":
                 raise UserError(
-                    f"-e {name}= is empty, and would override the inventory. Give a value, or remove it."
+                    f"-e {name}= is empty, and would override the inventory. "
+                    f"Give {name} a value, or remove this -e option."
                 )

@@ -13,7 +13,7 @@ _RESULT_KEYS = ("msg", "rc", "stdout", "stderr", "module_stdout", "module_stderr
 def _keep(action: Action, parts: dict[str, Any]) -> None:
     """Save `parts` in the run's folder.
 
-    A role that a user's own playbook calls has no such folder, so nothing is saved.
+    If a user's own playbook calls a debuglab role, the run has no folder, so nothing is saved.
     """
     if "__debuglab_run" in action.task_vars:
         Run(Path(action.variable("__debuglab_run")["path"])).save_failure(
@@ -22,7 +22,11 @@ def _keep(action: Action, parts: dict[str, Any]) -> None:
 
 
 def save_failure(action: Action, failure: Mapping[str, Any]) -> None:
-    """Save the name and output of a failed task. Call this before the host is surveyed again."""
+    """Save the name and output of a failed task.
+
+    Call this function before debuglab collects the host's state again, because the state from before the failure is
+    saved too.
+    """
     results = [failure["result"], *failure["result"].get("results", ())]
     failed = [result for result in results if isinstance(result, dict) and result.get("failed")]
     output = [{key: result[key] for key in _RESULT_KEYS if key in result} for result in failed]

@@ -1,6 +1,7 @@
 """Share state between the tasks of one run through files, because each task is a separate process.
 
-The files are not in the report folder, because that folder's disk may fill up in the middle of a change.
+The shared state files are not kept in the report folder, because that folder's disk may fill up in the middle of a
+change.
 """
 
 import fcntl

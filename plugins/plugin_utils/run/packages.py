@@ -96,7 +96,10 @@ class PackageAction(TransferringAction):
             self.call("package_prepare", options)
 
     def _download_unlocked_key(self, desired: Desired, host: Host, transactions: Transactions) -> None:
-        """Get a signing key that the lock lacks now, so that a failure comes before the host is changed."""
+        """Download the repository's signing key if the lock file does not contain it.
+
+        The key is downloaded early, so that a failed download stops the run before the host is changed.
+        """
         options = manager_options(desired, host, sources_of(desired, host, transactions), self.signing_key)
         if options["signing"] and not options["signing"].get("text"):
             try:
@@ -113,7 +116,7 @@ class PackageAction(TransferringAction):
         return self.call("package_change", self._options(desired, host, transactions) | discard)
 
     def _bring_locked(self, desired: Desired, host: Host, transactions: Transactions) -> dict[str, str]:
-        """Copy to the host the locked packages that it does not have yet."""
+        """Copy to the host the packages that the lock file lists and that the host does not have yet."""
         manager = platform_of(host).manager
         installed = set(self.call("package_closure", {"manager": manager})["installed"])
         lacking = (

@@ -1,7 +1,7 @@
 """Define the tags of debuglab's playbooks, and work out which roles --tags and --skip-tags select.
 
-The rollout decides at run time which roles a host needs, so a tag can't be put on a role's own tasks. Instead, every
-task has all the tags, and the run_open action selects the roles.
+The rollout decides at run time which roles a host needs, so a tag can't be put on a role's own tasks. Every task
+therefore has all of debuglab's tags, and the run_open action selects the roles from the requested tags.
 """
 
 import difflib
@@ -31,7 +31,7 @@ def selected_by_tags(
 ) -> list[str]:
     """Return the roles and steps that the tags select.
 
-    Selecting a role also selects the reboot. A tag on the import_playbook selects everything.
+    If the tags select any role, they also select the reboot step. A tag on the import_playbook selects everything.
     """
     for option, tags in (("--tags", run_tags), ("--skip-tags", skip_tags)):
         for tag in tags:

@@ -1,4 +1,4 @@
-"""Copy files from the controller to a Linux host. The copies are deleted when the task ends."""
+"""Copy files from the controller to a Linux host. The copies on the host are deleted when the Ansible task ends."""
 
 import posixpath
 import time
@@ -15,7 +15,11 @@ _PROGRESS_SECONDS = 3
 
 class TransferringAction(Action):
     def bring(self, files: Sequence[Path], lasting: bool = True) -> dict[str, str]:
-        """Return each file's path on the host, by name. On the controller, `lasting` files are used in place."""
+        """Return each file's path on the host, by name.
+
+        If the host is the controller itself, `lasting` (not temporary) files are not copied, unless the task becomes
+        another user.
+        """
         if lasting and self.is_local and not self.becomes_other_user:
             return {file.name: str(file) for file in files}
         folder = self.task_folder()
