@@ -31,7 +31,8 @@ SUBJECT = Subject(
     safer_alternatives={
         "linux": {
             "debug_access_counters": "To allow profiling only for one group, set debug_access_group: GROUP.",
-            "debug_access_attach": "Without this setting, a user can still debug by starting the program in cuda-gdb.",
+            "debug_access_attach": "Without debug_access_attach, a user can still debug by starting the "
+            "program in cuda-gdb.",
         }
     },
     grants={"linux": linux.grants, "windows": lambda _, host: recorded_grants(host, "debug_access")},

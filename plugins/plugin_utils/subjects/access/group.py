@@ -1,7 +1,7 @@
 """Allow one Unix group to profile the GPUs.
 
-A systemd service of debuglab grants the permission at every boot. The service uses the method that the loaded driver
-supports.
+At every boot, debuglab's systemd service grants the group the permission to profile, with the method that the loaded
+NVIDIA driver supports.
 """
 
 from collections.abc import Mapping, Sequence

@@ -12,7 +12,7 @@ from . import group, linux
 _NOGROUP = 65534
 _WHY_GROUP = (
     "Only the members of debug_access_group get the permission to profile. The proof (a test with the "
-    "real debugging tools) runs as one of these members."
+    "real debugging tools) runs as a member of debug_access_group."
 )
 _GROUP_REMEDY = "Set debug_access_group to a group of ordinary users, and set it for Linux hosts only."
 _FOR_ALL = "unset debug_access_group to let every user profile"
@@ -50,7 +50,7 @@ def usable_group(desired: Desired, host: Host) -> Findings:
             found="the group is root (gid 0) or nogroup (gid 65534)",
         )
     elif rights.user_is_member is False:
-        remedy = "Set verify_user to a member of the group, or unset verify_user."
+        remedy = "Set verify_user to a member of debug_access_group, or unset verify_user."
         yield blocked(expected, f"verify_user {desired['verify_user']} is no member", remedy)
     else:
         asked = {"attaching": linux.PTRACE.wanted(desired), "CPU sampling": linux.PERF.wanted(desired)}

@@ -82,7 +82,10 @@ def debugger_settings(desired: Desired) -> list[str]:
 
 
 def is_name_and_value(text: str) -> bool:
-    """Return True if the text is one name and one value. Other text could inject a command into cuda-gdb."""
+    """Return True if the text is one name and one value.
+
+    Text in any other form than `name value` could inject a command into cuda-gdb.
+    """
     return bool(re.fullmatch(r"\w+ [\w.-]+", text, re.ASCII))
 
 

@@ -31,8 +31,8 @@ def _counters_close_at_next_boot(host: Host) -> bool:
     effects=(Effect.NEEDS_REBOOT,),
     role="debug_access",
     systems=LINUX,
-    why="By default the driver allows only administrators to read the GPU's performance counters. For "
-    "other users, Nsight Compute fails with ERR_NVGPUCTRPERM.",
+    why="By default the driver allows only administrators to read the GPU's performance counters. For a "
+    "user who is not an administrator, Nsight Compute fails with ERR_NVGPUCTRPERM.",
 )
 def counters(desired: Desired, host: Host) -> Findings:
     if findings := list(linux.COUNTERS.findings(desired, host)):
@@ -79,7 +79,8 @@ def temp_folder(desired: Desired, host: Host) -> Findings:
             yield blocked(
                 expected,
                 found,
-                "Change the folder's line in that file, or set debug_access_temp_folder: false.",
+                "Change the line for /tmp/cuda-dbg in the reported tmpfiles.d file, or set "
+                "debug_access_temp_folder: false.",
             )
         else:
             yield drift(expected, found)
@@ -150,7 +151,10 @@ def cuda_gdb_settings(desired: Desired, host: Host) -> Findings:
     if invalid:
         found = f"{', '.join(invalid)} is not a plain file that its user can read"
         yield blocked(
-            expected, found, "Ask the user to replace the file, or remove the user from debug_access_users."
+            expected,
+            found,
+            "Ask the user to replace their ~/.cuda-gdbinit with a regular file that they can read, or "
+            "remove the user from debug_access_users.",
         )
     if changes := start_files.changes(desired, host):
         paths = ", ".join(change["path"] for change in changes)
@@ -166,12 +170,17 @@ def _in_effect(desired: Desired, host: Host, users: list[DebuggerUser], expected
     for user in users:
         if lines := start_files.overriding_lines(desired, user):
             found = f"the line that wins is `{lines[0]}`" if lines[0] else "its user can't change it"
-            remedy = "Ask the user to change the file, or remove the user from debug_access_users."
+            remedy = (
+                "Ask the user to correct their ~/.cuda-gdbinit, or remove the user from debug_access_users."
+            )
             return blocked(expected, f"{user.file}: {found}", remedy)
         if line := start_files.unknown_setting_line(desired, user, known):
             found = f"{user.file}: cuda-gdb does not list `{line}`, and reads no further than a bad line"
             return unknown(
-                expected, found, "Start cuda-gdb as that user, and remove the lines that it rejects."
+                expected,
+                found,
+                "Start cuda-gdb as the user whose start-up file is reported, and remove from that file "
+                "the lines that cuda-gdb rejects.",
             )
     return ok(expected, f"for {', '.join(desired['debug_access_users'])}")
 

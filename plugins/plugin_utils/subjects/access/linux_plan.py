@@ -48,7 +48,8 @@ def _chmod_command(folder: TempFolder, mode: str) -> list[str]:
 def plan(desired: Desired, host: Host) -> Plan:
     """Return the changes for the role's tasks.
 
-    The old values are recorded on the host before any change. Restored values are removed from the record last.
+    The role saves each setting's original value in an undo record on the host before any change. As its last step,
+    the role deletes the settings that it has restored from the undo record.
     """
     sysctls = sysctl_changes(linux.SETTINGS, desired, host)
     found: dict[str, Any] = records.record_of("debug_access", host) | sysctls.found

@@ -13,7 +13,7 @@ check_settings(
     "access.counters",
     "debug_access",
     windows.counters,
-    "By default the driver allows only administrators to read the GPU's performance counters. For other "
-    "users, Nsight Compute fails with ERR_NVGPUCTRPERM.",
+    "By default the driver allows only administrators to read the GPU's performance counters. For a "
+    "user who is not an administrator, Nsight Compute fails with ERR_NVGPUCTRPERM.",
 )
 check_restored("access.restored", "debug_access", windows.wanted)

@@ -18,8 +18,8 @@ from . import changes
 from .evidence import Boot
 
 _REBOOT_TO_TEST = (
-    "Review the reported change, and reboot at a time when you could repair the host. Until then, you "
-    "can add a waiver for this check."
+    "Review the reported change, and reboot at a time when you could repair the host. Until you "
+    "reboot, you can add a waiver for this check."
 )
 _READ_WRITE = 0o6
 

@@ -27,7 +27,10 @@ _PACKAGES: dict[str, dict[str, tuple[str, ...]]] = {
 
 
 def conda_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Turn cuda_toolkit_libraries off by default for a toolkit from conda. The libraries would double the download."""
+    """Turn cuda_toolkit_libraries off by default for a toolkit from conda.
+
+    CUDA's libraries, such as cuBLAS, would double the size of the conda download.
+    """
     usual = "conda" if given.get("debuglab_profile") == "local" else "packages"
     return {"cuda_toolkit_libraries": False} if given.get("cuda_toolkit_source", usual) == "conda" else {}
 
@@ -78,7 +81,8 @@ def requested_tools(folder: CondaFolder) -> list[str]:
 def wanted_releases(desired: Desired, host: Host) -> list[Version]:
     """Return the CUDA releases to try for the conda folder, best first.
 
-    If the inventory allows it, the installed release comes first for as long as the host can run it.
+    The CUDA release that is already installed comes first, if it matches cuda_toolkit_version and the host can still
+    run it.
     """
     if desired.build and "conda" in desired.build:
         return [Version.parse(desired.build["conda"]["cuda"])]

@@ -105,8 +105,9 @@ class _Solver:
         offered = [release for release in known if await self._solve(release, packages)]
         wanted = f"CUDA {releases[0]}{' or older' if len(releases) > 1 else ''}" if releases else "this host"
         raise UserError(
-            f"The channel {redact(self._channel)} does not have {', '.join(packages)} together for {wanted} on "
-            f"{self._subdir}. It has them for: {', '.join(offered) or 'no release'}."
+            f"The channel {redact(self._channel)} does not have {', '.join(packages)} together for "
+            f"{wanted} on {self._subdir}. The channel has these packages for: "
+            f"{', '.join(offered) or 'no release'}."
         )
 
     async def _solve(self, release: str, packages: Sequence[str]) -> list[rattler.RepoDataRecord]:

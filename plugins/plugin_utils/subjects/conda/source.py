@@ -1,7 +1,7 @@
 """Decide which exact conda packages a host gets, and from which channel.
 
 The solver module is imported only when it is needed. The solver starts threads, which must not exist when Ansible
-forks its workers. Also, an install from an offline bundle does not need the solver.
+forks its workers. An install from an offline bundle does not need the conda solver at all.
 """
 
 from collections.abc import Mapping, Sequence

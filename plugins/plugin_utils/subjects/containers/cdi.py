@@ -41,7 +41,7 @@ def _old_podman(desired: Desired, host: Host) -> Version | None:
 def _nvidias_spec_is_readable(desired: Desired, host: Host) -> bool:
     """Return True if the wanted container engines can read the spec that NVIDIA's service will write at boot.
 
-    The current spec can't show this, because debuglab may have written it.
+    The CDI spec that is on the host now is not examined, because debuglab may have written it, not NVIDIA's service.
     """
     toolkit = installed_version(host)
     has_gids = (
@@ -74,7 +74,8 @@ def _fault_of(spec: Spec, desired: Desired, host: Host) -> str | None:
 def can_be_checked(host: Host) -> bool:
     """Return True if the CDI spec can be compared with the host's GPUs now.
 
-    The comparison is not possible between a driver change and its reboot. The boot then generates a new spec.
+    After a driver change, the CDI spec can't be compared with the GPUs until the host reboots. A new CDI spec is
+    generated during that reboot.
     """
     return bool(host.gpus_seen and _devices(host)) and "nvidia-ctk" in host.read(ContainerToolkit).programs
 
@@ -103,7 +104,8 @@ def fault(desired: Desired, host: Host) -> str | None:
 def may_write_spec(host: Host) -> bool:
     """Return True if /var/run/cdi has no NVIDIA spec other than the file that debuglab writes.
 
-    debuglab's spec would conflict with another spec in that folder. A spec in /etc/cdi has a lower priority.
+    debuglab's CDI spec would conflict with another NVIDIA spec in /var/run/cdi. A spec in /etc/cdi has a lower
+    priority.
     """
     folder = PurePosixPath(SPEC).parent
     return all(

@@ -60,8 +60,8 @@ def proof_image(desired: Desired, host: Host) -> Findings:
     needs=ROLE,
     systems=LINUX,
     stops=(ROLE,),
-    why="debuglab configures only a container engine that is already installed and whose "
-    "configuration it can safely change. debuglab never installs an engine.",
+    why="debuglab configures only a container engine that is already installed and whose configuration it "
+    "can safely change. debuglab never installs a container engine.",
     remedy="Install the container engine or correct its configuration, or remove the engine from "
     "gpu_containers_runtimes.",
 )
@@ -70,7 +70,7 @@ def usable_engines(desired: Desired, host: Host) -> Findings:
         yield blocked(
             "a physical or virtual machine",
             host.system.environment,
-            "Run the gpu_containers role on the machine that this host runs on.",
+            "Run the gpu_containers role on the physical or virtual machine, not inside a container or WSL.",
         )
     for name in engines.wanted_engines(desired) if is_machine(host) else ():
         reason = engines.unsupported_reason(name, host)
@@ -113,8 +113,8 @@ def version(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     states=PRESENT + ABSENT,
     stops=("containers.version", "containers.removed"),
-    why="Installing or removing the container toolkit's packages runs `systemctl daemon-reload`. "
-    "Running containers can lose access to their GPUs because of that command.",
+    why="Installing or removing the container toolkit's packages runs `systemctl daemon-reload`. A systemd "
+    "reload can make running containers lose access to their GPUs.",
     remedy="Stop the container, or set debuglab_interrupt_jobs: true.",
 )
 def unused(desired: Desired, host: Host) -> Findings:
@@ -184,7 +184,7 @@ for _name in engines.WITH_RUNTIME:
     "containers.cdi",
     role=ROLE,
     systems=LINUX,
-    why="The Container Device Interface (CDI) spec lists the driver's files and each GPU. If the spec "
+    why="The Container Device Interface (CDI) spec lists the driver's files and each GPU. If the CDI spec "
     "is out of date, a container gets no GPU.",
 )
 def spec(desired: Desired, host: Host) -> Findings:

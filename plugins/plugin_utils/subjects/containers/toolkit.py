@@ -99,8 +99,8 @@ def request(desired: Desired, host: Host) -> Request | None:
 def _one_version(desired: Desired, host: Host, offers: Sequence[Offer]) -> Transaction:
     """Return a package transaction that installs all packages of the container toolkit at one version.
 
-    Each package is listed, because apt would otherwise choose the newest version of each. The installed version is
-    kept unless gpu_containers_version asks for another.
+    The transaction gives a version for every package, because apt would otherwise install each dependency's newest
+    version. The installed version is kept unless gpu_containers_version asks for another.
     """
     offered = {(offer.name, offer.version) for offer in offers}
     builds = sorted(

@@ -17,8 +17,8 @@ _NO_DEVICE = 100
 _START_UP_FILES = "/etc/environment, /etc/profile.d, sshd's SetEnv or that user's start-up files"
 # Each pair is the remedy and the explanation for cuInit's error "no device".
 _ONLY_ROOT_HAS_DEVICE = (
-    "Look for NVreg_DeviceFileMode in /etc/modprobe.d, and for a udev rule that restricts /dev/nvidia*. "
-    "Or set verify_user to a user who may open these devices.",
+    "Look for NVreg_DeviceFileMode in /etc/modprobe.d, and for a udev rule that restricts "
+    "/dev/nvidia*. Or set verify_user to a user who may open /dev/nvidia*.",
     "CUDA finds a GPU for root but not for this user, so this user can't open /dev/nvidia*.",
 )
 _NOBODY_HAS_DEVICE = (
@@ -38,7 +38,8 @@ def _why_it_does_not_start(run: CudaInit) -> Finding:
     if not run.began:
         how = f"gave no answer in {run.timeout:g} s" if run.rc is None else f"exited with {run.rc}"
         remedy = (
-            f"Look for the cause in {_START_UP_FILES}. The user must also be able to run the host's Python."
+            f"Look for the cause in {_START_UP_FILES}. The user whose login shell debuglab tests must "
+            "also be able to run the host's Python."
         )
         return blocked(
             _STARTS,
@@ -70,10 +71,12 @@ def _why_it_does_not_start(run: CudaInit) -> Finding:
 def _with_login_as_cause(finding: Finding, run: CudaInit) -> Finding:
     loads = f", and loads {run.library}" if run.library and run.code != _NO_DEVICE else ""
     why = (
-        "CUDA starts without the login shell's environment. "
-        f"The login sets {' and '.join(run.variables)}{loads}."
+        "CUDA starts only when the environment variables of the user's login shell are left out. The "
+        f"login shell sets {' and '.join(run.variables)}{loads}."
     )
-    return replace(finding, why=why, remedy=f"Correct these variables in {_START_UP_FILES}.")
+    return replace(
+        finding, why=why, remedy=f"Correct the login shell's environment variables in {_START_UP_FILES}."
+    )
 
 
 def _why_unusable(desired: Desired, host: Host, run: CudaInit, gpu: Gpu) -> Finding | None:
@@ -101,7 +104,10 @@ def _why_unusable(desired: Desired, host: Host, run: CudaInit, gpu: Gpu) -> Find
         return None
     remedy = "Allow the user to open the GPU's /dev/nvidiaN, and look for NVRM lines in the kernel log."
     if "CUDA_VISIBLE_DEVICES" in run.variables:
-        remedy = f"The login sets CUDA_VISIBLE_DEVICES. Correct the variable in {_START_UP_FILES}."
+        remedy = (
+            "The user's login shell sets CUDA_VISIBLE_DEVICES. Correct CUDA_VISIBLE_DEVICES in "
+            f"{_START_UP_FILES}."
+        )
     return blocked(
         _USABLE,
         f"CUDA does not give it to {run.user}",

@@ -135,7 +135,8 @@ def _matched_headers(host: Host, offers: Sequence[Offer]) -> list[str]:
 def _refuse_realtime(host: Host) -> None:
     """Raise UserError if an Ubuntu host boots a real-time kernel, for which NVIDIA's module refuses to build.
 
-    Ubuntu's deb would fail and stay half installed. NVIDIA's rpm overrides the refusal, so rpm systems are allowed.
+    On a real-time kernel, Ubuntu's driver package would fail to install and stay half installed. NVIDIA's rpm
+    packages force the build on a real-time kernel, so rpm systems get no error.
     """
     kernel = host.read(Kernels).next
     if kernel.is_unvouched_realtime and platform_of(host).family == "ubuntu":

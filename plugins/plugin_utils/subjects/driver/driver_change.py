@@ -102,7 +102,10 @@ def will_use_dkms(desired: Desired, host: Host) -> bool:
 
 
 def has_debugger_library(host: Host, version: Version) -> bool:
-    """Return True if the driver's debugger library is installed. Before driver 520, that code is part of libcuda."""
+    """Return True if the driver's debugger library is installed.
+
+    Before driver 520 there is no separate debugger library, because libcuda contains the debugger support.
+    """
     return version.major < 520 or host.read(DriverFiles).has_debugger_library
 
 
@@ -208,7 +211,8 @@ def _choose(desired: Desired, host: Host, offers: Sequence[Offer], available: Av
         else "The distribution's repository"
     )
     others = (
-        f"It has {', '.join(map(str, shown.values()))}: set nvidia_driver_version to one of these versions."
+        f"The repository has {', '.join(map(str, shown.values()))}: set nvidia_driver_version to one of "
+        "these versions."
         if shown
         else "Try the other value of nvidia_driver_source."
     )

@@ -82,8 +82,8 @@ def signed_modules(
 def replaced_modules(host: Host, install: dict[str, str]) -> list[str]:
     """Return the installed prebuilt module packages that must be removed when the packages in `install` are installed.
 
-    Ubuntu builds no module of a newer driver for older kernels. The package for the new kernel stays, because an
-    upgrade may be enough for it.
+    Ubuntu builds no module of a newer driver for older kernels. A module package for the kernel that `install` is
+    built for is not removed, because apt may be able to upgrade that package.
     """
     abis = [_abi(version) for name, version in install.items() if _MODULE.fullmatch(name)]
     prefixes = {name.removesuffix(match["kernel"]) for name in install if (match := _MODULE.fullmatch(name))}
@@ -105,12 +105,12 @@ def module_for_next_kernel(host: Host, offers: Sequence[Offer], version: Version
         raise UserError(
             f"Kernel {release} boots next and has no NVIDIA module. Ubuntu builds its modules for "
             f"driver {newest}, and this host has driver {version}. Set nvidia_driver_version: "
-            f'"{newest}", or remove that kernel.'
+            f'"{newest}", or remove kernel {release}.'
         )
     if not _newest(offers, name):
         raise UserError(
             f"Kernel {release} boots next and has no NVIDIA module, and no repository has {name}. Set "
-            "nvidia_driver_version to a branch that has a module for that kernel, or remove that "
+            f"nvidia_driver_version to a branch that has a module for kernel {release}, or remove that "
             "kernel."
         )
     return name

@@ -1,9 +1,9 @@
 """Find the packages of NVIDIA's fabric manager and IMEX services.
 
-NVIDIA often renames these packages, so they are matched by regular expressions. Up to driver branch 610, one
-package has the program, and that package has the driver's version. From branch 620, a library package has the
-driver's version, and the program's package has its own version numbers. The names are taken from
-NVIDIA/gpu-driver-container.
+NVIDIA often renames these packages, so they are matched by regular expressions. Up to driver branch 610, each service
+is one package, which has the same version as the driver. From driver branch 620, each service has two packages: a
+library with the same version as the driver, and a program with its own version numbers. The package names are taken
+from the GitHub repository NVIDIA/gpu-driver-container.
 """
 
 import re

@@ -21,7 +21,10 @@ def _options(desired: Desired) -> Options | None:
 
 
 class _NovaBlacklist(Blacklist):
-    """Blacklist nova, the successor of nouveau, but only if the kernel has nova. Most kernels need no such file."""
+    """Blacklist nova, the successor of nouveau, but only if the kernel has nova.
+
+    Most kernels do not have nova, and need no modprobe file that blacklists nova.
+    """
 
     def can_be_set(self, host: Host) -> bool:
         is_relevant = host.read(Kernels).next.has_nova or self.file in host.read(Files).contents

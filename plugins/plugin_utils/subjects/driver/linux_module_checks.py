@@ -146,8 +146,8 @@ def _enrolment_remedy(secure_boot: SecureBoot) -> str:
     needs="nvidia_driver",
     systems=LINUX,
     stops=("driver.version", "driver.packages", "driver.next_kernel", "driver.fabric_manager"),
-    why="With Secure Boot, a kernel module that DKMS built loads only if DKMS's signing key is enrolled. "
-    "A person must confirm the enrolment at the console.",
+    why="With Secure Boot, a kernel module that DKMS built loads only if DKMS's signing key is enrolled. A "
+    "person must confirm the enrolment of the signing key at the host's console.",
     remedy="Enrol DKMS's signing key with `mokutil --import`, or turn Secure Boot off.",
 )
 def secure_boot_guard(desired: Desired, host: Host) -> Findings:

@@ -47,7 +47,8 @@ def _can_manage_driver(host: Host) -> bool:
 def needs_complete_driver(function: Callable[[Desired, Host, Version], Findings]) -> CheckFunction:
     """Decorate a check so that it runs only when the right driver packages are installed.
 
-    If the packages are wrong but a waiver accepts that, the check runs too, and its drift must be fixed by hand.
+    The decorated check also runs if the driver packages are wrong and the user has waived that finding. In that case,
+    the user must fix the check's findings by hand.
     """
 
     @wraps(function)
@@ -174,8 +175,8 @@ def driver_source(desired: Desired, host: Host) -> Findings:
 @check(
     "driver.left_alone",
     systems=LINUX,
-    why="Under WSL, Windows provides the GPU driver. The libraries of a Linux driver would hide the "
-    "libraries from Windows.",
+    why="Under WSL, Windows provides the GPU driver. The libraries of a Linux driver would hide the driver "
+    "libraries that Windows provides to WSL.",
     remedy="Remove the Linux driver's packages, and install only the CUDA toolkit.",
 )
 def driver_left_alone(desired: Desired, host: Host) -> Findings:
@@ -254,8 +255,9 @@ def driver_packages(desired: Desired, host: Host) -> Findings:
     effects=(Effect.ONLY_WRITES_FILES,),
     role="nvidia_driver",
     systems=LINUX,
-    why="If the driver's packages are not held, an unattended upgrade can replace the libraries while "
-    "the old kernel module is loaded. CUDA then fails until a reboot.",
+    why="If the driver's packages are not held, an unattended upgrade can replace the libraries while the "
+    "old kernel module is loaded. With new libraries and an old kernel module, CUDA fails until a "
+    "reboot.",
 )
 @needs_complete_driver
 def driver_hold(desired: Desired, host: Host, version: Version) -> Findings:

@@ -38,7 +38,8 @@ def driver_files(desired: Desired, host: Host, version: Version) -> Findings:
     systems=LINUX,
     stops=("nvidia_driver", REBOOT),
     why="A modprobe or kernel command line setting that blocks NVIDIA's modules does not affect a module "
-    "that is already loaded. The GPUs then become unusable at the next boot.",
+    "that is already loaded. At the next boot, the blocked modules do not load, and the GPUs become "
+    "unusable.",
     remedy="Remove the setting that blocks NVIDIA's modules, and rebuild the initramfs.",
 )
 def may_load(desired: Desired, host: Host) -> Findings:

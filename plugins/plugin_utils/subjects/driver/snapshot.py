@@ -19,7 +19,10 @@ _COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
 
 
 def _module_options(desired: Desired, host: Host) -> list[str]:
-    """Return the options that the site set, by hand or in the inventory. A package brings its own back."""
+    """Return the options of the nvidia kernel module that an administrator set, by hand or in the inventory.
+
+    Options from a package's own modprobe file are left out, because installing the package sets them again.
+    """
     last = {name: (line.file, value) for line, name, value in host.read(DriverFiles).options}
     on_host = [
         f"{name}={value}"

@@ -55,7 +55,7 @@ def ports(desired: Desired, host: Host) -> Findings:
     systems=LINUX,
     stops=("debug_firewall",),
     why="cuda-gdbserver listens on every address and asks for no password. Anyone who can connect to "
-    "it can run code as the user who started it.",
+    "cuda-gdbserver can run code as the user who started cuda-gdbserver.",
 )
 def shut(desired: Desired, host: Host) -> Findings:
     expected = f"TCP {_listed(linux.ports(desired))} closed to all addresses except the clients"
@@ -83,15 +83,15 @@ def rules(desired: Desired, host: Host) -> Findings:
         yield blocked(expected, "ufw has IPv6 turned off", "Set IPV6=yes in /etc/default/ufw.")
     elif faults.others:
         remedy = (
-            "Change that firewall rule or policy so that it allows the clients. debuglab does not "
-            "override such a rule, and does not change iptables."
+            "Change the reported firewall rule or policy so that it allows the debugging clients. "
+            "debuglab does not override an administrator's blocking rule, and does not change iptables."
         )
         yield blocked(expected, faults.others, remedy)
     elif faults.doubts:
         yield unknown(
             expected,
             faults.doubts,
-            "Try to connect from a client. If that works, add a waiver for this check.",
+            "Try to connect from a client. If the client can connect, add a waiver for this check.",
         )
     else:
         yield ok(expected, "the rules allow the clients")
@@ -102,7 +102,7 @@ def rules(desired: Desired, host: Host) -> Findings:
     kind=Kind.EXPOSED,
     systems=LINUX,
     why="cuda-gdbserver listens on every address and asks for no password. Anyone who can connect to "
-    "it can run code as the user who started it.",
+    "cuda-gdbserver can run code as the user who started cuda-gdbserver.",
     remedy="Add the port to debug_firewall_ports and set debug_firewall_managed: true, or stop cuda-gdbserver.",
 )
 def exposed(desired: Desired, host: Host) -> Findings:

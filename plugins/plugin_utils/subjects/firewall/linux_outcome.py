@@ -102,7 +102,8 @@ def _exposure(tables: Sequence[Table], desired: Desired, firewall: PacketFilter)
 def exposure_faults(desired: Desired, host: Host) -> list[str]:
     """Describe how addresses other than the clients can reach the debugger's ports, now or after a boot.
 
-    An uncertain result also counts as a problem, because debuglab's own table can always block those addresses.
+    A port that only might be reachable also counts as a problem, because debuglab's own nftables table can always
+    block the addresses that are not clients.
     """
     firewall = host.read(PacketFilter)
     if exposure := _exposure(firewall.tables, desired, firewall):

@@ -108,7 +108,8 @@ TRAITS = (
             "fleet.gpu_count",
             kind=Kind.PEERS,
             why=_WHY_HOSTS_SHOULD_MATCH,
-            remedy="Check the host's GPUs. If their number is correct, set verify_gpu_count.",
+            remedy="Check the host's GPUs. If the host has the right number of GPUs, set verify_gpu_count to "
+            "that number.",
         ),
         _gpu_counts,
     ),

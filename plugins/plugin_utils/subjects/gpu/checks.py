@@ -37,9 +37,9 @@ def _expects_gpu(desired: Desired, host: Host) -> bool:
     kind=Kind.REFUSED,
     why="The host should have an NVIDIA GPU, because it has NVIDIA's driver or the inventory asks for "
     "something that needs a GPU.",
-    remedy="If the host should have a GPU, look for it with lspci. Otherwise, move debuglab_profile and "
-    "the GPU variables to the inventory group of your GPU hosts, or choose the hosts with "
-    "debuglab_hosts.",
+    remedy="If the host should have a GPU, look for it with lspci. If the host is not meant to have a GPU, "
+    "move debuglab_profile and the GPU variables to the inventory group of your GPU hosts, or choose "
+    "the hosts with debuglab_hosts.",
 )
 def gpu_present(desired: Desired, host: Host) -> Findings:
     smi = host.read(SmiRun).smi

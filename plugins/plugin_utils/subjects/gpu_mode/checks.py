@@ -49,8 +49,8 @@ _EFFECTS = {
     "mig": (Effect.CHANGES_MIG,),
 }
 _WHY = {
-    "persistence": "Without persistence mode, the driver initializes the GPU again for each program. "
-    "Each initialization takes seconds and resets the GPU's modes.",
+    "persistence": "Without persistence mode, the driver initializes the GPU again for each program. Each "
+    "initialization of the GPU takes seconds and resets the GPU's modes.",
     "ecc": "ECC changes a GPU's free memory and speed, so hosts with different ECC settings give different results.",
     "compute_mode": "The compute mode decides whether a second process, such as a program under a debugger, "
     "may use the GPU.",
@@ -58,7 +58,8 @@ _WHY = {
     "A reboot destroys all MIG instances.",
     "power_limit": "The power limit decides a GPU's speed under load, and how much power the rack uses.",
     "driver_model": "On Windows, the driver model WDDM supports displays and graphics, and has the GPU timeout (TDR). "
-    "TCC and MCDM have none of these, and they work over Remote Desktop.",
+    "The driver models TCC and MCDM have no displays, graphics or GPU timeout, and they work over "
+    "Remote Desktop.",
 }
 
 

@@ -49,7 +49,7 @@ def manager_runs(host: Host) -> bool:
 def offered(host: Host, gpu: Gpu) -> dict[str, Profile]:
     """Return the MIG profiles that the GPU supports, from nvidia-smi or else from mig_profiles.toml.
 
-    The result is empty if neither source knows the GPU.
+    The result is empty if neither nvidia-smi nor mig_profiles.toml has MIG profiles for the GPU.
     """
     reported = host.read(Offers) if Offers.PROBE in host.survey else Offers("", "")
     known = (

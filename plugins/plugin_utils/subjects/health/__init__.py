@@ -1,4 +1,4 @@
-"""Watch the health of the GPUs. No role repairs these problems."""
+"""Watch the health of the GPUs. debuglab only reports a GPU's health problems, and no role repairs them."""
 
 from ...core.check import BOTH
 from ...core.desired import Desired

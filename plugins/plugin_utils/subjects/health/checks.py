@@ -1,6 +1,7 @@
 """Check the health of the GPUs.
 
-No role repairs these problems. If a GPU does not report a value, the check of that value skips the GPU.
+debuglab only reports a GPU's health problems, and no role repairs them. If a GPU does not report a value, the check
+of that value skips the GPU.
 """
 
 from ...causes import find_cause
@@ -45,8 +46,8 @@ def ecc_errors(desired: Desired, host: Host) -> Findings:
 @check(
     "health.memory_repair",
     kind=Kind.GPU,
-    why="A GPU stops using faulty memory by remapping rows or retiring pages. This repair takes "
-    "effect only when the GPU is reset.",
+    why="A GPU stops using faulty memory by remapping rows or retiring pages. A row remapping or page "
+    "retirement takes effect only when the GPU is reset.",
     remedy=_RESET,
 )
 def memory_repair(desired: Desired, host: Host) -> Findings:
@@ -130,8 +131,8 @@ def pcie_width(desired: Desired, host: Host) -> Findings:
             )
         if width < widest and gpu.health.is_passed_through:
             remedy = (
-                "Ask the hypervisor's administrator whether the link has fewer lanes by design. If it "
-                "has, add a waiver for this check."
+                "Ask the hypervisor's administrator about the PCIe link. If the PCIe link has fewer "
+                "lanes by design, add a waiver for this check."
             )
             return blocked(expected, found, remedy)
         return (blocked if width < widest else ok)(expected, found)
@@ -171,8 +172,8 @@ def xid_errors(desired: Desired, host: Host) -> Findings:
 
 @check(
     "gpu.unshared",
-    why="Under NVIDIA's Multi-Process Service (MPS), a debugged program waits until every other MPS "
-    "client exits. A debugger also can't attach to a running program.",
+    why="Under NVIDIA's Multi-Process Service (MPS), a debugged program waits until every other MPS client "
+    "exits. Under MPS, a debugger also can't attach to a running program.",
     remedy="Stop MPS: `echo quit | nvidia-cuda-mps-control`.",
 )
 def unshared(desired: Desired, host: Host) -> Findings:

@@ -81,8 +81,8 @@ def reboot_possible(desired: Desired, host: Host) -> Findings:
 @guard(
     "host.privileged",
     stops=(EVERYTHING,),
-    why="debuglab needs root or administrator rights to change a host. The only exception is "
-    "installing the CUDA toolkit and the tools from conda.",
+    why="debuglab needs root or administrator rights to change a host. Without root, debuglab can only "
+    "install the CUDA toolkit and the debugging tools from conda.",
     remedy="Pass --become, or set ansible_become: true. On Windows, connect as an administrator.",
 )
 def host_privileged(desired: Desired, host: Host) -> Findings:

@@ -7,8 +7,11 @@ from ...core.version import Version
 
 FILES = declare(
     "lock.files",
-    why="With a lock, debuglab installs only files that have the lock's checksums. The host was not changed.",
-    remedy="Restore the file, or run `debuglab bundle` again. If no server has the file any more, run `debuglab lock`.",
+    why="With a lock file, debuglab installs only files whose checksums match the lock file. The host was "
+    "not changed.",
+    remedy="Restore the missing or changed file that the finding names, or run `debuglab bundle` again. If a "
+    "file that the lock file lists can no longer be downloaded, run `debuglab lock` to make a new lock "
+    "file.",
 )
 
 
@@ -24,7 +27,7 @@ def platform_name(host: Host) -> str:
 @check(
     "lock.platform",
     stops=(EVERYTHING,),
-    why="The packages in a lock work on only one release of one operating system.",
+    why="The packages in a lock file work on only one release of one operating system.",
     remedy="Install the operating system that the lock was made for, or run `debuglab lock` for this host.",
 )
 def lock_platform(desired: Desired, host: Host) -> Findings:

@@ -100,8 +100,8 @@ def port(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "monitor.options",
     needs="nsight_monitor",
-    why="NVIDIA does not document where the Nsight Monitor stores its options. So you set the options by "
-    "hand on one PC, and capture_monitor.yml records them for the other hosts.",
+    why="NVIDIA does not document where the Nsight Monitor stores its options. You set the Nsight "
+    "Monitor's options by hand on one PC, and capture_monitor.yml records them for the other hosts.",
     remedy=_CAPTURE,
 )
 def options(desired: Desired, host: Host) -> Findings:
@@ -144,7 +144,8 @@ def profile_valid(desired: Desired, host: Host) -> Findings:
     needs="nsight_monitor",
     follows=("nsight",),
     why="To debug from another machine, Visual Studio connects to the Nsight Monitor on this host.",
-    remedy="Install Nsight VSE 2025.2 or older, including the Nsight Monitor. The nsight role can install it.",
+    remedy="Install Nsight VSE 2025.2 or older, including the Nsight Monitor. The nsight role can install "
+    "Nsight VSE.",
 )
 def installed(desired: Desired, host: Host) -> Findings:
     if wants_two_machines(desired) and installed_nsight(host):

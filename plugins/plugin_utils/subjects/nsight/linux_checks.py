@@ -78,8 +78,8 @@ def debugger_matches(desired: Desired, host: Host) -> Findings:
     needs="nsight",
     systems=LINUX,
     stops=(EVERYTHING,),
-    why="The apt and dnf packages of the debugging tools install into the folder of a toolkit from "
-    "packages. These packages can't be added to a toolkit from conda.",
+    why="The apt and dnf packages of the debugging tools need a CUDA toolkit that was also installed with "
+    "apt or dnf. A toolkit from conda can't use debugging tools from apt or dnf.",
     remedy="Set cuda_toolkit_source: packages, or leave nsight_source unset.",
 )
 def tools_source(desired: Desired, host: Host) -> Findings:

@@ -60,7 +60,8 @@ def _debugger_for(nsight: Version, gpu: Gpu) -> Finding:
     needs="nsight",
     why="The Legacy and Next-Gen debuggers of each Nsight VSE release support only some GPU generations "
     "and Windows driver models.",
-    remedy="Choose an Nsight VSE release that supports the GPU's generation. An old GPU needs an old release.",
+    remedy="Choose an Nsight VSE release that supports the GPU's generation. An old GPU needs an old Nsight "
+    "VSE release.",
 )
 def debugger(desired: Desired, host: Host) -> Findings:
     if not (wants_vse(desired, host) and (nsight := installed_nsight(host))):
@@ -78,8 +79,8 @@ def _debuggers(nsight: Version, gpu: Gpu) -> list[str]:
 @windows_check(
     "nsight.remote_desktop",
     needs="nsight",
-    why="Nsight's Legacy debugger can't debug a GPU in WDDM mode from a Remote Desktop session. The "
-    "Next-Gen debugger can, but it freezes more often in such a session.",
+    why="Nsight's Legacy debugger can't debug a GPU in WDDM mode from a Remote Desktop session. Nsight's "
+    "Next-Gen debugger works in a Remote Desktop session, but freezes more often than at the console.",
     remedy="Log on at the console, or set gpu_mode_driver_model: tcc for a GPU that has no display.",
 )
 def remote_desktop(desired: Desired, host: Host) -> Findings:
@@ -108,8 +109,8 @@ def remote_desktop(desired: Desired, host: Host) -> Findings:
     needs="nsight",
     why="NVIDIA documents debugging from another machine only for Nsight's Legacy debugger, which does "
     "not support Pascal or newer GPUs.",
-    remedy="Debug a CUDA kernel on this host from a client machine. If that works, add this check to "
-    "debuglab_waivers.",
+    remedy="Debug a CUDA kernel on this host from a client machine. If remote debugging works, add this check "
+    "to debuglab_waivers.",
 )
 def remote_debugging(desired: Desired, host: Host) -> Findings:
     nsight = installed_nsight(host)

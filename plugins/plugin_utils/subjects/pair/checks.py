@@ -24,11 +24,12 @@ VERSIONS = declare(
 PROXY = declare(
     "pair.proxy",
     why="A proxy on the client can break Nsight's connection to the target.",
-    remedy="On the client, add the target to the proxy's exceptions. On Linux, use the variable no_proxy.",
+    remedy="On the client, add the target to the proxy's exceptions. On Linux, list the proxy's exceptions in "
+    "the environment variable no_proxy.",
 )
 PROOF = declare(
     "pair.proof",
-    why="A client and a target can each pass their own checks while remote debugging still fails. "
-    "Only a real debugging session from the client shows that it works.",
+    why="A client and a target can each pass their own checks while remote debugging still fails. Only a "
+    "real debugging session from the client shows that remote debugging works.",
     remedy=playbook("debuglab.cuda.pairs"),
 )

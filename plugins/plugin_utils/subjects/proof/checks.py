@@ -1,4 +1,7 @@
-"""Check the proof (debugger test) results that are saved on the host. The `prove` module writes those results."""
+"""Check the proof (debugger test) results that are saved on the host.
+
+The `prove` module runs the debugger test and saves the results.
+"""
 
 from ...core.check import LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
 from ...core.desired import Desired
@@ -116,9 +119,8 @@ for _name in _EXPECTED:
 @check(
     "proof.counters_free",
     systems=LINUX,
-    why="Only one program at a time can read a GPU's performance counters. While DCGM reads them, Nsight "
-    "Compute fails with "
-    "`a driver resource was unavailable`.",
+    why="Only one program at a time can read a GPU's performance counters. While DCGM reads the "
+    "performance counters, Nsight Compute fails with `a driver resource was unavailable`.",
     remedy="Run `dcgmi profile --pause` before profiling, and `dcgmi profile --resume` after it. "
     "If a dcgm-exporter runs its own DCGM host engine, stop that exporter.",
 )

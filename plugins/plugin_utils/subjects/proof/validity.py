@@ -29,7 +29,7 @@ def working_tools(desired: Desired, host: Host) -> dict[str, str]:
 def basis_of(desired: Desired, host: Host) -> dict[str, str]:
     """Return the values that must stay the same for a proof (a passed debugger test) to remain valid.
 
-    Results are saved by GPU UUID, so a new GPU has no result.
+    The GPUs are not among the returned values: test results are saved by GPU UUID, so a new GPU has no saved result.
     """
     tools = tools_in_use(desired, host)
     on_record = (record.basis.get("boot", "") for record in host.read(Proofs).records)

@@ -57,7 +57,8 @@ def repository_unambiguous(desired: Desired, host: Host) -> Findings:
                 expected,
                 fault,
                 "Correct the variable.",
-                "debuglab can't set up NVIDIA's repository with this value.",
+                "debuglab can't set up NVIDIA's repository if debuglab_nvidia_mirror or "
+                "debuglab_nvidia_key_fingerprint is invalid.",
             )
             yield replace(refusal, kind=Kind.INVENTORY)
         else:

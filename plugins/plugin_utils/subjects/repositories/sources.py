@@ -46,7 +46,10 @@ _DNF_KEEP_OUT = (
 
 @dataclass
 class Sources:
-    """Hold the options of package_change. A role repairs the `faults`; a person must resolve the `conflicts`."""
+    """The repository settings that are passed to the package_change module, and the repositories' problems.
+
+    A role repairs the `faults`; a person must resolve the `conflicts`.
+    """
 
     url: str | None = None
     files: dict[str, str] = field(default_factory=dict)
@@ -159,9 +162,9 @@ def _add_nvidia(result: Sources, desired: Desired, host: Host, keep_driver_out: 
 
 
 def _was_built_by_others(host: Host) -> bool:
-    """Return whether the packages were installed without debuglab.
+    """Return True if the host has driver or nvcc packages, and debuglab has no record of installing any packages.
 
-    On a host with such packages, debuglab adds a missing repository only when it needs the repository.
+    On a host that was set up without debuglab, debuglab adds a missing repository only when it needs the repository.
     """
     has_packages = core_packages(host) or any(
         name.startswith("cuda-nvcc-") for name in host.read(Packages).names

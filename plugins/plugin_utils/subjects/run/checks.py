@@ -77,10 +77,10 @@ LEFT_DRAINED = declare(
 @check(
     "host.records",
     stops=(EVERYTHING,),
-    why="debuglab keeps records on each host of what it changed and how to undo it. If a record is "
-    "damaged, the change can't be undone.",
-    remedy="Repair the damaged record, or restore it from a backup. If you delete the record, debuglab "
-    "can no longer undo the changes that it lists.",
+    why="debuglab keeps records on each host of what it changed and how to undo it. If one of debuglab's "
+    "undo records is damaged, the changes in that record can't be undone.",
+    remedy="Repair the damaged undo record that the finding names, or restore it from a backup. If you delete "
+    "an undo record, debuglab can no longer undo the changes that the record lists.",
 )
 def host_records(desired: Desired, host: Host) -> Findings:
     if host.family == "linux" and Files.PROBE in host.survey:
@@ -97,11 +97,11 @@ RECORDS = next(check for check in REGISTERED if check.id == "host.records")
     "inventory.other_role",
     kind=Kind.INVENTORY,
     stops=("nvidia_driver", "gpu_mode", REBOOT),
-    why="The inventory sets variables of the nvidia.nvidia_driver role. debuglab ignores these "
-    "variables, so it might install a different driver than they ask for.",
-    remedy="Also set the matching debuglab variables, which `ansible-doc -t role "
-    "debuglab.cuda.nvidia_driver` lists. Or list the variables of NVIDIA's role in "
-    "debuglab_foreign_variables.",
+    why="The inventory sets variables of the nvidia.nvidia_driver role. debuglab ignores the variables of "
+    "nvidia.nvidia_driver, so it might install a different driver than those variables ask for.",
+    remedy="Also set the matching debuglab variables, which `ansible-doc -t role debuglab.cuda.nvidia_driver` "
+    "lists. Or list the variables of the nvidia.nvidia_driver role in debuglab_foreign_variables, to "
+    "mark them as not meant for debuglab.",
 )
 def other_role(desired: Desired, host: Host) -> Findings:
     if desired.unread:

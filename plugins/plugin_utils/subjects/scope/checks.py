@@ -1,4 +1,4 @@
-"""No variable is ignored, and no grant is forgotten."""
+"""Report inventory variables that debuglab would not apply, and permissions from roles that no longer run."""
 
 import json
 
@@ -17,7 +17,7 @@ def _as_yaml(name: str, value: object) -> str:
 
 
 def _narrowest_opt_in(subject: Subject, desired: Desired, host: Host) -> str:
-    """Return the variables that allow what was asked for, and that turn off the role's other defaults."""
+    """Return the inventory settings that turn the role on, without the permissions that the user did not ask for."""
     of_other_systems = [
         n for system, names in subject.only_on.items() if system != host.family for n in names
     ]
@@ -30,8 +30,10 @@ def _narrowest_opt_in(subject: Subject, desired: Desired, host: Host) -> str:
 
 
 def _refusal(subject: Subject, names: list[str], desired: Desired, host: Host) -> Finding:
-    allow = f"To allow it on this host, also set {_narrowest_opt_in(subject, desired, host)}."
-    remove = "If it is meant for other hosts, move it to their group."
+    allow = (
+        f"To apply the reported variable on this host, also set {_narrowest_opt_in(subject, desired, host)}."
+    )
+    remove = "If the variable is meant for other hosts, move it to the inventory group of those hosts."
     if not desired.is_administered:
         faults = [f"{name} is set, but the profile local does not run {subject.role}" for name in names]
         return blocked(_APPLIED, faults, f"{allow} {remove}")
@@ -58,7 +60,10 @@ def variables_are_applied(desired: Desired, host: Host) -> Findings:
             continue
         if subject.role in evidence.ROLES_OF_THE_OPERATOR and evidence.is_run_by_operator(desired, host):
             faults = [f"{name} is not applied, because the GPU Operator runs this node" for name in names]
-            remedy = f"Set it in the Operator, and set {subject.role}_managed: false for this node."
+            remedy = (
+                f"Make the setting in NVIDIA's GPU Operator instead, and set {subject.role}_managed: false "
+                "for this node."
+            )
             yield unknown(_APPLIED, faults, remedy)
         else:
             yield _refusal(subject, names, desired, host)
@@ -67,7 +72,7 @@ def variables_are_applied(desired: Desired, host: Host) -> Findings:
 @check(
     "host.grants",
     why="The audit reports each permission that debuglab granted, until it is removed again.",
-    remedy="To remove it, set the role's _managed variable to true and its _state variable to absent.",
+    remedy="To remove a permission that a role granted, set ROLE_managed: true and ROLE_state: absent.",
     follows=("inventory.applied",),
 )
 def grants_are_managed(desired: Desired, host: Host) -> Findings:
@@ -79,6 +84,7 @@ def grants_are_managed(desired: Desired, host: Host) -> Findings:
             yield blocked(
                 "no permission from a role that is not managed",
                 f"{role} loosened this host, and is not managed now",
-                f"To keep it, set {role}_managed: true. To remove it, also set {role}_state: absent.",
+                f"To keep the role's permissions, set {role}_managed: true. To remove the role's "
+                f"permissions, also set {role}_state: absent.",
                 found=f"{role} loosened this host ({', '.join(signs)}), and is not managed now",
             )

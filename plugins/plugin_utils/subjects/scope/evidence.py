@@ -23,7 +23,10 @@ def has_gpu(host: Host) -> bool:
 
 
 def has_no_gpu_or_driver(host: Host) -> bool:
-    """Return True only if the survey proves it. A host whose GPU has failed still has its driver."""
+    """Return True only if the data collected from the host shows that it has no NVIDIA GPU and no nvidia-smi.
+
+    nvidia-smi is checked too, because a host whose GPU has failed may show no GPU but still has its driver.
+    """
     with suppress(Unobserved):
         is_jetson = host.system.environment == "jetson"
         return not (is_jetson or host.read(PciBus).gpus or host.read(SmiRun).path)
@@ -33,7 +36,8 @@ def has_no_gpu_or_driver(host: Host) -> bool:
 def is_run_by_operator(desired: Desired, host: Host) -> bool:
     """Return True if the GPU Operator owns the driver.
 
-    An Operator without a driver may be restarting its driver, or waiting for ours. Only the inventory can tell.
+    If the GPU Operator has no driver on the node, the Operator may be restarting its driver, or may expect debuglab
+    to install the driver. debuglab assumes a restart, unless the inventory sets nvidia_driver_managed: true.
     """
     with suppress(Unobserved):
         wants_our_driver = "nvidia_driver_managed" in desired.given and desired.manages("nvidia_driver")
@@ -42,7 +46,7 @@ def is_run_by_operator(desired: Desired, host: Host) -> bool:
 
 
 def grants_of(subject: Subject, desired: Desired, host: Host) -> list[str]:
-    """Return the signs that the subject's role has loosened this host."""
+    """Return the evidence, found on the host, that the role in `subject.role` has granted permissions."""
     with suppress(Unobserved):
         return subject.grants[host.family](desired, host) if host.family in subject.grants else []
     return []

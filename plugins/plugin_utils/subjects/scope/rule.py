@@ -1,11 +1,16 @@
-"""The rule for which roles are managed on a host. The first line that applies to a role decides.
+"""Decide which roles are managed on a host, that is, which roles debuglab runs and audits.
 
-1. ROLE_managed, if the inventory sets it.
-2. The profile's roles are managed. A host with no GPU has no default profile.
-3. The profile `local` allows no other role.
-4. Any other role is managed if the inventory sets one of its variables. It then does only what the
-   inventory asks. A variable that would loosen the host is refused instead: see checks.py.
-5. A role that loosened the host earlier, and that nobody asks for now, is undone.
+For each role, debuglab uses the first of the following cases that applies:
+
+- If the inventory sets ROLE_managed, that value decides whether the role is managed.
+- A role that belongs to the host's debuglab_profile is managed. The default debuglab_profile does not apply to a host
+  that has no GPU.
+- With `debuglab_profile: local`, a role that does not belong to the local profile is not managed.
+- A role outside the host's profile is managed if the inventory sets one of the role's variables. A role that is managed
+  only because of a variable does only what the inventory asks. If a variable would grant a permission, the role is not
+  managed, and checks.py refuses the variable.
+- If a role granted permissions earlier and the inventory no longer asks for the role, the role runs with
+  `ROLE_state: absent` to remove the permissions.
 """
 
 from dataclasses import replace
@@ -52,7 +57,7 @@ def loosening_variables(subject: Subject, desired: Desired, host: Host | None) -
 
 
 def _decide(subject: Subject, desired: Desired, host: Host | None, keep: str | None) -> Variables:
-    """Return ROLE_managed, and the role's other variables that follow from the decision."""
+    """Decide whether a role runs on the host, and return ROLE_managed with any other variables that this sets."""
     role, managed = subject.role, f"{subject.role}_managed"
     is_absent = desired[f"{role}_state"] == "absent"
     if managed in desired.given:
@@ -75,9 +80,12 @@ def _decide(subject: Subject, desired: Desired, host: Host | None, keep: str | N
 
 
 def with_managed_roles(desired: Desired, host: Host | None = None, keep: str | None = None) -> Desired:
-    """Apply the rule. Before the survey there is no host, and a GPU is assumed.
+    """Return `desired` with ROLE_managed set for every role.
 
-    `keep` is a role that is running now. It stays managed, although it may have removed the signs of its grants.
+    If `host` is None because no data was collected yet, the host is assumed to have a GPU.
+
+    `keep` names the Ansible role that is running now. The running role stays managed even after it has removed the
+    permissions that were the reason to run it.
     """
     values = dict(desired.values)
     for subject in subjects_with_roles():
@@ -86,7 +94,11 @@ def with_managed_roles(desired: Desired, host: Host | None = None, keep: str | N
 
 
 def for_host(desired: Desired, host: Host, keep: str | None = None) -> Desired:
-    """Apply the rule to a surveyed host. Our driver would take a node away from the GPU Operator."""
+    """Return `desired` with ROLE_managed set for every role, based on the data collected from the host.
+
+    On a node that NVIDIA's GPU Operator runs, the driver, GPU mode and container roles are turned off, because a
+    driver from debuglab would take the place of the Operator's driver.
+    """
     desired = with_managed_roles(desired, host, keep)
     if not evidence.is_run_by_operator(desired, host):
         return desired
@@ -95,7 +107,10 @@ def for_host(desired: Desired, host: Host, keep: str | None = None) -> Desired:
 
 
 def variables_not_applied(subject: Subject, desired: Desired, host: Host) -> list[str]:
-    """Return the variables that the inventory sets for a role that is not managed, and that it did not turn off."""
+    """Return the role's variables that the inventory sets, but that have no effect because the role does not run.
+
+    The result is empty if the inventory itself turns the role off.
+    """
     role = subject.role
     if desired.manages(role) or f"{role}_managed" in desired.given or desired["debuglab_state"] == "absent":
         return []
@@ -108,7 +123,7 @@ def variables_not_applied(subject: Subject, desired: Desired, host: Host) -> lis
 
 
 def is_skipped(desired: Desired, host: Host) -> bool:
-    """Return True for a host that has no GPU, and of which the inventory asks nothing."""
+    """Return True if the host has no GPU, and the inventory requests no role or test for the host."""
     is_asked = (
         any(desired.manages(s.role) and host.family in s.systems for s in subjects_with_roles())
         or any(variables_not_applied(subject, desired, host) for subject in subjects_with_roles())

@@ -39,7 +39,7 @@ def is_possible(desired: Desired) -> bool:
 def listed_releases(desired: Desired) -> list[str] | None:
     """Return the CUDA releases that the inventory lists, so that debuglab can search the host for other releases.
 
-    Return None if no search is needed.
+    Return None if cuda_toolkit_exclusive is off, or can't be applied with the inventory's other settings.
     """
     if not (is_wanted(desired) and is_possible(desired)):
         return None

@@ -84,7 +84,7 @@ def _install_problem(desired: Desired, host: Host) -> Finding | None:
             return blocked(
                 _INSTALLABLE,
                 f"{paths[release]} is from a runfile, not from packages",
-                "Set cuda_toolkit_source: existing, or remove that toolkit.",
+                "Set cuda_toolkit_source: existing, or remove the toolkit that NVIDIA's runfile installed.",
             )
     return None
 
@@ -126,7 +126,7 @@ def packages(desired: Desired, host: Host) -> Findings:
     "toolkit.default",
     role="cuda_toolkit",
     systems=LINUX,
-    why="The `nvcc` command must run the wanted CUDA release. So /usr/local/cuda must point to that "
+    why="The `nvcc` command must run the wanted CUDA release. /usr/local/cuda must point to the wanted "
     "release, and /usr/local/cuda/bin must be on the PATH.",
 )
 def default(desired: Desired, host: Host) -> Findings:
@@ -166,8 +166,8 @@ def _nvcc(at_login: Mapping[str, str]) -> str:
 def _login_shell_is_representative(desired: Desired, host: Host) -> bool:
     """Return True if the nvcc that a test login shell found, or did not find, is what real users would get.
 
-    The test shell runs as the user nobody. If only certain users can read the toolkit, it means nothing that this
-    shell finds no nvcc.
+    The test shell runs as the user nobody. If only certain users can read the toolkit, real users may find nvcc even
+    though the test shell does not.
     """
     at_login = host.read(Compilers).at_login
     return bool(at_login and at_login["release"]) or not (

@@ -35,9 +35,9 @@ def modules(desired: Desired, host: Host) -> Findings:
     elif failures:
         folders = sorted({path.rpartition("/cuda/")[0] for path in modulefiles.all_files(desired, host)})
         remedy = (
-            "Run `module show cuda` to see which file is used. If debuglab did not write that file, "
-            f"remove it or put {' or '.join(folders)} first on MODULEPATH. If Lmod has a system "
-            "cache, update the cache."
+            "Run `module show cuda` to see which modulefile is used. If the modulefile in use is not "
+            f"from debuglab, remove it or put {' or '.join(folders)} first on MODULEPATH. If Lmod has a "
+            "system cache, update the cache."
         )
         yield blocked(expected, failures, remedy)
     else:

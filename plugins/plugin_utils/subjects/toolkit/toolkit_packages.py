@@ -202,7 +202,8 @@ def _damaged(desired: Desired, host: Host, role: str, release: Version) -> list[
 def damaged_parts(desired: Desired, host: Host, role: str) -> dict[str, str]:
     """Return the role's packages that have missing or damaged files, each with a description of the damage.
 
-    The debugging tools belong to the nsight role. Every other package of a wanted release belongs to cuda_toolkit.
+    The debugging tools belong to the nsight role. All packages of a wanted CUDA release, except the debugging tools,
+    belong to the cuda_toolkit role.
     """
     if not (faulty := packages_with_faults(host)):
         return {}
@@ -288,7 +289,8 @@ def default_to_set(desired: Desired, host: Host) -> str | None:
 def has_tools_without_nvcc(desired: Desired, host: Host) -> bool:
     """Return True if the debugging tools' packages are installed, but their toolkit has no working nvcc.
 
-    debuglab looks for the tools next to a working nvcc. Without nvcc, it does not find even the installed tools.
+    debuglab looks for the tools next to a working nvcc. If nvcc does not work, debuglab does not find the debugging
+    tools even when they are installed.
     """
     release = desired.version("cuda_toolkit_version")
     if release is None or toolkit_in_use(desired, host) or not find_platform(host):

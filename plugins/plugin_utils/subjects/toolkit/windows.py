@@ -132,7 +132,7 @@ def tools_from_toolkit(desired: Desired, host: Host) -> list[str]:
 
 
 def has_broken_nvcc(host: Host, folder: str) -> bool:
-    """Return True if a folder contains nvcc.exe. Call this only for a folder that has no working toolkit."""
+    """Return True if a toolkit folder, already known to have no working nvcc, still contains nvcc.exe."""
     return any(same_path(path, folder) for path in host.read(ToolkitFolders).by_path)
 
 

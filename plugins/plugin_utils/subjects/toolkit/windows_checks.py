@@ -47,8 +47,8 @@ def toolkit_installer(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "toolkit.components",
     role="cuda_toolkit",
-    why="On Windows, the CUDA toolkit consists of separate components. A component can be missing "
-    "although nvcc works.",
+    why="On Windows, the CUDA toolkit consists of separate components. A component of the CUDA toolkit can "
+    "be missing although nvcc works.",
 )
 def toolkit_components(desired: Desired, host: Host) -> Findings:
     expected = "the compiler's components, and the components in cuda_toolkit_components"
@@ -80,8 +80,8 @@ def toolkit_integration(desired: Desired, host: Host) -> Findings:
 @windows_check(
     "toolkit.default",
     role="cuda_toolkit",
-    why="CMake and the `nvcc` command use the toolkit that the CUDA_PATH and Path variables point to. "
-    "Each toolkit installer points these variables at its own release.",
+    why="CMake and the `nvcc` command use the toolkit that the CUDA_PATH and Path variables point to. Each "
+    "CUDA toolkit installer points CUDA_PATH and Path at the release that it installs.",
 )
 def toolkit_default(desired: Desired, host: Host) -> Findings:
     if environment.is_managed(desired, host) and (toolkit := toolkit_in_use(desired, host)):

@@ -1,6 +1,6 @@
 """Manage the Windows variables CUDA_PATH and Path, which decide the CUDA toolkit that a build uses.
 
-Each toolkit installer points these variables at its own release.
+Each CUDA toolkit installer points CUDA_PATH and Path at the release that it installs.
 """
 
 import re

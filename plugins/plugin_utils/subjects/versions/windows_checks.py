@@ -49,7 +49,7 @@ def supported(desired: Desired, host: Host) -> Findings:
             expected,
             f"{out_of_range[0]} is {desired[out_of_range[0]]}",
             remedy,
-            "The value is outside the valid range.",
+            f"The value of {out_of_range[0]} is outside the valid range.",
         )
     else:
         yield ok(expected, f"Windows {system.version}")

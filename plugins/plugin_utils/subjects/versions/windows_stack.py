@@ -200,5 +200,8 @@ def suggest_fix(desired: Desired, host: Host) -> str:
     settings = [f'cuda_toolkit_version: "{best.toolkit}"', f"visual_studio_version: {best.studio.year}"]
     if best.toolkit and best.nsight and _nsight(desired, host, best.toolkit) not in (None, best.nsight):
         settings.append(f'nsight_vse_version: "{best.nsight}"')
-    nsight = f", which comes with Nsight VSE {best.nsight}" if best.nsight else ""
-    return f"CUDA {best.toolkit}{nsight}, works here with Visual Studio {best.studio.year}. Set {', '.join(settings)}."
+    nsight = f", which comes with Nsight VSE {best.nsight}," if best.nsight else ""
+    return (
+        f"CUDA {best.toolkit}{nsight} works on this host with Visual Studio {best.studio.year}. Set "
+        f"{', '.join(settings)}."
+    )

@@ -26,13 +26,17 @@ class _Unknown(Exception):
 
 
 class _Absent(Exception):
-    """Raised if the packet has no such field. The condition is then false for every operator."""
+    """Raised if a firewall rule tests a header field that the packet does not have.
+
+    A condition on a missing field is false, whatever its comparison operator is.
+    """
 
 
 class Peer:
     """The address of the remote machine.
 
-    Each comparison lowers `last`, so that all addresses from `address` to `last` would have had the same results.
+    `last` is the end of the range of addresses, starting at `address`, that all matched the same firewall conditions
+    so far. Each call of `is_in` can make the range smaller.
     """
 
     def __init__(self, address: Address, last: int) -> None:
