@@ -91,17 +91,19 @@ def check(
     kind: Kind | None = None,
     is_guard: bool = False,
 ) -> Callable[[CheckFunction], CheckFunction]:
-    """Return a decorator that registers a function as a check. One id may have a function for each system.
+    """Return a decorator that registers a function as a check.
 
-    why, remedy: the texts that `debuglab explain` prints, which are also the defaults for the check's findings.
-    role: the role that repairs the check's `drift` findings.
-    needs: the check runs only if this role (by default `role`) is managed and its state is in `states`.
-    effects: how the repair, or the reboot after it, affects a host that is in use. The effects apply to this check id
-        on every system.
-    stops: the changes that debuglab postpones while the check has a `blocked` finding.
-    follows: role names and check ids that can cause this check to fail. While one of them has an open finding that is
-        not waived, a `blocked` finding of this check is shown as `unknown`.
-    kind: the category that the report gives as the reason why a host is `blocked`.
+    A check id may have one function for Linux and another for Windows.
+
+    `why` and `remedy` are the texts that `debuglab explain` prints, and the defaults for the check's findings.
+    `role` names the role that repairs the check's `drift` findings.
+    The check runs only if the role in `needs` (by default `role`) is managed and its state is in `states`.
+    `effects` says how the repair, or the reboot after it, affects a host that is in use. The effects apply to the
+    check id on both Linux and Windows.
+    `stops` lists the changes that debuglab postpones while the check has a `blocked` finding.
+    `follows` lists the role names and check ids that can cause this check to fail. While a role or check in `follows`
+    has an open finding that is not waived, a `blocked` finding of this check is shown as `unknown`.
+    `kind` is the category that the report gives as the reason why a host is `blocked`.
     """
 
     def register(function: CheckFunction) -> CheckFunction:
@@ -203,7 +205,7 @@ def doubt(expected: str, faults: str | Sequence[str], remedy: str = "", why: str
 
 
 def drift_if(faults: Sequence[str], expected: str, otherwise: str) -> Finding:
-    """Return a `drift` finding if there are faults. If there are none, return `ok` with the text `otherwise`."""
+    """Return a `drift` finding if there are faults, or else an `ok` finding with the text `otherwise`."""
     return drift(expected, faults) if faults else ok(expected, otherwise)
 
 

@@ -1,4 +1,7 @@
-"""Download files into the controller's cache. Each is downloaded once, resumed if interrupted, and checked."""
+"""Download files into the controller's cache.
+
+Each file is downloaded once, and its checksum is verified. An interrupted download is resumed.
+"""
 
 from __future__ import annotations
 

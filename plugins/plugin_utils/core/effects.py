@@ -1,4 +1,7 @@
-"""The ways in which a repair can affect a host that is in use. A check lists them in its `effects` argument."""
+"""The ways in which a repair can affect a host that is in use.
+
+A check lists the effects of its repair in its `effects` argument.
+"""
 
 from enum import StrEnum
 

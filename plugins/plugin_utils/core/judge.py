@@ -25,7 +25,8 @@ class Judgement:
 def judge_by(all_checks: Iterable[Check], desired: Desired, host: Host, changing: Sequence[str]) -> Judgement:
     """Run the checks on the host, and return the findings and the changes that are allowed.
 
-    `changing` lists the roles that the caller wants to run, in order. An audit passes no roles.
+    `changing` lists the roles that the caller wants to run, in order. For an audit, `changing` is empty, because an
+    audit changes nothing.
 
     A waived finding does not cause a change, but it can still block a change. A waived finding never hides another
     finding.

@@ -1,4 +1,7 @@
-"""Describe how to undo the changes of a role's next run, other than installed packages and files in its plan."""
+"""Describe the extra steps that a rollback needs to undo a role's changes.
+
+The packages that the role plans to install and the files that it plans to write need no such description.
+"""
 
 from dataclasses import dataclass
 

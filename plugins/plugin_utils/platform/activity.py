@@ -135,8 +135,8 @@ def idle_holders(host: Host) -> frozenset[str]:
 def _unlisted_jobs(run: SmiRun) -> list[Process]:
     """Return the processes that may run GPU jobs although nvidia-smi does not list them.
 
-    Jobs keep running when nvidia-smi can no longer talk to the driver. Any process with a GPU device open may then be
-    a job.
+    Jobs keep running when nvidia-smi can no longer talk to the driver. So if nvidia-smi fails, any process that has a
+    GPU device open may be a job.
     """
     holders = list(run.holders or ())
     if not run.smi:
@@ -219,8 +219,8 @@ def other_users(desired: Desired, host: Host) -> list[str]:
 def may_reload_systemd(host: Host) -> bool:
     """Return True if `systemctl daemon-reload` is safe, because no job or container uses a GPU.
 
-    A reload removes GPU access from containers that got their GPUs through NVIDIA's runtime hook. Monitoring tools
-    would lose access too, so here they count as GPU users.
+    A reload removes GPU access from containers that got their GPUs through NVIDIA's runtime hook. Monitoring tools in
+    containers would lose GPU access too, so this function counts them as GPU users.
     """
     try:
         require_all_gpus_seen(host)

@@ -58,8 +58,8 @@ def is_in_named_container(desired: Desired, process: Process) -> bool:
 def is_in_exporters_container(process: Process) -> bool:
     """Return True if the process runs in the container of a known Prometheus exporter.
 
-    An exporter's container and its open GPU devices do not make the host busy. A GPU job that runs in the container
-    still does.
+    An exporter's container and its open GPU devices do not make the host busy. A GPU job that runs in an exporter's
+    container does make the host busy.
     """
     return _is_in(process, _EXPORTER_CONTAINERS)
 

@@ -21,7 +21,10 @@ def files_of(lock: Lock, channel_url: str) -> list[Download]:
 def gather(
     lock: Lock, folder: Path, channel_url: str, downloader: Downloader, say: Callable[[str], None]
 ) -> str:
-    """Put the lock's files into the folder, check each checksum, and return a line that counts them."""
+    """Put every file that the lock file lists into the folder, and verify each checksum.
+
+    Return a line of text with the number of files and their total size.
+    """
     if folder.exists() and {path.name for path in folder.iterdir()} - {"files", MANIFEST}:
         raise UserError(f"{folder} has files that are not part of a bundle. Name a new or empty folder.")
     downloads, into = files_of(lock, channel_url), replace(downloader, cache=folder, bundle=None)

@@ -29,7 +29,7 @@ class Completeness:
 
 
 def check_host(lock: Lock, name: str, groups: Sequence[str], desired: Desired) -> Completeness:
-    """Ask the code of provision.yml what the wiped host would fetch, and look for each item in the lock."""
+    """Check that the lock file lists all that provision.yml would download for this host after an OS reinstall."""
     if name in lock.get("failed_hosts", ()):
         return Completeness(
             [f"`debuglab lock` failed here. Fix the cause, and run `debuglab lock --limit {name}`."]
@@ -57,7 +57,10 @@ def check_host(lock: Lock, name: str, groups: Sequence[str], desired: Desired) -
 
 
 def facts_for(lock: Lock, name: str, build: Build) -> Facts | None:
-    """Return the host's own facts. A host that the lock does not name gets those of a host with its build."""
+    """Return the facts, such as the system and the GPUs, that the lock file stores for the host `name`.
+
+    If the lock file has no facts for the host, return the facts of another host that uses the same `build`.
+    """
     known = lock.get("hosts", {})
     return next((known[host] for host in (name, *build["hosts"]) if host in known), None)
 
@@ -90,7 +93,7 @@ def _linux_gaps(desired: Desired, wiped: Host, build: Build) -> Iterator[str]:
     ):
         yield (
             "debuglab does not install the toolkit, because cuda_toolkit_source is `existing`. "
-            "Set it to `packages` or `conda`, and run `debuglab lock` again."
+            "Set cuda_toolkit_source to `packages` or `conda`, and run `debuglab lock` again."
         )
         return
     roles = roles_needing_packages(desired, wiped, ROLES)
@@ -137,7 +140,8 @@ def _check_windows(desired: Desired, build: Build) -> Completeness:
             )
         elif is_local:
             result.notes.append(
-                f"The file in {prefix}_installer is not copied into the bundle. Keep it where it is."
+                f"The file in {prefix}_installer is not copied into the bundle. "
+                f"Keep the installer at the path that {prefix}_installer names."
             )
         else:
             result.gaps.append(

@@ -49,14 +49,21 @@ def lock_to_write(desired: Desired) -> Path:
 
 
 def lock_to_follow(desired: Desired) -> Path | None:
-    """Return the path of the lock that a run must use, if any. A bundle has its own copy, the manifest."""
+    """Return the path of the lock that a run must use, if any.
+
+    If the run uses an offline bundle, the lock file is the bundle's manifest.json.
+    """
     if desired["debuglab_bundle"]:
         return Path(desired["debuglab_bundle"]).expanduser().absolute() / MANIFEST
     return Path(desired["debuglab_lock"]).expanduser().absolute() if desired["debuglab_lock"] else None
 
 
 def build_for(lock: Lock, name: str, groups: Sequence[str]) -> Build:
-    """Return the host's build. A host that is not named gets the lock's only build, or its groups' only build."""
+    """Return the host's build, which is the lock file's list of versions and files for the host.
+
+    If no build lists the host, use the lock file's only build, or else the only build that lists all of the host's
+    inventory groups.
+    """
     builds: list[Build] = lock["builds"]
     named = [build for build in builds if name in build["hosts"]]
     alike = [build for build in builds if groups and set(groups) <= set(build["groups"])]
@@ -90,7 +97,10 @@ def follow(desired: Desired, build: Build) -> Desired:
 
 
 def conda_download(package: Mapping[str, Any], channel_url: str) -> Download:
-    """Add the channel's URL. The lock leaves it out, so that it holds no password and works with any mirror."""
+    """Return the download of a conda package from the channel at `channel_url`.
+
+    The lock file does not store the channel's URL, so that the file contains no password and works with any mirror.
+    """
     return Download(f"{channel_url}{package['subdir']}/{package['file']}", package["sha256"], package["size"])
 
 
@@ -124,7 +134,10 @@ def merged(lock: Lock, builds: Mapping[str, Build], groups: Mapping[str, Sequenc
 
 
 def with_hosts(lock: Lock, facts: Mapping[str, Facts], failed: Collection[str]) -> Lock:
-    """Return the lock with new facts about these hosts, and with the failed hosts that have no build."""
+    """Return a copy of the lock in which `hosts` is updated from `facts`.
+
+    `failed_hosts` in the copy names each host that could not be locked and that no entry in `builds` lists.
+    """
     locked = {name for build in lock["builds"] for name in build["hosts"]}
     return {
         **lock,

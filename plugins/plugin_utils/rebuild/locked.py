@@ -19,7 +19,10 @@ def locked_packages(build: Build, role: str) -> list[dict[str, Any]]:
 
 
 def locked_offers(build: Build, role: str, roles: Sequence[str]) -> list[Offer]:
-    """Return the packages of this role and of the roles before it, since the tools must match the toolkit."""
+    """Return the packages that the lock file lists for `role` and for the roles that come before it in `roles`.
+
+    The earlier roles are included because the versions of the debugging tools must match the CUDA Toolkit.
+    """
     rows = (row for name in roles[: roles.index(role) + 1] for row in locked_packages(build, name))
     return [Offer(row["name"], row["version"], row["nvidia"]) for row in rows]
 
@@ -27,7 +30,10 @@ def locked_offers(build: Build, role: str, roles: Sequence[str]) -> list[Offer]:
 def files_to_install(
     build: Build, role: str, installed: Collection[str], reinstall: Collection[str]
 ) -> list[Download]:
-    """Return the files that the host still needs. `installed` has "name version" for each of its packages."""
+    """Return the files that the host still needs.
+
+    `installed` has one string, "NAME VERSION", for each package that is installed on the host.
+    """
     return [
         Download(row["url"], row["sha256"], row["size"])
         for row in locked_packages(build, role)

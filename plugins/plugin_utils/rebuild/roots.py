@@ -34,7 +34,10 @@ _HELPERS = {
 
 
 def roots_of(desired: Desired, host: Host, role: str, due: Transaction, sources: Sources) -> dict[str, str]:
-    """Map each package to its version, or to "" for any. `due` is what a provision would install now."""
+    """Return the version of each package that the role needs, or "" for a package if any version will do.
+
+    `due` has the package changes that provision.yml would make on the host now.
+    """
     have = host.read(Packages).names
     names = [
         *(recorded_packages(host, role) or ()),

@@ -60,7 +60,7 @@ def lasting_facts(desired: Desired, host: Host) -> Facts:
 
 
 def wiped_host(facts: Facts) -> Host:
-    """Return a Linux host with this system, kernel and cards, and with nothing else installed."""
+    """Return a model of a newly installed Linux host that has the distribution, kernel and GPUs in `facts`."""
     kernel = facts["kernel"]
     without_headers = {"headers": False, "module_written": None, "initramfs_written": None}
     session = {"hostname": "", "kernel": kernel, "boot_id": "", "user": "root", "privileged": True}

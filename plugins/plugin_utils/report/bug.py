@@ -1,6 +1,6 @@
 """Build the zip archive for a bug report.
 
-The archive has the data that a maintainer needs to run the checks again for a failed host. When unpacked, it is a
+The archive has the data that a maintainer needs to run the checks again for a failed host. The unpacked archive is a
 normal report folder.
 """
 

@@ -25,9 +25,9 @@ def _time(entry: Entry) -> datetime:
 def _is_what_if(settings: Mapping[str, Any], histories: Iterable[Sequence[Entry]]) -> bool:
     """Return True if the run is an experiment that must not update the history.
 
-    A --check run is always an experiment, and a real provision run never is. Any other run is an experiment if it
-    sets a variable with -e that a recent run did not set. Using -e is not enough, because some users pass their
-    variables with -e in every run.
+    A --check run is always an experiment, and a real provision run never is. Any other run is an experiment if it sets
+    a variable with -e that a recent run did not set. The use of -e alone does not make a run an experiment, because
+    some users pass their variables with -e in every run.
     """
     if settings["purpose"] in ("check", "provision"):
         return bool(settings["purpose"] == "check")

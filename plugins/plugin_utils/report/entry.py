@@ -146,7 +146,10 @@ class WaiverNote(NamedTuple):
 
 
 def waiver_notes(entry: Entry) -> Iterator[WaiverNote]:
-    """Yield a note for each waiver whose check has a finding. The note says `waived`, `expired` or `unused`."""
+    """Yield a note for each waiver whose check has a finding.
+
+    Each note gives the state of one waiver: `waived`, `expired` or `unused`.
+    """
     for waiver in entry["waivers"]:
         not_ok = [f for f in entry["findings"] if f["id"] == waiver["check"] and f["status"] != Status.OK]
         scope = [f"GPU {waiver['gpu']}"] if waiver.get("gpu") else []

@@ -31,7 +31,7 @@ class Record:
     def may_be_same_host(self, entry: Entry) -> bool:
         """Return True if `entry`, from another inventory, may be the same host as this record.
 
-        The address and the machine id decide. If the record has no address, the GPU UUIDs decide.
+        The two hosts are compared by address and machine id, or by GPU UUIDs if the record has no address.
         """
         last = self.entries[0]
         if "address" not in last:
@@ -77,8 +77,8 @@ class LastStates:
     def record_of(self, name: str, entry: Callable[[], Entry]) -> Record | None:
         """Return the history record of the host with this name, or None.
 
-        A record from the current inventory is preferred. Only if there is none, `entry` is called to identify the
-        host among the other inventories' records.
+        A record from the current inventory is preferred. The function `entry` is called only if the current inventory
+        has no record of the host. Its result identifies the host among the other inventories' records.
         """
         same_name = self.records.get(name, ())
         own = next((record for record in same_name if record.inventory == self.inventory), None)

@@ -11,11 +11,11 @@ from .entry import Entry
 _HELP = {
     "report_timestamp_seconds": "When the report was written.",
     "host_timestamp_seconds": "When debuglab last tried to read the host's state. "
-    "A run with --limit keeps the old value for the hosts that it excludes.",
+    "For a host that --limit excludes from a run, this timestamp does not change.",
     "host_info": "The host's verdict, driver version and CUDA Toolkit version.",
     "host_gpus": "The number of GPUs that the host's driver reports.",
     "host_findings": "The number of the host's findings that have this status and are not waived.",
-    "finding": "Has the value 1 for each check of the host whose status is not ok.",
+    "finding": "This metric is 1 for each check that has a status other than ok on the host.",
     "proof_timestamp_seconds": "When the debugger last proved that it can stop in a kernel on the host.",
 }
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})

@@ -1,6 +1,6 @@
 """Remove data from a survey (the facts collected from a host) before it is stored.
 
-A run needs this data to change a host, but no check needs it.
+debuglab needs the removed data only to change a host, and not to run the checks.
 """
 
 import re

@@ -122,7 +122,10 @@ def _later(ids_by_host: Mapping[str, Sequence[str]]) -> list[str]:
     ids = sorted({id for each in ids_by_host.values() for id in each})
     if not ids:
         return []
-    text = f"on {short_list(names, 4)}, after you fix the problems above: {short_list(ids, 12)}. See report.html."
+    text = (
+        f"After you fix the problems above, look at these checks on {short_list(names, 4)}: "
+        f"{short_list(ids, 12)}. See report.html."
+    )
     return textwrap.wrap(plain(text), WIDTH, initial_indent="later    ", subsequent_indent=" " * 9)
 
 

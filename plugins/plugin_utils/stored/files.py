@@ -11,7 +11,8 @@ from ..core.errors import UserError
 def read_json(path: Path, newest_format: int, shape: Any = dict, what: str = "valid") -> dict[str, Any]:
     """Read a JSON file, and check its format number and that it matches the type `shape`.
 
-    If it does not match, the error message is "PATH is not WHAT", where WHAT is the argument `what`.
+    If the file's content does not match `shape`, the error message is "PATH is not WHAT", where WHAT is the argument
+    `what`.
     """
     try:
         data = json.loads(path.read_bytes())

@@ -1,4 +1,7 @@
-"""The type of a lock file, which lists the exact packages of each host. An offline bundle uses it as its manifest."""
+"""The type of a lock file, which lists the exact packages of each host.
+
+The manifest.json of an offline bundle is also a lock file.
+"""
 
 import re
 from typing import Annotated, Any, Literal, NotRequired, TypedDict

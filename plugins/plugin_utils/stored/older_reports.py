@@ -1,6 +1,6 @@
 """Update the contents of a report folder that releases 867cd43 and e2e356b wrote.
 
-Reports from those releases have format number 1, the same as current reports.
+Reports from releases 867cd43 and e2e356b have format number 1, the same as current reports.
 """
 
 import re

@@ -1,8 +1,8 @@
 """The types of report.json, history.json and the failure record of a host.
 
-docs/report.schema.json is generated from `Report`. A string in `Annotated` becomes the key's description in the
-schema. A tuple in `Annotated` lists the values that this release writes. The loader also accepts other values,
-because a later release may add some.
+docs/report.schema.json is generated from `Report`. A string in `Annotated` becomes the key's description in the schema.
+A tuple in `Annotated` lists the values that this release writes. When debuglab reads a report, it also accepts values
+that are not in the tuple, because a later release may add values.
 """
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
@@ -44,13 +44,13 @@ class _FindingTexts(TypedDict):
 class Finding(_FindingTexts, total=False):
     faults: Annotated[
         list[str],
-        "One text for each fault of the finding, which a waiver (an accepted exception) can quote. Unlike "
-        "`found`, these texts never change between releases.",
+        "One text for each fault of the finding, which a waiver (an accepted exception) can quote. "
+        "The texts in `faults` never change between releases, but the text in `found` may change.",
     ]
     gpus: Annotated[list[str], "The indexes or bus addresses of the GPUs that the finding is about."]
     role: Annotated[str, "The role that repairs this check's drift."]
     command: Annotated[list[str], "If the remedy is a command: the command's arguments, without --limit."]
-    kind: Annotated[Kind, "The category of the finding. Only a finding that is not ok has one."]
+    kind: Annotated[Kind, "The category of the finding. A finding with the status `ok` has no category."]
     doubt: Annotated[bool, "True if the status is `unknown` and the finding still makes the audit fail."]
     since: Annotated[Time, "The time since which the check has had this status in every run."]
     new: bool
@@ -83,7 +83,8 @@ class Plan(TypedDict):
     refused: NotRequired[
         Annotated[
             bool,
-            "True if the change cannot be prepared. A real run would start no batch after the batch of this host.",
+            "True if the --check run could not prepare the host's changes. "
+            "A run without --check would stop after the batch of hosts that contains this host.",
         ]
     ]
     can_restore: NotRequired[Annotated[bool, "True if debuglab would roll back the change if it failed."]]
@@ -111,14 +112,19 @@ class Host(_Verdict, total=False):
         "find the `new` and the fixed (`mended`) findings.",
     ]
     last_known: Annotated[
-        LastKnown, "Only if this run could not see the GPUs: the values from the last run that saw them."
+        LastKnown,
+        "The driver version, toolkit version and GPUs from the last run that could read the host's GPUs. "
+        "This key is present only if the current run could not read the GPUs.",
     ]
-    address: Annotated[str | None, "The host's address in the inventory. Null if the host is the controller."]
+    address: Annotated[
+        str | None, "The host's address in the inventory, or null if the host is the Ansible controller."
+    ]
     machine: Annotated[str | None, "A hash of the host's machine id."]
     asked: Annotated[str | None, "A hash of the desired state that the host was checked against."]
     overrides: Annotated[list[str], "The names of the desired-state variables that were set with -e."]
     from_earlier_run: Annotated[
-        bool, "True if this run did not include the host. The entry then shows the host's last known state."
+        bool,
+        "True if this run did not include the host, so that the report shows the host's last known state.",
     ]
     plan: Annotated[Plan, "Only after a --check run: the changes that a real run would make to the host."]
     acceptance: Annotated[
@@ -128,7 +134,8 @@ class Host(_Verdict, total=False):
     ]
     rollback: Annotated[
         Rollback,
-        "Only if debuglab rolled back the change. `from` is the new driver version and `to` is the restored version; "
+        "This key is present only if debuglab rolled back a failed change to the host. "
+        "`from` is the new driver version and `to` is the restored version; "
         "they may be equal. The logs are from the new driver.",
     ]
     family: Literal["linux", "windows"] | None
@@ -141,7 +148,8 @@ class Host(_Verdict, total=False):
     ]
     proven_at: Annotated[
         Time | None,
-        "The time when the debugger passed the breakpoint test. If the GPUs have different times, this is the oldest.",
+        "The time when the debugger passed the breakpoint test. "
+        "If the host's GPUs passed the test at different times, the oldest time is given.",
     ]
     gpus: Annotated[list[Gpu] | None, "The host's GPUs, or null if debuglab could not read them."]
     gone_gpus: list[Gpu]
@@ -159,7 +167,10 @@ class Report(TypedDict):
     time: NotRequired[Time]
     purpose: NotRequired[Annotated[str, ("audit", "provision", "check", "prove", "pairs")]]
     finished: NotRequired[
-        Annotated[bool, "False in the preliminary report that provision.yml writes before its first change."]
+        Annotated[
+            bool,
+            "The value is false in the preliminary report that provision.yml writes before it changes any host.",
+        ]
     ]
     what_if: NotRequired[Annotated[bool, "True if the run did not update history.json and debuglab.prom."]]
     skipped: NotRequired[

@@ -2,8 +2,8 @@
 
 Two releases wrote format 1: commit 867cd43, and commit e2e356b, which added more keys. A converted survey (a host's
 saved data) must produce the same findings as it did in the release that saved it. If a part of the host's data (a
-probe) is missing from the saved file, the conversion does not add it. This module must not depend on the files that the
-current roles write.
+probe) is missing from the saved file, the conversion does not add it. The conversion must give the same result even if
+a later release changes the files that the roles write on hosts.
 """
 
 import re
@@ -72,7 +72,10 @@ def _with_prerouting_chain(text: str) -> str:
 
 
 def _files(probes: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert the saved data about a host's files, so that each file that the old release accepted stays accepted."""
+    """Convert the saved data about a host's files to format 2.
+
+    A file that passed the checks of the release that saved the data must also pass the current checks.
+    """
     has_foreign_packages = any(":" in row["name"] for row in probes.get("packages", ()) if "name" in row)
     files = {}
     for path, row in probes["files"].items():

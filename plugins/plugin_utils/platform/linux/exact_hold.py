@@ -48,8 +48,8 @@ class ExactHold:
     ) -> files.Wanted:
         """Return the files that hold these packages at their versions. If `packages` is empty, the hold is removed.
 
-        `beside` has the other files that the same step writes. `beside` is needed because dnf keeps all version locks
-        in one file.
+        `beside` maps the other files that the caller is about to write to their new content. dnf keeps all version
+        locks in one file, so the result must keep any version locks that `beside` adds to that file.
         """
         is_held_by_user = all(package.held for package in packages) or holds.held_by_others(host, packages)
         if is_held_by_user and not self.is_there(host):
@@ -78,5 +78,9 @@ class ExactHold:
         if faults or lacks_lock_plugin(host):
             return drift(expected, faults or f"no {LOCK_PLUGIN}")
         if reason := holds.overridden(host, packages):
-            return blocked(expected, reason, f"Change that file, or set {variable}: false.")
+            return blocked(
+                expected,
+                reason,
+                f"Change the file that overrides debuglab's package hold, or set {variable}: false.",
+            )
         return ok(expected, "held")

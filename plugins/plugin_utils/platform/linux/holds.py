@@ -55,7 +55,7 @@ def _holds(host: Host) -> Holds:
 def _is_pinned(package: Package, builds: list[Build]) -> bool:
     """Return True if an apt pin keeps the package at its installed version.
 
-    A package does not count as pinned only because no newer driver has been published yet.
+    If the package stays at its version only because no newer driver has been published yet, return False.
     """
     installed = next((build for build in builds if build.is_installed), None)
     if installed is None:
@@ -82,7 +82,8 @@ def _not_held(packages: Sequence[Package], policy: Mapping[str, list[Build]]) ->
 def held_by_others(host: Host, packages: Sequence[Package]) -> str | None:
     """Return the names of the files, not written by debuglab, that hold all these packages at their versions.
 
-    The result is empty or None if there are no such files. debuglab's own hold may exist as well.
+    The result is empty or None if no configuration file, other than debuglab's, holds all the packages. The packages
+    may also be held by a file that debuglab wrote.
     """
     holds = _holds(host)
     if packages and all(any(fnmatch(package.name, glob) for glob in holds.excluded) for package in packages):

@@ -76,7 +76,10 @@ class Kernels:
         return faults + [f"{self.next.release} has no nvidia-uvm"] * bool(lacks_uvm)
 
     def since_boot(self, *times: float | None) -> bool:
-        """Return True if any of these times is after the last boot. A file written then is not yet in effect."""
+        """Return True if any of these times is after the last boot.
+
+        A boot-time configuration file that was written after the last boot is not yet in effect.
+        """
         return any(time is not None and time >= self.boot_time for time in times)
 
 

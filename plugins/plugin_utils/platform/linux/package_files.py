@@ -44,6 +44,7 @@ def damaged_files(host: Host, packages: Iterable[str]) -> dict[str, str]:
 def inaccessible_folders(host: Host, packages: Iterable[str]) -> list[str]:
     """Return the folders of these packages that ordinary users cannot access.
 
-    Reinstalling does not fix them, because the package manager keeps the mode of an existing folder.
+    Reinstalling a package does not fix the permissions of its folders, because the package manager keeps the mode of an
+    existing folder.
     """
     return sorted({path for faults in _faults(host, packages).values() for path in faults.get("closed", ())})

@@ -61,7 +61,7 @@ class Setting(ABC, Generic[V]):
     def overruled_by(self, wanted: V, host: Host) -> str | None:
         """Return the path of a file, not written by debuglab, that overrides debuglab's setting.
 
-        Return None if there is no such file.
+        Return None if no file overrides the setting.
         """
         return None
 

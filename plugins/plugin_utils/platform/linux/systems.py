@@ -53,5 +53,8 @@ def platform_of(host: Host) -> Platform:
 
 
 def is_machine(host: Host) -> bool:
-    """Return True unless the host is a container, WSL or a Jetson. On those, debuglab does not manage the driver."""
+    """Return True unless the host is a container, WSL or a Jetson.
+
+    debuglab does not manage the driver in a container, in WSL or on a Jetson.
+    """
     return host.system.environment == "machine"

@@ -83,8 +83,8 @@ class Unit(Setting[bool]):
     def after_boot(self, host: Host, without_own_files: bool = False) -> bool:
         """Return True if the unit will start at the next boot.
 
-        Any symlink can enable a unit from a package. A unit that debuglab provides counts as enabled only if all of
-        debuglab's files for it are correct.
+        A unit that a package installed counts as enabled no matter who created the symlink that enables it. A unit that
+        debuglab provides counts as enabled only if all of debuglab's files for it are correct.
         """
         if self.text:
             return not (without_own_files or files.differing(self.enabled_files(host), host))
@@ -95,8 +95,8 @@ class Unit(Setting[bool]):
     def overruled_by(self, wanted: bool, host: Host) -> str | None:
         """Return the path of the file that stops the unit from starting, or None.
 
-        The file is a mask. For a unit that debuglab provides, it can also be a drop-in that removes the unit's
-        commands or adds a start condition.
+        For a masked unit, return the symlink that `systemctl mask` created. A unit that debuglab provides can also be
+        stopped by a drop-in file that removes the unit's commands or adds a start condition.
         """
         state = self.state(host)
         if state and state.enabled.startswith("masked"):
@@ -156,6 +156,6 @@ class Unit(Setting[bool]):
     def is_in_effect(self, wanted: bool, host: Host) -> bool:
         """Return True if the unit is enabled, even if it has not run since the last boot.
 
-        Other checks test the result of the unit's work.
+        This method does not test whether the unit's commands had their effect, because separate checks test that.
         """
         return self.after_boot(host)

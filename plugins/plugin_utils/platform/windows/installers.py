@@ -44,7 +44,10 @@ _MSI_MEANINGS = {
 
 
 class Step(TypedDict):
-    """The input of roles/windows_common/tasks/install_one.yml. The optional keys describe an installer file."""
+    """The input of roles/windows_common/tasks/install_one.yml.
+
+    The `NotRequired` keys describe the installer file that the host must fetch or run.
+    """
 
     installer: dict[str, Any]  # arguments of win_installer
     fetch: Literal["none", "cache", "controller", "host"]  # where the host gets the file from
@@ -106,7 +109,7 @@ def named_package(
 ) -> Package | None:
     """Return the installer that the variable <prefix>_installer names.
 
-    If it is not set, return the vendor's installer at `source`, or None if there is no `source`.
+    If <prefix>_installer is not set, return the vendor's installer at `source`, or None if there is no `source`.
     """
     given, checksum = desired[f"{prefix}_installer"], desired[f"{prefix}_checksum"]
     checksum = checksum.lower().removeprefix("sha256:") if checksum else None
@@ -245,8 +248,8 @@ def _with_string_keys(meanings: dict[int, str]) -> dict[str, str]:
 def to_uninstall(desired: Desired, host: Host, role: str, after: str | None = None) -> list[Program]:
     """Return the programs that the role installed and that can be uninstalled now.
 
-    The role `after` needs these programs. If that role is also being removed, return nothing until its settings have
-    been restored.
+    `after` names another role that needs the programs of `role`. If the role in `after` is also being removed, return
+    an empty list until the settings that it changed have been restored.
     """
     if after and desired.removes(after) and host.read(Records).found(after):
         return []

@@ -140,9 +140,11 @@ def plan_settings(
     `reboot_for` maps the name of each setting that needs a reboot to the id of its check.
 
     The tasks save the original values in the undo record before the first change. The tasks remove restored values from
-    the undo record only after the last change. So an interrupted run loses no original value.
+    the undo record only after the last change. Because the undo record is written before the changes and cleaned after
+    them, an interrupted run loses no original value.
 
-    `edit` changes a value that other programs also change, so its original value is not recorded.
+    `edit` is a new value for a setting that other programs also change, such as PATH, so debuglab does not record the
+    original value of that setting.
     """
     wanted = list(wanted)
     changes, to_restore = differing(host, wanted), settings_to_restore(host, role, wanted)

@@ -17,7 +17,7 @@ Resolve = Callable[[Variables], Desired]
 def describe(surveyed_with: Desired, host: Host, given: Variables, resolve: Resolve) -> Variables:
     """Return the host's variables, without those that have their default value.
 
-    `given` has the inventory's choices that the data collected from a host can't show, such as the profile or a
+    `given` has the inventory variables that debuglab can't derive from the host itself, such as debuglab_profile or a
     mirror's address.
     """
     found = surveyed_variables(surveyed_with, host)
@@ -62,12 +62,18 @@ def surveyed_variables(surveyed_with: Desired, host: Host) -> Variables:
 
 
 def role_of(variable: str) -> str | None:
-    """Return the role that a variable belongs to. For nsight_monitor_port that is nsight_monitor, not nsight."""
+    """Return the role that a variable belongs to.
+
+    For example, the variable nsight_monitor_port belongs to the role nsight_monitor, not to the role nsight.
+    """
     return max((role for role in ROLES if variable.startswith(f"{role}_")), key=len, default=None)
 
 
 def _of_managed_roles(variables: Variables) -> Variables:
-    """Drop the variables of the roles that are not managed, because setting one would bring its role in."""
+    """Return the variables without those that belong to roles that debuglab does not manage on the host.
+
+    If the inventory set a variable of an unmanaged role, debuglab would start to manage the role.
+    """
 
     def is_kept(name: str) -> bool:
         role = role_of(name)

@@ -1,8 +1,7 @@
 """List the settings that debuglab found on a host and that a rebuild from the snapshot will not restore.
 
-The rule is the same for each kind of setting. Start with all settings that debuglab found on the host. Subtract the
-settings that a package installed, and the settings that the roles would write on a wiped host with the snapshot's
-variables. List the settings that remain.
+To compute the list, start with all settings that debuglab found on the host. Subtract the settings that a package
+installed, and the settings that the roles would write on a wiped host with the snapshot's variables.
 """
 
 import json
@@ -43,9 +42,10 @@ class Seen:
 
 
 def not_kept(desired: Desired, host: Host, surveyed: Variables, packaged_files: Collection[str]) -> list[str]:
-    """Return one sentence for each item.
+    """Return one sentence for each setting or program on the host that a rebuild will not restore.
 
-    `desired` is the snapshot, and `surveyed` has the variables that debuglab derived from the host's data.
+    `desired` is the state that the snapshot (the generated inventory) asks for, and `surveyed` has the variables that
+    debuglab derived from the host's data.
     """
     sentences = list(_of_unmanaged_roles(desired, surveyed))
     if host.family == "windows":
@@ -148,7 +148,7 @@ def _software_that_no_role_installs(desired: Desired, host: Host) -> Iterator[st
 
 
 def _of_unmanaged_roles(desired: Desired, surveyed: Variables) -> Iterator[str]:
-    """List the variables that describe the host, but that the snapshot drops together with their role."""
+    """Yield a sentence for each unmanaged role, with the role's variables that the generated inventory omits."""
     for role in BY_ROLE:
         dropped = [
             f"{name}: {json.dumps(value)}"
@@ -160,7 +160,7 @@ def _of_unmanaged_roles(desired: Desired, surveyed: Variables) -> Iterator[str]:
 
 
 def _windows_permissions(desired: Desired, host: Host, surveyed: Variables) -> Iterator[str]:
-    """Name what is set as on a debug host, although the role that would set it is not managed."""
+    """Yield a sentence for each Windows setting that is already set up for debugging, but whose role is unmanaged."""
     for check in all_checks():
         if not (check.role and surveyed[f"{check.role}_managed"]) or desired.manages(check.role):
             continue

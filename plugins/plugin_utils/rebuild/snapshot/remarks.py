@@ -31,7 +31,11 @@ def remarks_on(desired: Desired, host: Host, surveyed: Variables, packaged_files
 
 def _fault(finding: Finding) -> str:
     is_repaired = finding.status is Status.DRIFT
-    action = "provision.yml repairs it, on this host or in a rebuild." if is_repaired else finding.remedy
+    action = (
+        "This fault is drift: provision.yml repairs it on this host, and also when you rebuild the host."
+        if is_repaired
+        else finding.remedy
+    )
     return f"{finding.id}: {in_words(finding)} {action}".strip()
 
 

@@ -56,7 +56,10 @@ NEEDED_TO_DEBUG = (
 
 
 def serious_faults(desired: Desired, host: Host) -> list[Finding]:
-    """Return the findings that make the host useless for its profile. A snapshot never waives them."""
+    """Return the findings that make the host useless for its profile.
+
+    A snapshot (an inventory generated from a host) never has a waiver for a serious fault.
+    """
     return [finding for finding in _unwaived(desired, host) if _is_serious(finding, desired, host)]
 
 
@@ -72,7 +75,10 @@ def _is_serious(finding: Finding, desired: Desired, host: Host) -> bool:
 
 
 def _unwaived(desired: Desired, host: Host) -> list[Finding]:
-    """Return every open finding. Waiving one can reveal another, so the checks run until none is new."""
+    """Return every open finding that the inventory does not waive.
+
+    A waiver for one finding can reveal another finding, so the checks are repeated until no new finding appears.
+    """
     found: list[Finding] = []
     while True:
         waivers = [*desired["debuglab_waivers"], *_waivers_for(found, host)]
@@ -113,7 +119,7 @@ def _reason(finding: Finding) -> str:
 
 
 def new_waivers(desired: Desired, host: Host) -> list[dict[str, str]]:
-    """Return a waiver for each minor fault on each GPU. A host on which CUDA does not work gets none."""
+    """Return a waiver for each minor fault on each GPU. If CUDA does not work on the host, return no waivers."""
     findings = _unwaived(desired, host)
     if any(finding.id in VITAL for finding in findings):
         return []
