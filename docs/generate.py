@@ -110,7 +110,7 @@ def _role_page(role: str, declared: list[CheckInfo]) -> str:
             f"Systems: {_systems(role)}. The role also works alone in your own playbook, and supports `--check`.\n"
             "The page of the [`verify`](../verify/README.md) role lists the variables that all roles share.\n\n"
             "The first task reads the host's state and plans the changes: see `ansible-doc debuglab.cuda.plan`.\n"
-            "The role's other tasks make the planned changes. The defaults are in `meta/argument_specs.yml`.\n"
+            "The tasks after the planning task make the changes. The defaults are in `meta/argument_specs.yml`.\n"
             "There is no `defaults/main.yml`, because debuglab must know which variables you have set yourself.\n"
         )
     if "examples" in spec:

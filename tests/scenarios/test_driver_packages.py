@@ -66,7 +66,7 @@ def test_what_cannot_be_installed_is_refused_and_leaves_nothing(lab):
         "no-such-branch": (
             "ubuntu2404",
             {"nvidia_driver_version": "575"},
-            "It has 570.172.08, 580.95.05, 590.48.01",
+            "The repository has 570.172.08, 580.95.05, 590.48.01",
         ),
         "no-headers": ("debian12", {}, "Install and boot kernel 6.1.0-2-standin"),
     }

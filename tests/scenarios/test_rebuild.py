@@ -213,7 +213,7 @@ def test_a_hand_built_host_comes_back_with_no_network_and_can_then_debug(lab, tm
         )
         assert "EnableGpuFirmware: 0" in bare.run("cat /proc/driver/nvidia/params")
         assert "libcudadebugger1" in packages(bare)
-    assert "`debuglab lock`" in refusal and "To provision from it" in bundled
+    assert "`debuglab lock`" in refusal and "To provision from the bundle" in bundled
     written = (tmp_path / "snapshot/group_vars/all.yml").read_text()
     for lost in ("nvidia-drm", "/etc/rc.local", "/etc/apt/preferences.d/site", "libcudadebugger1"):
         assert lost in said and lost in written
@@ -235,6 +235,6 @@ def test_a_host_between_dnf_upgrade_and_its_reboot_is_locked_and_a_failed_host_f
     for __ in ("the run that makes the lock", "a run that finds the lock"):
         said = controller(lab, tmp_path, DEBUGLAB, "bundle", *inventory, rc=2)
         assert "cannot install both" not in said
-        assert "gpu2" in said and "is not complete" in said and "To provision from it" not in said
+        assert "gpu2" in said and "is not complete" in said and "To provision from the bundle" not in said
     said = controller(lab, tmp_path, DEBUGLAB, "bundle", *inventory, "--limit", "gpu1")
-    assert mirror.catalogue.EL_KERNELS[1] in said and "To provision from it" in said
+    assert mirror.catalogue.EL_KERNELS[1] in said and "To provision from the bundle" in said

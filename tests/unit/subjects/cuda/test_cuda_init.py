@@ -81,7 +81,7 @@ def test_a_login_that_hid_the_gpus_before_a_change_is_reported_and_not_blamed_on
     asked, before = wanted(nvidia_driver_version="570"), server(cuda_init=hidden)
     baseline = Baseline.of(asked, before, judge(asked, before).findings)
     finding = not_ok(asked, before)["driver.cuda_init"]
-    assert finding.status == "blocked" and "The login sets CUDA_VISIBLE_DEVICES" in finding.why
+    assert finding.status == "blocked" and "The login shell sets CUDA_VISIBLE_DEVICES" in finding.why
     assert baseline.cuda_started and not list(
         baseline.regressions(wanted(), before, judge(wanted(), before).findings)
     )

@@ -144,7 +144,7 @@ def test_branch_and_module_follow_the_pci_ids_and_what_is_on_offer(device, varia
 
 
 def test_a_version_that_is_not_on_offer_gets_the_list():
-    with pytest.raises(UserError, match=f"It has 570.172.08, 580.95.05, {DRIVER}, 595.71.05"):
+    with pytest.raises(UserError, match=f"The repository has 570.172.08, 580.95.05, {DRIVER}, 595.71.05"):
         transaction(wanted(nvidia_driver_version="580.65.06"), bare(), OFFERS)
 
 
