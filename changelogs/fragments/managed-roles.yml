@@ -23,6 +23,7 @@ breaking_changes:
 minor_changes:
   - debuglab warns about an unknown variable that starts with the name of one of its roles. Names in
     ``debuglab_foreign_variables`` may contain the wildcard ``*``.
+  - Many messages and task names are reworded. Waivers keep working, except a waiver that quotes the name of a task.
   - The roles' task files show the commands that they run, and their systemd units are in ``roles/*/files``.
 bugfixes:
   - debuglab skips a host that has no GPU, if the inventory asks for nothing on it. Such a host used to fail, so the
