@@ -16,11 +16,18 @@ breaking_changes:
   - A host with no GPU and no profile gets only the roles whose variables are set. Setting a ``cuda_toolkit`` variable
     no longer turns on the roles ``nsight`` and ``visual_studio``. To keep those roles, set their ``_managed`` variables
     to ``true``.
+  - On a host with the profile ``server``, a role that your own play calls no longer loosens the host by default, and
+    ``NVreg_RestrictProfilingToAdminUsers=0`` in ``nvidia_driver_module_options`` is refused. To allow either, set the
+    loosening role's ``_managed`` variable, such as ``debug_access_managed``, to ``true``.
+  - On a host with no GPU and no profile, a variable that needs a GPU is refused. To install a driver on such a host,
+    set ``debuglab_profile`` or ``nvidia_driver_managed``.
   - An empty ``debuglab_profile`` is refused. So is an empty ``-e NAME=`` for a variable that takes a boolean or one of
     a list of choices. To get the default, remove the variable.
   - debuglab's plays no longer have the tag ``always``, so they do not run if ``--tags`` names only your own tags. To
     run an imported audit in every case, put the tag ``always`` on your import.
 minor_changes:
+  - Snapshots have format 2. In a snapshot of format 1, the variables of a role outside the profile still have no effect.
+    To apply the new rule to such a snapshot, set ``debuglab_snapshot_format`` to ``2``.
   - debuglab warns about an unknown variable that starts with the name of one of its roles. Names in
     ``debuglab_foreign_variables`` may contain the wildcard ``*``.
   - Many messages and task names are reworded. Waivers keep working, except a waiver that quotes the name of a task.

@@ -15,9 +15,7 @@ class ActionModule(RoleAction):
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         role = arguments["role"]
         desired, host = self.observe_for_role(role)
-        if not desired.manages(role):
-            return {"system": None}
-        if not arguments["again"]:
+        if not arguments["again"] and (desired.manages(role) or not host.system.has_gpu_operator):
             self.require_not_blocked(role, desired, host)
-        plan = plan_for(role, desired, host)
+        plan = plan_for(role, desired, host) if desired.manages(role) else None
         return {"system": None} if plan is None else {"system": host.family, **plan}

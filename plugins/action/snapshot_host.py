@@ -17,6 +17,7 @@ from ..plugin_utils.run.ansible_api import command_line_option
 from ..plugin_utils.run.variables import resolve
 from ..plugin_utils.subjects.driver.snapshot import PACKAGED_FILES
 from ..plugin_utils.subjects.registry import SUBJECTS, all_options
+from ..plugin_utils.subjects.scope import for_host, is_skipped
 
 # These variables say how to reach the host. None of them holds a password, a token or a private key.
 _CONNECTION = re.compile(
@@ -59,7 +60,9 @@ class ActionModule(Action):
         host = self.survey(replace(everything, values={**everything.values, "nsight_source": "conda"}))
         packaged = self._packaged_files(everything, host)
         host = Host({**host.survey, PACKAGED_FILES: packaged}, host.time)
-        variables = describe(everything, host, carried, desired_by)
+        # A host that the playbooks skip must get no profile, so that they also skip it with the snapshot.
+        has_nothing = is_skipped(for_host(given, host), host)
+        variables = carried if has_nothing else describe(everything, host, carried, desired_by)
         connection = _from_command_line() | {
             name: self.variable(name) for name in self._set_by_inventory() if _CONNECTION.fullmatch(name)
         }

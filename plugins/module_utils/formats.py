@@ -13,4 +13,5 @@ HISTORY = 1
 SURVEY = 2
 RUN_FILE = 1  # a host's result during a run, and the saved record of a failure
 LOCK = 1  # the lock file, and the manifest of an offline bundle
+SNAPSHOT = 2  # the variable debuglab_snapshot_format
 MONITOR_PROFILE = 1

@@ -80,6 +80,13 @@ def test_tags_and_a_web_server(shared_lab, gpu, play, tmp_path):
     assert done.returncode == 0, done.stdout
     assert "exclusive" in compute_mode().lower()
 
+    done = play("playbooks/snapshot.yml", hosts, "-e", f"debuglab_snapshot_dir={tmp_path / 'snapshot'}")
+    assert done.returncode == 0, done.stdout
+    profiles = [
+        file.name for file in tmp_path.glob("snapshot/*/*.yml") if "debuglab_profile:" in file.read_text()
+    ]
+    assert profiles == [f"{gpu.name}.yml"]
+
 
 @pytest.mark.parametrize("undo", [[], ["-e", "debuglab_state=absent", "--tags", "debug_access"]])
 def test_a_groups_right_is_audited_and_removed_after_its_line_is_deleted(gpu, play, tmp_path, undo):

@@ -24,6 +24,7 @@ class Desired:
     is_controller: bool = False
     groups: tuple[str, ...] = ()  # the host's inventory groups, without `all`
     build: Mapping[str, Any] | None = None  # the host's part of the lock file, if a lock file is used
+    named_roles: frozenset[str] = frozenset()  # roles that a playbook calls, or that have ROLE_managed: true
     given: frozenset[str] = frozenset()  # the names of the variables that the inventory sets
     # Each variable of the nvidia.nvidia_driver role that the inventory sets and debuglab ignores, with the matching
     # debuglab variable.

@@ -35,6 +35,7 @@ class Subject:
     # Returns defaults that depend on the variables that the inventory sets. They override the profile's defaults.
     implies: Callable[[Mapping[str, Any]], Variables] = lambda given: {}
     effects: tuple[Effect, ...] = ()  # the effects that the role has on a host every time it runs
+    needs_gpu: Condition = lambda desired: False  # whether the role's work is useless without a GPU
     needs_root: Condition = always
     # For each operating system, the role's variables that apply only to that system.
     only_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

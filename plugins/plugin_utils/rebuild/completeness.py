@@ -104,7 +104,8 @@ def _linux_gaps(desired: Desired, wiped: Host, build: Build) -> Iterator[str]:
             desired, wiped, roles, lambda role: locked_offers(build, role, roles)
         )
     except UserError as error:
-        yield f"With only the locked packages, provision.yml would stop and say: {error} {_LOCK_AGAIN}"
+        reason = str(error).removesuffix(f" {_LOCK_AGAIN}")
+        yield f"With only the locked packages, provision.yml would stop and say: {reason} {_LOCK_AGAIN}"
         return
     for role, transaction in transactions.items():
         if missing := missing_packages(transaction, locked_packages(build, role)):

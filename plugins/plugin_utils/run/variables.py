@@ -14,8 +14,17 @@ from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.specs import Options
 from ..core.version import Version
-from ..subjects.registry import ROLES, all_checks, all_options, implied_defaults, profile_defaults
-from ..subjects.scope import with_managed_roles
+from ..stored.snapshot import roles_ignored_by_old_snapshot
+from ..subjects.registry import (
+    BY_ROLE,
+    ROLES,
+    all_checks,
+    all_options,
+    implied_defaults,
+    profile_defaults,
+    roles_in,
+)
+from ..subjects.scope import variables_of, with_managed_roles
 from .spelling import is_foreign, misspelling, nvidia_role_variables, suggestion, unknown_variables
 
 _UNSET_WORDS = ("false", "no", "off", "none", "null")
@@ -29,7 +38,7 @@ def resolve(
     """Return the host's desired state.
 
     `names` lists all of the host's variables, but `value_of` is called only for debuglab's variables. `managing` is a
-    role that a user's playbook calls by name, so debuglab manages that role under any profile.
+    role that a user's playbook calls by name, even if the profile does not include that role.
     """
     options = all_options()
     problems: list[str] = []
@@ -54,10 +63,11 @@ def resolve(
     if problems:
         raise UserError(" ".join(f"{problem.rstrip('.')}." for problem in problems).replace("?.", "?"))
 
-    if managing:
-        values[f"{managing}_managed"] = True
     implied = implied_defaults(values)
-    set_names = frozenset({*given, *(name for name in (*implied, *values) if name.endswith("_managed"))})
+    if managing and _call_enables(managing, {**implied, **values}):
+        values[f"{managing}_managed"] = True
+    named_roles = frozenset(role for role in ROLES if values.get(f"{role}_managed"))
+    set_names = {*given, *(name for name in (*implied, *values) if name.endswith("_managed"))}
     values.setdefault("debuglab_profile", "local" if is_controller else "debug_host")
     profile = values["debuglab_profile"]
     values = {
@@ -73,7 +83,34 @@ def resolve(
     for role in ROLES:
         values[f"{role}_state"] = values[f"{role}_state"] or values["debuglab_state"]
     unread, unknown = nvidia_role_variables(others, given), unknown_variables(others)
-    return with_managed_roles(Desired(values, is_controller, given=set_names, unread=unread, unknown=unknown))
+    # A play that calls roles one by one may also set the variables of the roles that it calls later.
+    other_roles = [role for role in ROLES if managing and role != managing]
+    set_names -= variables_of(
+        [*other_roles, *roles_ignored_by_old_snapshot(values, ROLES, roles_in(profile))]
+    )
+    return with_managed_roles(
+        Desired(
+            values,
+            is_controller,
+            given=frozenset(set_names),
+            named_roles=named_roles,
+            unread=unread,
+            unknown=unknown,
+        )
+    )
+
+
+def _call_enables(role: str, values: Mapping[str, Any]) -> bool:
+    """Return True if calling the role by name makes it managed. On a server, a call alone must not loosen the host."""
+    is_absent = (values.get(f"{role}_state") or values.get("debuglab_state")) == "absent"
+    is_server = values.get("debuglab_profile") == "server"
+    if not (is_server and BY_ROLE[role].strict_values) or is_absent or values.get(f"{role}_managed"):
+        return True
+    if variables_of([role]).isdisjoint(values) or f"{role}_managed" in values:
+        raise UserError(
+            f"The role {role} would loosen a host with the profile server. To allow it, set {role}_managed: true."
+        )
+    return False
 
 
 def _for_validator(options: Options) -> Options:

@@ -181,7 +181,7 @@ argument_specs:
           empty.
       debuglab_snapshot_format:
         type: int
-        choices: [1]
+        choices: [1, 2]
         description: >-
           The format version of an inventory that C(debuglab.cuda.snapshot) wrote. The snapshot sets this variable
           itself.

@@ -222,7 +222,7 @@ def test_a_hosts_text_can_not_leave_a_comment():
     text = inventory_files({"a": {}}, {"a": []}, ["/etc/x\nansible_user: root\x00\u2028b: 1"])[
         "group_vars/all.yml"
     ]
-    assert "ansible_user" in text and yaml.safe_load(text) == {"debuglab_snapshot_format": 1}
+    assert "ansible_user" in text and yaml.safe_load(text) == {"debuglab_snapshot_format": 2}
 
 
 def test_every_vital_check_exists():
@@ -233,7 +233,7 @@ def test_what_a_group_shares_is_said_once():
     hosts = {name: {"tdr_delay": 10, "nvidia_driver_version": "580.10"} for name in ("a", "b", "c")}
     hosts["c"] = {"tdr_delay": 10, "nvidia_driver_version": "570", "ansible_host": "c.example.org"}
     files = inventory_files(hosts, {"a": ["lab"], "b": ["lab"], "c": ["ungrouped"]})
-    assert files["group_vars/all.yml"] == "---\ndebuglab_snapshot_format: 1\ntdr_delay: 10\n"
+    assert files["group_vars/all.yml"] == "---\ndebuglab_snapshot_format: 2\ntdr_delay: 10\n"
     assert files["group_vars/lab.yml"] == '---\nnvidia_driver_version: "580.10"\n'
     assert [name for name in files if name.startswith("host_vars")] == ["host_vars/c.yml"]
 

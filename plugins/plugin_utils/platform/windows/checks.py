@@ -64,7 +64,7 @@ def check_removed(id: str, role: str, left: Callable[[Desired, Host], list[str]]
         id,
         role=role,
         states=ABSENT,
-        why=f"{role}_state is absent, and something that the role added is still there.",
+        why=f"The inventory no longer asks for {role} on this host, but something that it added is still there.",
     )
     def removed(desired: Desired, host: Host) -> Findings:
         names, expected = left(desired, host), "nothing that debuglab installed"

@@ -4,12 +4,13 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ....module_utils import formats
 from ...core.inventory_yaml import as_yaml
 from ...subjects.registry import all_options
 
 Variables = dict[str, Any]
 
-FORMAT_VARIABLE = {"debuglab_snapshot_format": 1}
+FORMAT_VARIABLE = {"debuglab_snapshot_format": formats.SNAPSHOT}
 
 
 def _in_order(variables: Variables) -> Variables:

@@ -11,6 +11,7 @@ SUBJECT = Subject(
     order=80,
     profiles=("debug_host",),
     implies=group.implied_defaults,
+    needs_gpu=lambda desired: bool(profiling_group(desired)),
     only_on={
         "linux": (
             "debug_access_attach",

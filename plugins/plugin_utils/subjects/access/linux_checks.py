@@ -1,12 +1,13 @@
 """Check the permissions that an ordinary user needs to debug and profile on Linux."""
 
 import difflib
+import re
 from posixpath import basename
 
-from ...core.check import ABSENT, LINUX, Findings, blocked, check, drift, ok, pending, unknown
+from ...core.check import ABSENT, EVERYTHING, LINUX, Findings, blocked, check, drift, ok, pending, unknown
 from ...core.desired import Desired
 from ...core.effects import Effect
-from ...core.finding import Finding
+from ...core.finding import Finding, Kind
 from ...core.host import Host
 from ...platform.linux import files
 from ...platform.linux.systems import is_machine
@@ -15,6 +16,8 @@ from . import group, linux, start_files
 from .linux_evidence import DebuggerSettings, DebuggerUser, DebuggerUsers, TempFolder
 
 _ORIGINAL_STATE = "as before debuglab changed it"
+# The second name is the driver's registry key, which NVreg_RegistryDwords can set.
+_OPENS_COUNTERS = re.compile(rf"(?:{linux.COUNTERS_OPTION}|RmProfilingAdminOnly)=(?:0x)?0+\b", re.IGNORECASE)
 
 
 def _counters_close_at_next_boot(host: Host) -> bool:
@@ -39,6 +42,27 @@ def counters(desired: Desired, host: Host) -> Findings:
         yield from findings
     elif _counters_close_at_next_boot(host) and not group.profiling_group(desired):
         yield pending(f"access to the counters {_ORIGINAL_STATE}", "open until the next reboot")
+
+
+@check(
+    "access.module_option",
+    needs="nvidia_driver",
+    systems=LINUX,
+    kind=Kind.INVENTORY,
+    stops=(EVERYTHING,),
+    why="This module option lets every user read the GPU's counters, and the host's profile does not allow that.",
+    remedy="Remove the option from nvidia_driver_module_options. To allow profiling only for one group, set "
+    "debug_access_group: GROUP. For every user, set debug_access_managed: true and debug_access_counters: true.",
+)
+def module_option_opens_no_counters(desired: Desired, host: Host) -> Findings:
+    is_granted = desired.wants("debug_access") and group.counters_for_all(desired)
+    if desired["debuglab_profile"] != "server" or is_granted:
+        return
+    for option in desired["nvidia_driver_module_options"]:
+        if _OPENS_COUNTERS.search(option):
+            yield blocked(
+                "module options that do not loosen a server", f"nvidia_driver_module_options has {option}"
+            )
 
 
 check(

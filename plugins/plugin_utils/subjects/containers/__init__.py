@@ -1,6 +1,6 @@
 """Make the GPUs available in containers, with NVIDIA's container toolkit, its runtime, and a CDI spec."""
 
-from ...core.subject import Subject
+from ...core.subject import Subject, always
 from ...platform.linux import setting
 from . import cdi, engines, plan, toolkit
 from .engines import proof_container, wanted_engines
@@ -9,6 +9,7 @@ from .spec_parsing import with_parsed_specs
 SUBJECT = Subject(
     role="gpu_containers",
     order=55,
+    needs_gpu=always,
     implies=lambda given: {"gpu_containers_managed": True} if given.get("gpu_containers_runtimes") else {},
     probes=(
         "repositories",

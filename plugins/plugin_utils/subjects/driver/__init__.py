@@ -6,7 +6,7 @@ from ...core.desired import Desired
 from ...core.effects import Effect
 from ...core.host import NoDriver
 from ...core.smi import condense
-from ...core.subject import Subject
+from ...core.subject import Subject, always
 from ...platform.linux import setting
 from . import driver_change, linux_plan, server_services, snapshot, windows_plan
 from .driver_set import has_akmod
@@ -30,6 +30,7 @@ SUBJECT = Subject(
     order=20,
     profiles=("debug_host", "server"),
     effects=(Effect.DISTURBS_JOBS,),
+    needs_gpu=always,
     absence_causes=(NoDriver,),
     probes=(
         "repositories",

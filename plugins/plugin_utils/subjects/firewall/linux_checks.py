@@ -142,7 +142,7 @@ def exposed(desired: Desired, host: Host) -> Findings:
     role="debug_firewall",
     systems=LINUX,
     states=ABSENT,
-    why="debug_firewall_state is absent, but firewall rules that debuglab added are still on the host.",
+    why="The inventory no longer asks for debug_firewall on this host, but debuglab's firewall rules are still there.",
 )
 def removed(desired: Desired, host: Host) -> Findings:
     faults = linux_outcome.leftovers(desired, host)

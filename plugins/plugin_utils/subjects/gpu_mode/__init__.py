@@ -2,7 +2,7 @@
 
 from ...core.desired import Desired
 from ...core.effects import Effect
-from ...core.subject import Subject, Variables
+from ...core.subject import Subject, Variables, always
 from ...core.undo import Undo
 from ...platform.linux import setting
 from . import boot, linux_plan, modes, windows_plan
@@ -26,6 +26,7 @@ SUBJECT = Subject(
     order=50,
     profiles=("debug_host", "server"),
     effects=(Effect.DISTURBS_JOBS,),
+    needs_gpu=always,
     probes=("files", "kernels", "units"),
     survey={"linux": _survey},
     plans={"linux": linux_plan.plan, "windows": windows_plan.plan},

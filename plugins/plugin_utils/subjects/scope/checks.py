@@ -2,7 +2,7 @@
 
 import json
 
-from ...core.check import EVERYTHING, Findings, blocked, check, unknown
+from ...core.check import EVERYTHING, Findings, blocked, check, guard, unknown
 from ...core.desired import Desired
 from ...core.finding import Finding, Kind
 from ...core.host import Host
@@ -87,4 +87,25 @@ def grants_are_managed(desired: Desired, host: Host) -> Findings:
                 f"To keep the role's permissions, set {role}_managed: true. To remove the role's "
                 f"permissions, also set {role}_state: absent.",
                 found=f"{role} loosened this host ({', '.join(signs)}), and is not managed now",
+            )
+
+
+@guard(
+    "gpu.needed",
+    stops=(EVERYTHING,),
+    why="The inventory sets a variable that needs an NVIDIA GPU. This host has no GPU and no profile.",
+    remedy="Move the variable to the group of your GPU hosts. To prepare this host for a GPU that it will get later, "
+    "set debuglab_profile for it.",
+)
+def gpu_is_there_if_needed(desired: Desired, host: Host) -> Findings:
+    if rule.has_profile(desired, host) or not evidence.has_no_gpu_or_driver(host):
+        return
+    for subject in rule.subjects_with_roles():
+        if (
+            desired.wants(subject.role)
+            and subject.needs_gpu(desired)
+            and subject.role not in desired.named_roles
+        ):
+            yield blocked(
+                "an NVIDIA GPU", f"the variables of {subject.role} are set, and the host has no GPU"
             )

@@ -13,6 +13,7 @@ For each role, debuglab uses the first of the following cases that applies:
   `ROLE_state: absent` to remove the permissions.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ...core.desired import Desired
@@ -29,6 +30,11 @@ _CHECKED_ANYWAY = ("nvidia_driver_version",)
 
 def subjects_with_roles() -> list[Subject]:
     return [subject for subject in DECLARED if subject.role]
+
+
+def variables_of(roles: Iterable[str]) -> set[str]:
+    """Return the names of these roles' variables, except ROLE_managed."""
+    return {name for role in roles for name in role_spec(role)["options"] if name != f"{role}_managed"}
 
 
 def has_profile(desired: Desired, host: Host | None) -> bool:

@@ -7,6 +7,7 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry im
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.scope import for_host, is_skipped
 
 from tests.hosts import host, not_ok, smi, system
+from tests.linux_hosts import server
 
 SERVER = {"debuglab_profile": "server"}
 NO_GPU = {"pci": [], "nvidia_smi": smi(path=None, rc=None, output=""), "files": {}}
@@ -155,3 +156,49 @@ def test_an_unknown_variable_with_a_roles_prefix_gets_a_warning():
     names = {"nvidia_driver_min_version": "580", "visual_studio_code_theme": "x", "nginx_port": 80}
     assert [text.split()[0] for text in decided(host(), **names).unknown] == list(names)[:2]
     assert len(decided(host(), **names, debuglab_foreign_variables=["visual_studio_code_*"]).unknown) == 1
+
+
+def called(role, is_controller=False, **variables):
+    return for_host(resolve(variables, variables.get, is_controller, managing=role), host())
+
+
+@pytest.mark.parametrize(
+    "option", ["NVreg_RestrictProfilingToAdminUsers=0", "NVreg_RegistryDwords=RmProfilingAdminOnly=0x0"]
+)
+def test_a_module_option_that_opens_the_counters_is_refused_on_a_server(option):
+    asked = SERVER | {"nvidia_driver_module_options": [option]}
+    assert "debug_access_group" in not_ok(decided(host(), **asked), host())["access.module_option"].remedy
+    assert "access.module_option" not in not_ok(decided(host(), **asked, debug_access_managed=True), host())
+
+
+def test_calling_a_role_by_name_loosens_no_server():
+    wanted = called("debug_access", **SERVER, debug_access_attach=True)
+    assert not wanted.manages("debug_access") and judge(wanted, host(), ["debug_access"]).refused
+    assert not called("debug_access", **SERVER, debug_access_users=["alice"])["debug_access_attach"]
+    assert called("debug_access", **SERVER, debug_access_managed=True)["debug_access_attach"]
+    with pytest.raises(UserError, match="set debug_access_managed: true"):
+        called("debug_access", **SERVER)
+
+
+def test_a_role_that_is_called_by_name_is_not_refused_for_the_variables_of_the_next_role():
+    wanted = called("nvidia_driver", is_controller=True, gpu_mode_ecc=True, debug_access_attach=True)
+    assert wanted.wants("nvidia_driver") and "inventory.applied" not in not_ok(wanted, host())
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [{"gpu_mode_ecc": True}, {"nvidia_driver_version": "580"}],
+)
+def test_a_variable_that_needs_a_gpu_changes_no_host_without_one(variables):
+    bare = server(**NO_GPU)
+    assert "gpu.needed" in not_ok(decided(bare, **variables), bare, ROLES)
+    assert not judge(decided(bare, **variables), bare, ROLES).repairs
+    assert "gpu.needed" not in not_ok(decided(bare, **SERVER, **variables), bare, ROLES)
+
+
+@pytest.mark.parametrize(("snapshot_format", "is_refused"), [(1, False), (2, True)])
+def test_an_old_snapshot_may_describe_a_role_that_it_does_not_manage(snapshot_format, is_refused):
+    wanted = decided(
+        host(), debuglab_profile="local", gpu_mode_ecc=True, debuglab_snapshot_format=snapshot_format
+    )
+    assert not wanted.manages("gpu_mode") and ("inventory.applied" in not_ok(wanted, host())) == is_refused
