@@ -2,7 +2,6 @@
 
 import graphlib
 import lzma
-import math
 import os
 import re
 import shutil
@@ -48,7 +47,7 @@ def in_guest(state):
 
 def in_namespace(state):
     # A boot time has whole seconds, and must be later than every file that was written before it.
-    time.sleep(math.ceil(time.time()) - time.time())
+    time.sleep(-time.time() % 1)
     (KERNEL / "stat").write_text(f"btime {round(time.time())}\n")
     if images := _output("sh", "-c", "ls -v /boot/vmlinuz-*").split():
         (SYSCTL / "osrelease").write_text(images[-1].partition("vmlinuz-")[2] + "\n")

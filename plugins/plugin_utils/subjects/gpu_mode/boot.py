@@ -19,7 +19,7 @@ from ...platform.linux.unit import Unit
 from .modes import Value, changes, requested_modes, rules, state_of
 
 RECORD = GPU_MODE.path
-_SECONDS_OF_ONE_TASK = 5
+_MAX_SECONDS_APART = 60
 _PROGRAM = "/usr/local/lib/debuglab/gpu_modes.py"
 _RULES = "/etc/debuglab/gpu-modes.json"
 # The unit runs before DCGM, because DCGM keeps the GPUs open and an open GPU can't be reset.
@@ -93,8 +93,8 @@ def _worked_in_this_boot(desired: Desired, host: Host) -> bool:
     written, paths = host.read(Files).written, (_PROGRAM, SERVICE.path)
     return (
         all(path in written and not host.read(Kernels).since_boot(written[path]) for path in paths)
-        # The role writes both files in one task. If their times differ, somebody has edited one of them.
-        and abs(written[_PROGRAM] - written[SERVICE.path]) < _SECONDS_OF_ONE_TASK
+        # The role writes both files together. If their times are far apart, somebody has edited one of them.
+        and abs(written[_PROGRAM] - written[SERVICE.path]) < _MAX_SECONDS_APART
         and SERVICE.now(host) is not False
         and not SERVICE.ordering(host).cycle
         and not changes(desired, host)
