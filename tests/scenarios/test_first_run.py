@@ -70,7 +70,7 @@ def newcomer():
 
 def test_the_first_run_installs_and_says_what_is_not_proven(newcomer):
     assert "GPU debugging is not proven: this machine has no NVIDIA GPU" in newcomer.first_output
-    assert "cuda-gdb stops at a host breakpoint" in newcomer.first_output
+    assert "cuda-gdb stops in its host code" in newcomer.first_output
     assert newcomer.has_working_tools()
 
 

@@ -66,7 +66,9 @@ def test_every_role_is_put_back_with_no_repository(lab):
         mirror.add_host(lab, "apt", "ubuntu2404", ("h100", "h100"), images.NFTABLES),
         mirror.add_host(lab, "dnf", "rhel9", ("h100", "h100")),
     ]
-    own = {"dnf": {"debuglab_profile": "server", "debug_access_managed": True}}
+    own = {
+        "dnf": {"debuglab_profile": "server", "debug_access_managed": True, "debug_firewall_managed": False}
+    }
     provision(lab, hosts, host_variables=own, **BEFORE)
     for host in hosts:
         host.run("nvidia-smi --id=1 --power-limit=300")  # by hand, so that any reboot forgets it
