@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.inventory_yaml import as_yaml
-from ..plugin_utils.core.stored import write_text
+from ..plugin_utils.core.writing import write_text
 from ..plugin_utils.platform.windows.desktop import Sessions
 from ..plugin_utils.platform.windows.programs import Windows
 from ..plugin_utils.platform.windows.store import Users

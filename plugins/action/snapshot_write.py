@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..plugin_utils.core.errors import UserError
-from ..plugin_utils.core.stored import write_files
+from ..plugin_utils.core.writing import write_files
 from ..plugin_utils.rebuild.snapshot.layout import inventory_files
 from ..plugin_utils.rebuild.snapshot.remarks import remark_lines
 from ..plugin_utils.run.action import Action

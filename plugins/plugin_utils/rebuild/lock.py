@@ -15,8 +15,8 @@ from ...module_utils import formats
 from ..core.desired import Desired
 from ..core.download import Download
 from ..core.errors import UserError
-from ..core.stored import write_text
 from ..core.version import Version
+from ..core.writing import write_text
 from ..platform.linux.packages import driver_version
 from ..stored.files import read_json
 from ..stored.lock import LockFile

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ..core.check import blocked, unknown
-from ..core.stored import write_files
+from ..core.writing import write_files
 from ..subjects.run.checks import FAILED, REACHABLE
 from .commands import Rerun
 from .entry import Entry, minimal_entry, open_findings

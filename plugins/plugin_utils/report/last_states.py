@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from ...module_utils import formats
 from ..core.errors import UserError
-from ..core.stored import write_text
+from ..core.writing import write_text
 from ..stored.files import read_json
 from ..stored.report import History
 from .entry import Entry, entry_with_defaults

@@ -18,7 +18,7 @@ from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.host import Host
 from ..core.redaction import redact
-from ..core.stored import write_text
+from ..core.writing import write_text
 from ..stored.files import read_json
 from ..stored.older_reports import make_private
 from ..stored.survey import read_survey, shape_of

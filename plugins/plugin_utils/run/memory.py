@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.shapes import load
-from ..core.stored import write_text
+from ..core.writing import write_text
 from ..report.store import file_name
 from ..rollout.batches import Batches
 from ..rollout.events import Event, apply

@@ -12,7 +12,7 @@ from pathlib import Path
 from ansible_collections.debuglab.cuda.plugins.module_utils.containers.engines import DEBUG_FLAGS, IMAGE
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.link import Link
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import replace_file
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.writing import replace_file
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import has_survey, load_survey
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.text import plain
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.containers import wanted_engines

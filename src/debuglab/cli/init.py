@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.specs import COLLECTION_ROOT
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import write_files
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.writing import write_files
 
 from . import ALL_WELL, say
 from .playbook import how_to_get_ansible

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import replace_file, write_files
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.writing import replace_file, write_files
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.bug import bug_archive
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.closing import needs_attention
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.files import (

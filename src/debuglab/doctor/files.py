@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import replace_file
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.writing import replace_file
 
 from .encoding import BOM, detect_encoding
 

@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.debuglab.cuda.plugins.module_utils import records, state
 from ansible_collections.debuglab.cuda.plugins.module_utils.atomic import write_atomic
 from ansible_collections.debuglab.cuda.plugins.module_utils.marks import Block
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import replace_file
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.writing import replace_file
 
 
 @pytest.mark.parametrize("record", records.SURVEYED, ids=lambda record: record.path)

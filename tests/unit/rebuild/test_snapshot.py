@@ -5,7 +5,7 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.template import Templar
 from ansible.vars.manager import VariableManager
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.stored import write_files
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.writing import write_files
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.rebuild.snapshot.describe import (
     describe,
     surveyed_variables,
