@@ -8,7 +8,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin
 
 from ansible_collections.debuglab.cuda.plugins.module_utils import formats
-from ansible_collections.debuglab.cuda.plugins.module_utils.shapes import declared_keys
+from ansible_collections.debuglab.cuda.plugins.module_utils.shapes import Text, declared_keys
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.stored.report import Report
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.stored.texts import TIME
 
@@ -24,7 +24,7 @@ def _schema(shape: Any, definitions: Schema) -> Schema:
         notes: Schema = {"format": "date-time"} if TIME in arguments else {}
         if isinstance(arguments[-1], str):
             notes["description"] = arguments[-1]
-        elif type(arguments[-1]) is tuple:
+        elif isinstance(arguments[-1], tuple) and not isinstance(arguments[-1], Text):
             notes["enum"] = list(arguments[-1])
         return _schema(arguments[0], definitions) | notes
     if origin in (Union, UnionType):

@@ -7,6 +7,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...core.undo import Command, Undo
 from ...platform.linux import files, modprobe, records
+from ...platform.linux.files import FileChanges
 from ...platform.linux.sysctl import Sysctl, sysctl_changes
 from . import group, linux, start_files
 from .linux_evidence import TempFolder
@@ -23,13 +24,13 @@ class FolderMode(TypedDict):
 class Plan(TypedDict):
     """The input of roles/debug_access/tasks/linux.yml."""
 
-    files: files.FileChanges | None
+    files: FileChanges | None
     group_rights: bool  # whether to run the program that grants or revokes the group's profiling permission
     sysctl: list[str]  # each as NAME=VALUE
     temp_folder: FolderMode | None
     start_files: list[dict[str, Any]]  # user, path, block
     initramfs: modprobe.Initramfs | None
-    last_files: files.FileChanges | None
+    last_files: FileChanges | None
 
 
 def _record(found: dict[str, Any]) -> files.Wanted:

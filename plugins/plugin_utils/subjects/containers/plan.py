@@ -8,6 +8,7 @@ from ...core.host import Host
 from ...core.subject import Variables
 from ...core.undo import Command, Undo
 from ...platform.linux import files
+from ...platform.linux.files import FileChanges
 from ...platform.linux.found_files import Files
 from ...platform.linux.systems import find_platform, is_machine
 from ..repositories import packages_are_due
@@ -23,7 +24,7 @@ class Plan(TypedDict):
 
     remove_from: list[str]  # container engines
     packages: bool  # whether to install, change or remove packages
-    files: files.FileChanges | None
+    files: FileChanges | None
     renew_spec: bool
     add_to: list[str]  # container engines
 

@@ -6,6 +6,7 @@ from ...core.desired import Desired
 from ...core.host import Host, PciBus
 from ...core.undo import Command, Undo
 from ...platform.linux import files, holds, modprobe, packages, setting
+from ...platform.linux.files import FileChanges
 from ...platform.linux.kernel import DriverFiles, Fabric, Kernels
 from ...platform.linux.systems import is_machine
 from .. import repositories
@@ -19,7 +20,7 @@ class Plan(TypedDict):
     """The input of roles/nvidia_driver/tasks/linux.yml."""
 
     packages: bool  # whether to install, change or remove packages
-    files: files.FileChanges | None
+    files: FileChanges | None
     has_commands: bool  # whether any of the following is needed
     dkms: DkmsBuild | None
     initramfs: modprobe.Initramfs | None

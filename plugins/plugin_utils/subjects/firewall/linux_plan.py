@@ -6,6 +6,7 @@ from ....module_utils.marks import MARK
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.linux import files
+from ...platform.linux.files import FileChanges
 from ...platform.linux.kernel import Kernels
 from ...platform.linux.transaction import Request, Transaction
 from ..repositories import packages_are_due
@@ -18,7 +19,7 @@ class Plan(TypedDict):
     """The input of roles/debug_firewall/tasks/linux.yml."""
 
     add_packages: bool
-    files: files.FileChanges | None
+    files: FileChanges | None
     deletions: str  # commands for nft
     service: str | None  # the unit that loads the rules
     load: list[str]  # the rule files, on a host without systemd

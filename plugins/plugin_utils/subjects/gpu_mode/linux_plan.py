@@ -7,6 +7,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.activity import gpu_jobs
 from ...platform.linux import files, records
+from ...platform.linux.files import FileChanges
 from ...platform.linux.systems import is_machine
 from .boot import RECORD, boot_files
 from .modes import changes, restoring_changes
@@ -15,10 +16,10 @@ from .modes import changes, restoring_changes
 class Plan(TypedDict):
     """The input of roles/gpu_mode/tasks/linux.yml."""
 
-    files: files.FileChanges | None
+    files: FileChanges | None
     gpus: list[dict[str, Any]]  # each GPU's uuid and label, and the modes to set on it
     force: bool  # set the modes although nvidia-smi lists processes
-    last_files: files.FileChanges | None
+    last_files: FileChanges | None
 
 
 def _lists_only_monitors(desired: Desired, host: Host) -> bool:

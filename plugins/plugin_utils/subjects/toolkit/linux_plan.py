@@ -6,6 +6,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...core.undo import Undo
 from ...platform.linux import files
+from ...platform.linux.files import FileChanges
 from ..conda import CondaPlan, conda_plan, conda_undo
 from ..repositories import packages_are_due
 from . import exclusive, modulefiles, toolkit_packages
@@ -20,9 +21,9 @@ _ALTERNATIVE = (
 
 
 class PackagePlan(TypedDict):
-    removals: files.FileChanges | None  # files to remove before the packages are removed
+    removals: FileChanges | None  # files to remove before the packages are removed
     due: bool  # whether to install or remove packages
-    files: files.FileChanges | None  # files to write after the packages are installed
+    files: FileChanges | None  # files to write after the packages are installed
     default: str | None  # the folder that /usr/local/cuda must point to
 
 
@@ -33,7 +34,7 @@ class Plan(TypedDict):
     packages: PackagePlan | None
     surplus: list[str]  # the releases to remove
     has_modules: bool
-    modules: files.FileChanges | None
+    modules: FileChanges | None
 
 
 def plan(desired: Desired, host: Host) -> Plan:
