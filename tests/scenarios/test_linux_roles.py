@@ -41,7 +41,10 @@ def test_toolkits_side_by_side_through_a_proxy_from_a_mirror_with_a_private_auth
         "cuda_toolkit_source": "packages",
         "cuda_toolkit_version": "12.8",
         "cuda_toolkit_extra_versions": ["13.0"],
-        "debuglab_waivers": [{"check": "driver.present", "reason": "toolkit only", "until": "2999-01-01"}],
+        "debuglab_waivers": [
+            {"check": id, "reason": "toolkit only", "until": "2999-01-01"}
+            for id in ("driver.present", "driver.cuda_init")
+        ],
     }
     for findings in run(lab, "provision", hosts, fails=True, **wanted).values():
         assert "CERTIFICATE_VERIFY_FAILED" in findings["run.failed"]["found"]
