@@ -35,7 +35,7 @@ def model(shared_lab):
     return with_driver(shared_lab, OLD)
 
 
-@pytest.fixture(scope="module", params=[NEW, NOT_STARTING])
+@pytest.fixture(scope="module", params=[NEW, pytest.param(NOT_STARTING, marks=pytest.mark.long)])
 def undisturbed(request, shared_lab, model):
     """The release, the modules of its change that are worth a fault, and how a host ends."""
     release = request.param

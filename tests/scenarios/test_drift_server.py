@@ -56,6 +56,7 @@ def test_the_audit_agrees_with_the_host_and_provision_repairs_drift_alone(matrix
     assert_row(matrix, name)
 
 
+@pytest.mark.long
 def test_a_snapshot_describes_it_and_absent_puts_the_engines_files_back(shared_lab, image, tmp_path):
     host = shared_lab.add("undone", image)
     host.run("standin boot")

@@ -105,6 +105,7 @@ def kill_when(newcomer, has_come):
         kill_family(run.pid)
 
 
+@pytest.mark.long
 def test_a_run_killed_while_downloading_and_then_while_unpacking_is_finished_by_the_next(newcomer):
     cache = newcomer.home / ".cache/debuglab/files"
     shutil.rmtree(newcomer.prefix)
