@@ -30,7 +30,7 @@ class Context(NamedTuple):
 
     @property
     def ordinary_ids(self) -> tuple[int, list[int]]:
-        """Return the uid and group ids of the unprivileged user as whom the tools are tested."""
+        """Return the uid and group ids of the unprivileged user that runs the tools in the test."""
         if user := self.ordinary_user:
             return user.pw_uid, os.getgrouplist(user.pw_name, user.pw_gid)
         return os.geteuid(), [os.getegid(), *os.getgroups()]

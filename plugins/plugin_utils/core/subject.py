@@ -91,6 +91,9 @@ class Subject:
     def systems(self) -> tuple[str, ...]:
         return tuple(self.plans)
 
+    def has_meaning_on(self, system: str, variable: str) -> bool:
+        return all(other == system or variable not in names for other, names in self.only_on.items())
+
     def needs_probes(self, desired: Desired) -> bool:
         return (not self.role or desired.manages(self.role)) and self.probes_when(desired)
 

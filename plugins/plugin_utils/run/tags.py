@@ -37,9 +37,8 @@ def selected_by_tags(
         for tag in tags:
             if tag not in import_tags and (intended := _intended_tag(tag)):
                 raise UserError(f"{option} {tag}: did you mean {intended}? The tags are: {', '.join(TAGS)}.")
-    is_everything = {"all", "tagged", ALL_OF_DEBUGLAB, *import_tags} & set(
-        run_tags
-    ) or "always" in import_tags
+    for_everything = {"all", "tagged", ALL_OF_DEBUGLAB, *import_tags}
+    is_everything = "always" in import_tags or not for_everything.isdisjoint(run_tags)
     chosen = set(TAGS) if is_everything or not run_tags else set(run_tags)
     if chosen & set(ROLES):
         chosen.add(REBOOT)

@@ -68,7 +68,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: The Linux users for whom debuglab writes C(debug_access_cuda_gdb_settings) into C(~/.cuda-gdbinit).
+        description: On Linux, for each of these users, debuglab writes C(debug_access_cuda_gdb_settings) into C(~/.cuda-gdbinit).
       debug_access_cuda_gdb_settings:
         type: dict
         default: {}

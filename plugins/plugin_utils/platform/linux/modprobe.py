@@ -14,6 +14,9 @@ from .setting import Setting, V
 
 Options = Mapping[str, str]
 
+# With the value 0, this option opens the GPU's counters to every user. The debug_access role manages it.
+COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ModprobeSetting(Setting[V]):

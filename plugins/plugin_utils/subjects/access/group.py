@@ -41,7 +41,7 @@ class GroupRights:
     # The kernel's error when a group member tries to profile. Empty if it succeeds, and None if it was not tried.
     member: str | None = None
     other: str | None = None  # the kernel's error when a user outside the group tries to profile
-    also_open_to: Sequence[str] = ()  # users and groups outside the group to whom an ACL gives access
+    also_open_to: Sequence[str] = ()  # users and groups outside the group that have access through an ACL
 
     @property
     def can_be_granted(self) -> bool:

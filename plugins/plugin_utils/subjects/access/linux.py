@@ -8,7 +8,7 @@ from ...core.host import Host
 from ...core.subject import Variables
 from ...platform.linux import files, setting
 from ...platform.linux.found_files import Files
-from ...platform.linux.modprobe import ModuleOptions
+from ...platform.linux.modprobe import COUNTERS_OPTION, ModuleOptions
 from ...platform.linux.sysctl import Sysctl
 from ...platform.linux.systems import find_platform
 from . import group
@@ -21,7 +21,6 @@ TMPFILES = "/etc/tmpfiles.d/debuglab.conf"
 # file records that state, and the boot deletes it.
 OPEN_UNTIL_BOOT = "/run/debuglab-counters-open"
 
-COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
 OPEN_COUNTERS = {COUNTERS_OPTION: "0"}
 COUNTERS = ModuleOptions(
     name="access to the counters",

@@ -4,6 +4,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...core.subject import Variables
 from ...platform.linux.kernel import DriverFiles
+from ...platform.linux.modprobe import COUNTERS_OPTION
 from ...platform.linux.packages import Packages
 from ...platform.linux.systems import find_platform, is_machine
 from ...platform.windows.programs import Programs
@@ -14,8 +15,6 @@ from .kernel_hold import KERNEL_HOLD
 
 # A snapshot adds this key to the survey. It lists the files that a package installed and nobody has edited.
 PACKAGED_FILES = "packaged_files"
-# The debug_access role manages this option, because it opens the GPU's counters to every user.
-_COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
 
 
 def _module_options(desired: Desired, host: Host) -> list[str]:
@@ -27,7 +26,7 @@ def _module_options(desired: Desired, host: Host) -> list[str]:
     on_host = [
         f"{name}={value}"
         for name, (file, value) in last.items()
-        if file not in host.survey.get(PACKAGED_FILES, ()) and name != _COUNTERS_OPTION
+        if file not in host.survey.get(PACKAGED_FILES, ()) and name != COUNTERS_OPTION
     ]
     options = (*desired["nvidia_driver_module_options"], *filter(MODULE_OPTION.fullmatch, on_host))
     return list({option.partition("=")[0]: option for option in options}.values())

@@ -18,13 +18,10 @@ def _as_yaml(name: str, value: object) -> str:
 
 def _narrowest_opt_in(subject: Subject, desired: Desired, host: Host) -> str:
     """Return the inventory settings that turn the role on, without the permissions that the user did not ask for."""
-    of_other_systems = [
-        n for system, names in subject.only_on.items() if system != host.family for n in names
-    ]
     turned_off = [
         _as_yaml(name, value)
         for name, value in subject.strict_values.items()
-        if name not in desired.given and name not in of_other_systems and desired[name] != value
+        if name not in desired.given and subject.has_meaning_on(host.family, name) and desired[name] != value
     ]
     return ", ".join([_as_yaml(f"{subject.role}_managed", True), *turned_off])
 

@@ -46,14 +46,12 @@ def variables_set_for(subject: Subject, desired: Desired, host: Host | None) -> 
     """Return the role's variables that the inventory sets, and that have a meaning on this host's system."""
     if host and host.family not in subject.systems:
         return []
-    of_other_systems = [
-        name for system, names in subject.only_on.items() if host and system != host.family for name in names
-    ]
-    return [
+    names = [
         name
         for name in role_spec(subject.role)["options"]
-        if name in desired.given and name not in of_other_systems and desired[name] not in ([], {})
+        if name in desired.given and desired[name] not in ([], {})
     ]
+    return [name for name in names if not host or subject.has_meaning_on(host.family, name)]
 
 
 def loosening_variables(subject: Subject, desired: Desired, host: Host | None) -> list[str]:
