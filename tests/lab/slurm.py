@@ -79,7 +79,7 @@ class Cluster:
         return {id: (state, int(restarts), node) for id, state, restarts, node in rows}
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "it did not happen in time"

@@ -1,5 +1,6 @@
 """A change that is not accepted is undone in every role, with no network and if need be with no controller."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,6 @@ from tests.lab.slurm import wait_for
 from tests.scenarios.linux import (
     BASE,
     DRIVER_ONLY,
-    driver_versions,
     provision,
     read_until,
     run,
@@ -153,10 +153,10 @@ def test_a_host_whose_controller_dies_before_the_reboot_restores_itself(shared_l
         wait_for(host.path("/run/inside").exists)
         kill_family(playbook.pid)
     host.run("pkill -HUP -f '^sshd: admin|^sudo' || true; touch /run/go")
-    wait_for(lambda: driver_versions(host) == {NEW})
-    wait_for(
-        lambda: {line for line in whole_state(host) ^ before if "/var/lib/debuglab/" not in line} == set()
-    )
+    # The host's state can't be read while it changes, so wait until the last process of the run has ended.
+    wait_for(lambda: not host.succeeds("ps -C python3"))
+    assert re.search(rf"status installed \S+ {NEW}", host.run("cat /var/log/dpkg.log"))
+    assert {line for line in whole_state(host) ^ before if "/var/lib/debuglab/" not in line} == set()
     provision(shared_lab, [host], nvidia_driver_version=NEW, **DRIVER_ONLY)
     assert working_driver(host) == NEW
 

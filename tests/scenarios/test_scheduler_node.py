@@ -76,18 +76,10 @@ class Bed:
         wait_for(lambda: self()["agent_started"] != started)
 
 
-@pytest.fixture(scope="module")
-def shared_bed(shared_lab, tmp_path_factory):
-    return Bed(shared_lab, tmp_path_factory.mktemp("programs"))
-
-
+# Each test gets a new cluster, because a node that has failed does not always become idle again.
 @pytest.fixture
-def bed(shared_bed):
-    yield shared_bed
-    for hook in ("prolog", "epilog"):
-        shared_bed.hook(hook, "true")
-    shared_bed.head.run("scancel --user alice; scontrol update nodename=n-gpu state=resume || true")
-    wait_for(lambda: shared_bed.state()[0] == "IDLE")
+def bed(lab, tmp_path):
+    return Bed(lab, tmp_path)
 
 
 def test_a_job_finishes_no_other_starts_and_our_reboot_is_no_failure(bed):
@@ -166,7 +158,6 @@ def test_polling_does_not_undo_an_administrators_resume(bed):
 def test_a_node_that_power_saving_could_switch_off_is_not_drained(bed, settings, is_refused):
     bed.cluster.reconfigure(_POWER + settings)
     node = bed("drained")
-    bed.cluster.reconfigure(_HOOKS)
     assert ("SuspendExcNodes" in (node["refusal"] or "")) == is_refused
     assert node["drained_by"] == (None if is_refused else "us")
 
