@@ -21,12 +21,15 @@ breaking_changes:
     loosening role's ``_managed`` variable, such as ``debug_access_managed``, to ``true``.
   - On a host with no GPU and no profile, a variable that needs a GPU is refused. To install a driver on such a host,
     set ``debuglab_profile`` or ``nvidia_driver_managed``.
+  - A variable that has no effect with the host's other settings is refused, such as ``cuda_toolkit_prefix`` with a
+    toolkit from packages. ``docs/managed-roles.md`` lists these variables. Remove the variable for such a host, or
+    make the setting that the finding names.
   - An empty ``debuglab_profile`` is refused. So is an empty ``-e NAME=`` for a variable that takes a boolean or one of
     a list of choices. To get the default, remove the variable.
   - debuglab's plays no longer have the tag ``always``, so they do not run if ``--tags`` names only your own tags. To
     run an imported audit in every case, put the tag ``always`` on your import.
 minor_changes:
-  - Snapshots have format 2. In a snapshot of format 1, the variables of a role outside the profile still have no effect.
+  - Snapshots have format 2. In a snapshot of format 1, debuglab neither applies nor refuses a variable that had no effect.
     To apply the new rule to such a snapshot, set ``debuglab_snapshot_format`` to ``2``.
   - debuglab warns about an unknown variable that starts with the name of one of its roles. Names in
     ``debuglab_foreign_variables`` may contain the wildcard ``*``.

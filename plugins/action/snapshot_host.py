@@ -55,8 +55,8 @@ class ActionModule(Action):
 
         # These variables make the survey run every probe.
         asked = {name: value for subject in SUBJECTS for name, value in subject.snapshot_variables.items()}
-        unswitched = {name: value for name, value in carried.items() if not name.endswith("_managed")}
-        everything = desired_by({**unswitched, **asked, "debuglab_profile": "debug_host"})
+        enabled = {name: value for name, value in carried.items() if value or not name.endswith("_managed")}
+        everything = desired_by({**enabled, **asked, "debuglab_profile": "debug_host"})
         host = self.survey(replace(everything, values={**everything.values, "nsight_source": "conda"}))
         packaged = self._packaged_files(everything, host)
         host = Host({**host.survey, PACKAGED_FILES: packaged}, host.time)

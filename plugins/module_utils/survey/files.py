@@ -28,7 +28,8 @@ _MANAGED_FILES = (
     "usr/local/lib/debuglab/*.py",
     *(path.lstrip("/") for path in (records.CLAIM.path, records.path_of("*"), records.LEDGER.path)),
 )
-_PARSED = (".json", ".nft", "versionlock.list")  # of all other files, only a hash is returned
+# Of all other files, only a hash is returned.
+_PARSED = (".json", ".nft", "versionlock.list", "debuglab-nvidia.conf")
 _MAX_CHARACTERS = 1 << 18
 
 

@@ -20,6 +20,14 @@ def always(desired: Desired) -> bool:
     return True
 
 
+@dataclass(frozen=True)
+class Prerequisite:
+    """A setting without which one of a role's variables has no effect."""
+
+    setting: str  # as the user would write it
+    is_met: Condition
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Subject:
     """The declaration of one thing that debuglab manages or checks, such as the driver.
@@ -39,6 +47,8 @@ class Subject:
     needs_root: Condition = always
     # For each operating system, the role's variables that apply only to that system.
     only_on: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # For each operating system, the variables that debuglab can apply only together with another setting.
+    prerequisites: Mapping[str, Mapping[str, Prerequisite]] = field(default_factory=dict)
 
     # For a role that can weaken a host's security: the values of its variables with which it weakens nothing. See
     # subjects/scope/rule.py.
@@ -48,6 +58,8 @@ class Subject:
     # For each operating system, a function that lists the evidence that the role has weakened a host's security. The
     # function must not need this subject's own probes, which may not have run.
     grants: Mapping[str, Callable[[Desired, Host], list[str]]] = field(default_factory=dict)
+    # How the user removes those permissions, if `ROLE_state: absent` would remove much more.
+    how_to_revoke: str = ""
 
     # The errors that checks get when this subject is not installed, such as NoDriver. While the role's state is
     # `absent`, a check that gets one of these errors does not report `unknown`.

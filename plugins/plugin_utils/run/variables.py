@@ -14,7 +14,7 @@ from ..core.desired import Desired
 from ..core.errors import UserError
 from ..core.specs import Options
 from ..core.version import Version
-from ..stored.snapshot import roles_ignored_by_old_snapshot
+from ..stored.snapshot import is_old_snapshot, roles_ignored_by_old_snapshot
 from ..subjects.registry import (
     BY_ROLE,
     ROLES,
@@ -24,7 +24,7 @@ from ..subjects.registry import (
     profile_defaults,
     roles_in,
 )
-from ..subjects.scope import variables_of, with_managed_roles
+from ..subjects.scope import variables_of, variables_with_prerequisites, with_managed_roles
 from .spelling import is_foreign, misspelling, nvidia_role_variables, suggestion, unknown_variables
 
 _UNSET_WORDS = ("false", "no", "off", "none", "null")
@@ -88,6 +88,8 @@ def resolve(
     set_names -= variables_of(
         [*other_roles, *roles_ignored_by_old_snapshot(values, ROLES, roles_in(profile))]
     )
+    if is_old_snapshot(values):
+        set_names -= variables_with_prerequisites()
     return with_managed_roles(
         Desired(
             values,

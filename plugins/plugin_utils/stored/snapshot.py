@@ -4,6 +4,11 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 
+def is_old_snapshot(values: Mapping[str, Any]) -> bool:
+    """Return True for a snapshot of format 1, which could contain variables that have no effect on its hosts."""
+    return bool(values["debuglab_snapshot_format"] == 1)
+
+
 def roles_ignored_by_old_snapshot(
     values: Mapping[str, Any], roles: Collection[str], roles_of_profile: Collection[str]
 ) -> list[str]:
@@ -11,6 +16,4 @@ def roles_ignored_by_old_snapshot(
 
     A snapshot of format 1 could contain variables of a role outside its profile, and did not turn that role off.
     """
-    if values["debuglab_snapshot_format"] != 1:
-        return []
-    return [role for role in roles if role not in roles_of_profile]
+    return [role for role in roles if role not in roles_of_profile] if is_old_snapshot(values) else []

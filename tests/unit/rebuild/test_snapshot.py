@@ -256,3 +256,28 @@ def test_ansible_reads_back_each_hosts_own_values(tmp_path_factory, hosts):
     for name, (variables, __) in hosts.items():
         read = VariableManager(loader, inventory).get_vars(host=inventory.get_host(name))
         assert {key: Templar(loader).template(read[key]) for key in "xy" if key in read} == variables
+
+
+def test_permissions_are_kept_on_a_host_that_has_no_debugger():
+    survey = original().survey
+    toolkits = [row | {"tools": {"nvcc": row["tools"]["nvcc"]}} for row in survey["toolkits"]]
+    host = Host(survey | {"toolkits": toolkits})
+    for asked in ({"debuglab_profile": "server", "debug_access_managed": True}, {}):
+        wanted = resolved(snapshot_of(host, **asked))
+        assert not wanted.manages("nsight") and wanted.wants("debug_access") and wanted["debug_access_attach"]
+        assert "access.restored" not in [waiver["check"] for waiver in wanted["debuglab_waivers"]]
+
+
+def test_a_server_keeps_its_users_debugger_settings_and_is_not_loosened():
+    alice = {"file": "/home/alice/.cuda-gdbinit", "settings": ["set cuda api_failures stop"], "groups": []}
+    wanted = resolved(
+        snapshot_of(by_hand(debugger_users={"users": {"alice": alice}}), debuglab_profile="server")
+    )
+    assert wanted.wants("debug_access") and wanted["debug_access_users"] == ["alice"]
+    assert wanted["debug_access_cuda_gdb_settings"] == {"api_failures": "stop"}
+    assert not (wanted["debug_access_attach"] or wanted["debug_access_counters"])
+
+
+def test_a_variable_that_has_no_effect_with_the_hosts_source_is_left_out():
+    variables = snapshot_of(original(), cuda_toolkit_prefix="/data/cuda")
+    assert "cuda_toolkit_prefix" not in variables and not left_open(variables, original())

@@ -16,6 +16,8 @@ Options = Mapping[str, str]
 
 # With the value 0, this option opens the GPU's counters to every user. The debug_access role manages it.
 COUNTERS_OPTION = "NVreg_RestrictProfilingToAdminUsers"
+# The second name is the driver's registry key, which NVreg_RegistryDwords can set.
+OPENS_COUNTERS = re.compile(rf"(?:{COUNTERS_OPTION}|RmProfilingAdminOnly)=(?:0x)?0+\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -92,7 +92,7 @@ class Setting(ABC, Generic[V]):
     def findings(self, desired: Desired, host: Host) -> Findings:
         """Yield the findings for this setting. Pass this method to `check` to register it as a check."""
         wanted, now = self.wanted_by(desired), self.now(host)
-        expected = f"{self.name} restored to its original value" if wanted is None else self.expected(wanted)
+        expected = f"{self.name} as before debuglab's change" if wanted is None else self.expected(wanted)
         found = "it has no value now" if now is None else self.shown(now)
         if not self.can_be_set(host):
             if wanted is not None and now is not None:

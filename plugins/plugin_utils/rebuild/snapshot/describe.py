@@ -8,7 +8,7 @@ from ...core.host import Host
 from ...core.subject import Variables, roles_on
 from ...core.waivers import Waivers
 from ...subjects.registry import BY_ROLE, ROLES, SUBJECTS, all_options, implied_defaults, judge, roles_in
-from ...subjects.scope import for_host
+from ...subjects.scope import for_host, unmet_prerequisites
 from .waivers import new_waivers
 
 Resolve = Callable[[Variables], Desired]
@@ -32,6 +32,8 @@ def describe(surveyed_with: Desired, host: Host, given: Variables, resolve: Reso
     ]
     variables |= {f"{role}_managed": False for role in restricted}
     variables = _of_managed_roles(variables)
+    without_effect = unmet_prerequisites(resolve(variables), host)
+    variables = {name: value for name, value in variables.items() if name not in without_effect}
     for subject in SUBJECTS:
         for name, values in (
             subject.snapshot_trials.items() if variables.get(f"{subject.role}_managed") else ()
@@ -39,9 +41,8 @@ def describe(surveyed_with: Desired, host: Host, given: Variables, resolve: Reso
             variables[name] = min(
                 values, key=lambda value: len(_open(resolve({**variables, name: value}), host))
             )
-    # Only debuglab grants rights to a group, and they open nothing to other users.
-    if "debug_access_group" in found and "debug_access" in restricted and "debug_access_managed" not in given:
-        variables |= {"debug_access_managed": True, "debug_access_group": found["debug_access_group"]}
+    if "debug_access" in restricted and "debug_access_managed" not in given:
+        variables |= _access_of_named_users(found, host)
     # The role can't take over some drivers, such as one from NVIDIA's runfile.
     reasons = judge(resolve(variables), host, ROLES).obstacles.get("nvidia_driver", ())
     if any(reason.id.startswith("driver.") for reason in reasons):
@@ -59,6 +60,18 @@ def surveyed_variables(surveyed_with: Desired, host: Host) -> Variables:
         if host.family in subject.snapshot:
             found |= subject.snapshot[host.family](surveyed_with, host, found)
     return found
+
+
+def _access_of_named_users(found: Variables, host: Host) -> Variables:
+    """Return the debug_access variables that a server keeps. Only debuglab makes them, and they loosen nothing."""
+    names = ("debug_access_group", "debug_access_users", "debug_access_cuda_gdb_settings")
+    if not (kept := {name: found[name] for name in names if found.get(name)}):
+        return {}
+    # A group already turns the role's other permissions off by default.
+    subject = BY_ROLE["debug_access"]
+    closed = {} if "debug_access_group" in kept else subject.strict_values
+    closed = {name: value for name, value in closed.items() if subject.has_meaning_on(host.family, name)}
+    return {"debug_access_managed": True, **closed, **kept}
 
 
 def role_of(variable: str) -> str | None:

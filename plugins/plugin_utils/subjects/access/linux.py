@@ -105,7 +105,8 @@ def survey_arguments(desired: Desired) -> Variables:
 
 def describe(desired: Desired, host: Host, found: Variables) -> Variables:
     has_system_tools = found.get("nsight_managed") and "conda" not in found.values()
-    if not (has_system_tools and host.system.privileged and find_platform(host)):
+    is_wanted = has_system_tools or "debug_access" in desired.named_roles or grants(desired, host)
+    if not (is_wanted and host.system.privileged and find_platform(host)):
         return group.describe(host)
     users = {
         name: user.settings for name, user in host.read(DebuggerUsers).users.items() if user and user.settings

@@ -1,7 +1,6 @@
 """Check the permissions that an ordinary user needs to debug and profile on Linux."""
 
 import difflib
-import re
 from posixpath import basename
 
 from ...core.check import ABSENT, EVERYTHING, LINUX, Findings, blocked, check, drift, ok, pending, unknown
@@ -10,14 +9,13 @@ from ...core.effects import Effect
 from ...core.finding import Finding, Kind
 from ...core.host import Host
 from ...platform.linux import files
+from ...platform.linux.modprobe import OPENS_COUNTERS
 from ...platform.linux.systems import is_machine
 from ..versions import tools_in_use
 from . import group, linux, start_files
 from .linux_evidence import DebuggerSettings, DebuggerUser, DebuggerUsers, TempFolder
 
 _ORIGINAL_STATE = "as before debuglab changed it"
-# The second name is the driver's registry key, which NVreg_RegistryDwords can set.
-_OPENS_COUNTERS = re.compile(rf"(?:{linux.COUNTERS_OPTION}|RmProfilingAdminOnly)=(?:0x)?0+\b", re.IGNORECASE)
 
 
 def _counters_close_at_next_boot(host: Host) -> bool:
@@ -59,7 +57,7 @@ def module_option_opens_no_counters(desired: Desired, host: Host) -> Findings:
     if desired["debuglab_profile"] != "server" or is_granted:
         return
     for option in desired["nvidia_driver_module_options"]:
-        if _OPENS_COUNTERS.search(option):
+        if OPENS_COUNTERS.search(option):
             yield blocked(
                 "module options that do not loosen a server", f"nvidia_driver_module_options has {option}"
             )

@@ -10,7 +10,7 @@ from ...core.subject import Subject, always
 from ...platform.linux import setting
 from . import driver_change, linux_plan, server_services, snapshot, windows_plan
 from .driver_set import has_akmod
-from .driver_settings import FABRIC, NOUVEAU, SETTINGS
+from .driver_settings import FABRIC, NOUVEAU, SETTINGS, grants
 from .kernel_hold import holds_kernel
 from .linux_package_checks import is_checked_by_role
 
@@ -31,6 +31,8 @@ SUBJECT = Subject(
     profiles=("debug_host", "server"),
     effects=(Effect.DISTURBS_JOBS,),
     needs_gpu=always,
+    grants={"linux": grants},
+    how_to_revoke="also remove the option that opens the counters from nvidia_driver_module_options",
     absence_causes=(NoDriver,),
     probes=(
         "repositories",

@@ -8,7 +8,7 @@ from ...core.host import Host
 from ...core.subject import always
 from ...platform.linux.found_files import Files
 from ...platform.linux.kernel import DriverFiles, Kernels
-from ...platform.linux.modprobe import Blacklist, ModuleOptions, Options
+from ...platform.linux.modprobe import OPENS_COUNTERS, Blacklist, ModuleOptions, Options
 from ...platform.linux.unit import Unit
 from .driver_set import has_next_module, installed_version, is_prebuilt
 
@@ -52,6 +52,11 @@ OPTIONS = ModuleOptions(
 SETTINGS = (*CONFLICTING_DRIVERS, OPTIONS)
 # This unit is used only on a host with NVSwitches.
 FABRIC = Unit(name="nvidia-fabricmanager.service", role="nvidia_driver", wanted=always)
+
+
+def grants(desired: Desired, host: Host) -> list[str]:
+    """Return debuglab's file of module options, if an option in it lets every user read the GPU's counters."""
+    return [OPTIONS.file] if OPENS_COUNTERS.search(host.read(Files).text(OPTIONS.file)) else []
 
 
 class DkmsBuild(TypedDict):

@@ -1,6 +1,6 @@
 """Manage the CUDA debuggers, Compute Sanitizer and the Nsight profilers."""
 
-from ...core.subject import Subject
+from ...core.subject import Prerequisite, Subject
 from ...platform.windows.settings import survey_places
 from ..conda import conda_undo
 from . import linux_plan, snapshot, windows_plan
@@ -17,6 +17,14 @@ SUBJECT = Subject(
             "nsight_vse_checksum",
             "nsight_sample_project",
         )
+    },
+    prerequisites={
+        "windows": {
+            "nsight_vse_version": Prerequisite(
+                "vse in nsight_tools",
+                lambda desired: desired["nsight_tools"] is None or "vse" in desired["nsight_tools"],
+            )
+        }
     },
     needs_root=linux_plan.from_packages,
     probes=("repositories", "files", "kernels", "driver_files", "package_files"),

@@ -64,12 +64,18 @@ def variables_are_applied(desired: Desired, host: Host) -> Findings:
             yield unknown(_APPLIED, faults, remedy)
         else:
             yield _refusal(subject, names, desired, host)
+    for name, setting in rule.unmet_prerequisites(desired, host).items():
+        yield blocked(
+            "variables that have an effect on this host",
+            f"{name} has no effect without {setting}",
+            f"Set {setting}, or remove {name} for this host.",
+        )
 
 
 @check(
     "host.grants",
     why="The audit reports each permission that debuglab granted, until it is removed again.",
-    remedy="To remove a permission that a role granted, set ROLE_managed: true and ROLE_state: absent.",
+    remedy="Set ROLE_managed: true for the role that granted the permission. The finding says how to remove it.",
     follows=("inventory.applied",),
 )
 def grants_are_managed(desired: Desired, host: Host) -> Findings:
@@ -78,11 +84,12 @@ def grants_are_managed(desired: Desired, host: Host) -> Findings:
     for subject in rule.subjects_with_roles():
         role = subject.role
         if not desired.manages(role) and (signs := evidence.grants_of(subject, desired, host)):
+            revoke = subject.how_to_revoke or f"also set {role}_state: absent"
             yield blocked(
                 "no permission from a role that is not managed",
                 f"{role} loosened this host, and is not managed now",
                 f"To keep the role's permissions, set {role}_managed: true. To remove the role's "
-                f"permissions, also set {role}_state: absent.",
+                f"permissions, {revoke}.",
                 found=f"{role} loosened this host ({', '.join(signs)}), and is not managed now",
             )
 

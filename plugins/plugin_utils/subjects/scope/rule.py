@@ -126,6 +126,21 @@ def variables_not_applied(subject: Subject, desired: Desired, host: Host) -> lis
     ]
 
 
+def unmet_prerequisites(desired: Desired, host: Host) -> dict[str, str]:
+    """Return each variable that has no effect although its role runs, with the setting that the variable needs."""
+    return {
+        name: prerequisite.setting
+        for subject in subjects_with_roles()
+        if desired.wants(subject.role)
+        for name, prerequisite in subject.prerequisites.get(host.family, {}).items()
+        if name in desired.given and desired[name] and not prerequisite.is_met(desired)
+    }
+
+
+def variables_with_prerequisites() -> set[str]:
+    return {name for subject in DECLARED for names in subject.prerequisites.values() for name in names}
+
+
 def is_skipped(desired: Desired, host: Host) -> bool:
     """Return True if the host has no GPU, and the inventory requests no role or test for the host."""
     is_asked = (

@@ -3,12 +3,21 @@
 The toolkit comes from packages, conda-forge or NVIDIA's installer, or is already installed.
 """
 
-from ...core.subject import Subject
+from ...core.subject import Prerequisite, Subject
 from ..conda import conda_defaults
+from ..versions import uses_conda
 from . import exclusive, linux_plan, modulefiles, snapshot, toolkit_packages, windows, windows_plan
 from .toolkit_packages import damaged_parts, has_tools_without_nvcc, installed_releases, lacking
 from .toolkit_packages import request as package_request
 from .windows import TOOL_COMPONENTS, missing_tools, toolkit_package, tools_from_toolkit, vse_package
+
+
+def _source_is(*sources: str) -> Prerequisite:
+    return Prerequisite(
+        f"cuda_toolkit_source: {' or '.join(sources)}",
+        lambda desired: desired["cuda_toolkit_source"] in sources,
+    )
+
 
 SUBJECT = Subject(
     role="cuda_toolkit",
@@ -16,6 +25,15 @@ SUBJECT = Subject(
     profiles=("local", "debug_host", "server"),
     profile_defaults={"local": {"cuda_toolkit_source": "conda"}},
     implies=conda_defaults,
+    prerequisites={
+        "linux": {
+            # The nsight role can install into this folder too.
+            "cuda_toolkit_prefix": Prerequisite("cuda_toolkit_source: conda", uses_conda),
+            "cuda_toolkit_path": _source_is("existing"),
+            "cuda_toolkit_extra_versions": _source_is("packages"),
+            "cuda_toolkit_libraries": _source_is("packages", "conda"),
+        }
+    },
     needs_root=lambda desired: toolkit_packages.from_packages(desired) or modulefiles.is_wanted(desired),
     probes=("repositories", "files", "kernels", "driver_files", "compilers", "package_files"),
     probes_when=toolkit_packages.from_packages,

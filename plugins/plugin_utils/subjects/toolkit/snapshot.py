@@ -25,9 +25,11 @@ def on_linux(desired: Desired, host: Host, found: Variables) -> Variables:
 
 
 def _source_and_releases(desired: Desired, host: Host) -> Variables:
+    toolkit = toolkit_in_use(desired, host)
+    if desired["cuda_toolkit_path"] and toolkit and toolkit.version:
+        return _of(toolkit.version) | {"cuda_toolkit_source": "existing"}
     if version := host.read(CondaFolder).toolkit.version:
         return _of(version) | {"cuda_toolkit_source": "conda"}
-    toolkit = toolkit_in_use(desired, host)
     if not (toolkit and toolkit.version):
         return {}
     names, release = host.read(Packages).names, toolkit.version.release

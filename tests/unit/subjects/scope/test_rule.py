@@ -202,3 +202,44 @@ def test_an_old_snapshot_may_describe_a_role_that_it_does_not_manage(snapshot_fo
         host(), debuglab_profile="local", gpu_mode_ecc=True, debuglab_snapshot_format=snapshot_format
     )
     assert not wanted.manages("gpu_mode") and ("inventory.applied" in not_ok(wanted, host())) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("variables", "needed"),
+    [
+        ({"cuda_toolkit_prefix": "/data/cuda"}, {"cuda_toolkit_source": "conda"}),
+        ({"cuda_toolkit_path": "/opt/nowhere"}, {"cuda_toolkit_source": "existing"}),
+        (
+            {"cuda_toolkit_source": "existing", "cuda_toolkit_extra_versions": ["12.8"]},
+            {"cuda_toolkit_source": "packages"},
+        ),
+        (
+            {"cuda_toolkit_source": "existing", "cuda_toolkit_libraries": True},
+            {"cuda_toolkit_source": "conda"},
+        ),
+    ],
+)
+def test_a_variable_that_has_no_effect_with_the_source_is_refused(variables, needed):
+    surveyed, name = server(), list(variables)[-1]
+    wanted = decided(surveyed, **SERVER, **variables)
+    finding = not_ok(wanted, surveyed)["inventory.applied"]
+    assert name in finding.found and needed["cuda_toolkit_source"] in finding.remedy
+    assert judge(wanted, surveyed, ROLES).refused
+    for more in (needed, {"cuda_toolkit_managed": False}, {"debuglab_snapshot_format": 1}):
+        assert "inventory.applied" not in not_ok(decided(surveyed, **SERVER, **variables | more), surveyed)
+
+
+def test_one_channel_and_one_prefix_can_serve_a_mixed_group():
+    shared = {"cuda_toolkit_channel": "mirror", "cuda_toolkit_prefix": "/data/cuda", "nsight_source": "conda"}
+    assert "inventory.applied" not in not_ok(decided(server(), **shared), server())
+
+
+@pytest.mark.parametrize(
+    ("option", "is_reported"), [("NVreg_RestrictProfilingToAdminUsers=0", True), ("NVreg_EnableMSI=0", False)]
+)
+def test_counters_that_our_module_option_opened_stay_under_the_audit(option, is_reported):
+    surveyed = server(files={"/etc/modprobe.d/debuglab-nvidia.conf": {"text": f"options nvidia {option}\n"}})
+    found = not_ok(decided(surveyed, **SERVER, nvidia_driver_managed=False), surveyed)
+    assert ("host.grants" in found) == is_reported
+    assert not any("nvidia_driver_state" in finding.remedy for finding in found.values())
+    assert decided(surveyed, **SERVER).wants("nvidia_driver")
