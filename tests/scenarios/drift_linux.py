@@ -277,6 +277,7 @@ ROWS = {
             "gpu_mode_managed": False,
             "debug_access_managed": False,
             "cuda_toolkit_source": "existing",
+            "cuda_toolkit_extra_versions": [],
         },
         group="removed",
         unseen=("gpu.", "health."),

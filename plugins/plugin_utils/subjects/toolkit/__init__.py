@@ -5,7 +5,7 @@ The toolkit comes from packages, conda-forge or NVIDIA's installer, or is alread
 
 from ...core.subject import Prerequisite, Subject
 from ..conda import conda_defaults
-from ..versions import uses_conda
+from ..versions import nsight_source, uses_conda
 from . import exclusive, linux_plan, modulefiles, snapshot, toolkit_packages, windows, windows_plan
 from .toolkit_packages import damaged_parts, has_tools_without_nvcc, installed_releases, lacking
 from .toolkit_packages import request as package_request
@@ -27,10 +27,13 @@ SUBJECT = Subject(
     implies=conda_defaults,
     prerequisites={
         "linux": {
-            # The nsight role can install into this folder too.
+            # The nsight role uses these two variables too.
             "cuda_toolkit_prefix": Prerequisite("cuda_toolkit_source: conda", uses_conda),
+            "cuda_toolkit_extra_versions": Prerequisite(
+                "cuda_toolkit_source: packages",
+                lambda desired: "packages" in (desired["cuda_toolkit_source"], nsight_source(desired)),
+            ),
             "cuda_toolkit_path": _source_is("existing"),
-            "cuda_toolkit_extra_versions": _source_is("packages"),
             "cuda_toolkit_libraries": _source_is("packages", "conda"),
         }
     },

@@ -229,9 +229,20 @@ def test_a_variable_that_has_no_effect_with_the_source_is_refused(variables, nee
         assert "inventory.applied" not in not_ok(decided(surveyed, **SERVER, **variables | more), surveyed)
 
 
-def test_one_channel_and_one_prefix_can_serve_a_mixed_group():
-    shared = {"cuda_toolkit_channel": "mirror", "cuda_toolkit_prefix": "/data/cuda", "nsight_source": "conda"}
-    assert "inventory.applied" not in not_ok(decided(server(), **shared), server())
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"cuda_toolkit_channel": "mirror"},
+        {"cuda_toolkit_prefix": "/data/cuda", "nsight_source": "conda"},
+        {
+            "cuda_toolkit_source": "existing",
+            "cuda_toolkit_extra_versions": ["12.8"],
+            "nsight_source": "packages",
+        },
+    ],
+)
+def test_a_download_location_or_a_variable_that_nsight_uses_is_not_refused(variables):
+    assert "inventory.applied" not in not_ok(decided(server(), **variables), server())
 
 
 @pytest.mark.parametrize(
