@@ -119,3 +119,24 @@ def test_open_counters_are_audited_until_the_reboot_that_closes_them(gpu, play, 
     done = play("provision.yml", [gpu], **only_access)
     assert done.returncode == 0, done.stdout
     assert gpu.run(COUNTERS).split()[-1] == "1" and not open_ids(tmp_path, gpu)
+
+
+@pytest.mark.long
+def test_counters_that_a_module_option_opened_are_audited_without_the_driver_role(gpu, play, tmp_path):
+    opened = {"nvidia_driver_module_options": ["NVreg_RestrictProfilingToAdminUsers=0"]}
+    others = {f"{role}_managed": False for role in ("gpu_mode", "nsight", "debug_access", "debug_firewall")}
+    done = play("provision.yml", [gpu], debuglab_profile="debug_host", **opened, **others)
+    assert gpu.run(COUNTERS).split()[-1] == "0", done.stdout
+    assert play("audit.yml", [gpu], nvidia_driver_managed=False, **others).returncode != 0
+    assert "host.grants" in open_ids(tmp_path, gpu)
+
+
+@pytest.mark.long
+def test_a_snapshot_keeps_the_one_permission_of_a_server(gpu, play, tmp_path):
+    gpu.run("echo kernel.yama.ptrace_scope = 0 >/etc/sysctl.d/site.conf; standin boot")
+    snapshot = ["playbooks/snapshot.yml", [gpu], "-e", f"debuglab_snapshot_dir={tmp_path / 'snapshot'}"]
+    done = play(*snapshot, debug_access_managed=True)
+    assert done.returncode == 0, done.stdout
+    kept = yaml.safe_load((tmp_path / "snapshot/group_vars/all.yml").read_text())
+    assert kept["debug_access_managed"] and "debug_access_attach" not in kept
+    assert (kept["debug_access_counters"], kept["debug_access_perf_events"]) == (False, "off")
