@@ -123,3 +123,10 @@ def test_what_is_left_unset_is_the_newest_that_works(edits, variables, chosen):
 def test_an_impossible_request_is_refused_before_any_change(variables, found, remedy):
     refusal = Pc.bare().refusal(**variables)
     assert found in refusal.found and remedy in refusal.remedy
+
+
+def test_a_version_of_nsight_vse_is_refused_unless_nsight_tools_has_vse():
+    refusal = Pc.bare().refusal(nsight_vse_version="2025.2", nsight_tools=["ncu"])
+    assert refusal.found == "nsight_vse_version has no effect without vse in nsight_tools"
+    for tools in ({"nsight_tools": ["vse", "ncu"]}, {}):
+        assert "inventory.applied" not in Pc.bare().problems(nsight_vse_version="2025.2", **tools)
