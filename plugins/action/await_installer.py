@@ -12,16 +12,23 @@ _MAX_PAUSE_SECONDS = 15
 _PROGRESS_SECONDS = 60
 
 
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
 class ActionModule(Action):
     ARGUMENTS: ClassVar = {
         "name": {"type": "str", "required": True},
         "job": {"type": "str", "required": True},
         "boot_id": {"type": "str", "required": True},
         "seconds": {"type": "int", "required": True},
+        "began": {"type": "float", "required": True},
     }
 
     def act(self, arguments: dict[str, Any]) -> dict[str, Any]:
         name, desired = arguments["name"], self.desired()
+        self.say(f"{name}: running")
         started = last_contact = last_progress = time.monotonic()
         is_disconnected = False
         while (elapsed := time.monotonic() - started) < arguments["seconds"]:
@@ -49,6 +56,9 @@ class ActionModule(Action):
                     self._job(arguments["job"], "cleanup")
                 if status.get("logs"):
                     keep_logs(self, status["logs"])
+                ending = "failed" if status.get("failed") else "finished"
+                reboot = ", and asks for a reboot" if status.get("reboot_required") else ""
+                self.say(f"{name}: {ending} after {_duration(time.time() - arguments['began'])}{reboot}")
                 return {
                     key: status[key]
                     for key in ("changed", "failed", "msg", "reboot_required")

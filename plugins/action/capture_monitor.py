@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.inventory_yaml import as_yaml
 from ..plugin_utils.core.writing import write_text
-from ..plugin_utils.platform.windows.desktop import Sessions
+from ..plugin_utils.platform.windows.desktop import Monitor, Sessions
 from ..plugin_utils.platform.windows.programs import Windows
 from ..plugin_utils.platform.windows.store import Users
 from ..plugin_utils.run.action import Action
 from ..plugin_utils.subjects.monitor import profile as monitor_profile
 from ..plugin_utils.subjects.versions.windows_stack import installed_nsight, monitor_program
 
+Snapshot = dict[str, Any]
 _POLL_SECONDS = 2
 
 
@@ -32,23 +33,30 @@ class ActionModule(Action):
             raise UserError("This playbook runs on exactly one Windows PC. Select the PC with --limit.")
         desired = self.desired(managing="nsight_monitor")
         host = self.survey(desired)
-        nsight, users = installed_nsight(host), host.read(Users).by_sid
+        nsight, users = installed_nsight(host), host.read(Users).everyone
         if not (nsight and monitor_program(host)):
             raise UserError(
                 "This PC has no Nsight Monitor. Only Nsight VSE 2025.2 and older include the Monitor."
             )
-        present = [session.user for session in host.read(Sessions).all if session.sid in users]
+        present = [session for session in host.read(Sessions).all if session.sid in users]
         if not present:
             raise UserError("Log on to this PC as one of nsight_monitor_users, then run the playbook again.")
-        request = {"user": present[0], "exclude": monitor_profile.NOT_SETTINGS, **monitor_profile.WATCHED}
         options = monitor_profile.wanted_options(desired)
-
-        before = self.call("win_monitor_snapshot", request)
+        # The capture ends when the Monitor exits, so the Monitor of the log-on task must be gone before it begins.
+        if host.read(Monitor).processes:
+            self.run_module(
+                "ansible.windows.win_command", {"argv": ["taskkill.exe", "/F", "/IM", "Nsight.Monitor.exe"]}
+            )
+        before = self._snapshot(present[0].sid)
+        if before["monitors"]:
+            raise UserError(
+                "Nsight Monitor is running, and can't be stopped. Close it, then run the playbook again."
+            )
         self.say(
-            f"Do these steps as the user {present[0]}: {monitor_profile.manual_instructions(options)} "
+            f"Do these steps as the user {present[0].user}: {monitor_profile.manual_instructions(options)} "
             "Then right-click Nsight Monitor's tray icon and choose Exit."
         )
-        after = self._after_exit(request, before, arguments["timeout"])
+        before, after = self._watch(present[0].sid, before, arguments["timeout"])
         profile = monitor_profile.profile_from(before, after, nsight, options, host.read(Windows))
         changed = [
             f"{s.path}\\{s.name}" if s.name else s.path for s in (*profile.of_machine, *profile.of_user)
@@ -67,18 +75,27 @@ class ActionModule(Action):
         self.say(f"Read {path}, then copy its variable into the inventory's variables for these PCs.")
         return {"changed": True, "dest": str(path)}
 
-    def _after_exit(self, request: dict[str, Any], before: dict[str, Any], seconds: int) -> dict[str, Any]:
-        """Wait until the Nsight Monitor has exited, and return its settings.
+    def _snapshot(self, sid: str) -> Snapshot:
+        request = {"user": sid, "exclude": monitor_profile.NOT_SETTINGS, **monitor_profile.WATCHED}
+        return self.call("win_monitor_snapshot", request)
+
+    def _watch(self, sid: str, before: Snapshot, seconds: int) -> tuple[Snapshot, Snapshot]:
+        """Return the settings from when the Nsight Monitor started, and from after it exited.
 
         The Monitor may save its options only when it exits.
         """
-        deadline, was_running = time.monotonic() + seconds, before["running"]
+        deadline, was_running = time.monotonic() + seconds, False
         while time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
-            now = self.call("win_monitor_snapshot", request)
-            if was_running and not now["running"]:
-                return now
-            was_running = now["running"]
+            now = self._snapshot(sid)
+            if was_running and not now["monitors"]:
+                return before, now
+            was_running = bool(now["monitors"])
+            # A standard user elevates the Monitor with another account's password. It then uses that account's profile.
+            owners = [monitor["sid"] for monitor in now["monitors"] if monitor["sid"]]
+            if owners and sid not in owners:
+                sid = owners[0]
+                before = self._snapshot(sid)
         raise UserError(
             f"Nsight Monitor was not {'closed' if was_running else 'started'} within {seconds} s."
         )

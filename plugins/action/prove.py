@@ -17,6 +17,7 @@ from ..plugin_utils.subjects.proof.validity import (
     working_tools,
 )
 from ..plugin_utils.subjects.proof.windows import Proof, record_of
+from ..plugin_utils.subjects.proof.windows_project import project_build
 
 
 class ActionModule(Action):
@@ -47,7 +48,7 @@ class ActionModule(Action):
             raise UserError(f"This host has no GPU {unknown_gpus[0]}. It has: {', '.join(gpus) or 'none'}.")
         skipped = {u: reason for u in asked if (reason := reason_to_skip(desired, host, gpus[u]))}
         idle = [uuid for uuid in asked if uuid not in skipped]
-        if gpus and not idle:
+        if gpus and not idle and host.family == "linux":
             return {"proven": False, "gpus": {}, "passed_over": skipped}
         request = {
             **arguments,
@@ -72,13 +73,17 @@ class ActionModule(Action):
 
         The controller chooses the commands and checks their output, and the host only runs them.
         """
-        if not request["gpus"]:
+        is_standard = request["basis"] and request["nvcc_flags"] is None and not request["architecture"]
+        proof = Proof.of(host, request, project_build(desired, host) if is_standard else None)
+        if not (request["gpus"] or proof.project):
             return {"gpus": {}}
-        proof = Proof.of(host, request)
-        gpus = proof.results(self.call("win_prove", proof.commands(desired, host))["runs"])
-        if request["basis"] and request["nvcc_flags"] is None and not request["architecture"]:
-            self.call("win_record", {"name": "proof", "content": record_of(host, request["basis"], gpus)})
-        return {"gpus": gpus}
+        runs = self.call("win_prove", proof.commands(desired, host))["runs"]
+        gpus, project = proof.results(runs), proof.project_result(runs)
+        if is_standard:
+            self.call(
+                "win_record", {"name": "proof", "content": record_of(host, request["basis"], gpus, project)}
+            )
+        return {"gpus": gpus, "project": project}
 
 
 def _summary(result: dict[str, Any], family: str) -> dict[str, Any]:
@@ -92,9 +97,10 @@ def _summary(result: dict[str, Any], family: str) -> dict[str, Any]:
     named = [
         (f"{name} on {uuid}", proof) for uuid, results in gpus.items() for name, proof in results.items()
     ]
-    if result.get("rehearsal"):
-        summary["rehearsal"] = rehearsal = with_cause(result["rehearsal"])
-        named.append(("The host breakpoint", rehearsal))
+    for key, name in (("rehearsal", "The host breakpoint"), ("project", "The sample project")):
+        if result.get(key):
+            summary[key] = of_host = with_cause(result[key])
+            named.append((name, of_host))
     failures = [
         f"{name} failed at {proof['stage']}: {proof['summary']} {proof['remedy']}"
         for name, proof in named

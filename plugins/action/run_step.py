@@ -30,6 +30,7 @@ from ..plugin_utils.run.new_kernel import TRIAL_STATES, NewKernelAction
 from ..plugin_utils.run.polling import pause_after
 from ..plugin_utils.run.preparing import PreparingAction
 from ..plugin_utils.run.reporting import Unreachable, has_failed
+from ..plugin_utils.subjects.cuda import windows as windows_cuda
 from ..plugin_utils.subjects.updates import windows, with_updates
 
 Answer = dict[str, Any]
@@ -214,15 +215,10 @@ class ActionModule(PreparingAction, NewKernelAction, GpuRepairAction):
         self.reboot(self._inventory["debuglab_reboot_timeout"])
 
     def _test(self, step: Step) -> Event:
-        planned, results, desired = required(step.test), {}, self._now.desired
+        planned, results = required(step.test), {}
         if devices := planned.devices(acceptance.DUE):
-            request = {
-                "devices": devices,
-                "user": desired["verify_user"],
-                "timeout": desired["verify_proof_timeout"],
-            }
             try:
-                answers = self.call("accept", request)["devices"]
+                answers = self._run_kernels(devices)
                 results = {
                     name: acceptance.Result(row["outcome"], row["detail"]) for name, row in answers.items()
                 }
@@ -231,6 +227,15 @@ class ActionModule(PreparingAction, NewKernelAction, GpuRepairAction):
         test = planned.completed(results)
         self.announce(test.summary)
         return events.Tested(test)
+
+    def _run_kernels(self, devices: list[str]) -> Any:
+        desired, timeout = self._now.desired, self._now.desired["verify_proof_timeout"]
+        if self.family == "windows":
+            runs = self.call("win_prove", windows_cuda.commands(self._now.host, devices, timeout))["runs"]
+            return windows_cuda.results(runs, devices, timeout)
+        return self.call("accept", {"devices": devices, "user": desired["verify_user"], "timeout": timeout})[
+            "devices"
+        ]
 
     def _undo(self, step: Step) -> Event:
         self.announce("rolling back")

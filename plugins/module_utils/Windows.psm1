@@ -10,6 +10,10 @@ function Invoke-Program {
     # program is killed with its children. This function does not wait for a killed program, because a program that
     # hangs in the driver never exits.
     param([string]$Path, [string]$Arguments, [double]$Timeout, [string]$Folder, [hashtable]$Environment = @{}, [switch]$LocalCodePage)
+    # A console program writes in the system's OEM code page. The user's culture may have another one, or none.
+    $nls = 'SYSTEM\CurrentControlSet\Control\Nls\CodePage'
+    $codePage = if ($LocalCodePage) { (Read-RegistryValue ([Microsoft.Win32.Registry]::LocalMachine) $nls OEMCP).OEMCP.data } else { 65001 }
+    $encoding = [Text.Encoding]::GetEncoding([int]$codePage)
     $info = New-Object Diagnostics.ProcessStartInfo $Path, $Arguments
     $info.UseShellExecute = $false
     $info.CreateNoWindow = $true
@@ -28,7 +32,6 @@ function Invoke-Program {
     elseif ($Path -notlike '*\taskkill.exe') {
         $null = Invoke-Program "$env:SystemRoot\System32\taskkill.exe" "/F /T /PID $($process.Id)" 5
     }
-    $encoding = [Text.Encoding]::GetEncoding($(if ($LocalCodePage) { (Get-Culture).TextInfo.OEMCodePage } else { 65001 }))
     # A child process that keeps running, such as mspdbsrv.exe, keeps the pipes open. So wait at most 2 s for each
     # pipe, and keep the output read so far.
     $output = foreach ($stream in $streams) {
@@ -62,36 +65,34 @@ function Get-SubKeyName {
     if ($key) { try { $key.GetSubKeyNames() } finally { $key.Dispose() } }
 }
 
-function Get-UserProfile {
-    # Return SID = @{ path; loaded } for each account that has a Windows user profile.
-    $list = 'SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList'
-    $machine = [Microsoft.Win32.Registry]::LocalMachine
-    $loaded = [Microsoft.Win32.Registry]::Users.GetSubKeyNames()
-    $profiles = @{}
-    foreach ($sid in Get-SubKeyName $machine $list) {
-        $path = (Read-RegistryValue $machine "$list\$sid" ProfileImagePath).ProfileImagePath.data
-        if ($path) { $profiles[$sid] = @{ path = [Environment]::ExpandEnvironmentVariables($path); loaded = $loaded -contains $sid } }
-    }
-    $profiles
+function Read-Base64 {
+    # Return a file's content in base64, or $null if there is no such file. Any other error is thrown, because a file
+    # that can't be read must not be recorded as missing. Another program may have the file open for writing.
+    param([string]$Path, [int]$MaxSize = 256KB)
+    try { $file = Get-Item -LiteralPath $Path -Force -ErrorAction Stop }
+    catch [Management.Automation.ItemNotFoundException] { return $null }
+    if ($file.Length -gt $MaxSize) { throw "$Path is larger than $($MaxSize / 1KB) KB" }
+    $stream = [IO.File]::Open($file.FullName, 'Open', 'Read', 'ReadWrite, Delete')
+    try { [Convert]::ToBase64String([IO.BinaryReader]::new($stream).ReadBytes($MaxSize)) }
+    finally { $stream.Dispose() }
 }
 
-function Use-UserHive {
-    # Call $Read with the name of the user's key under HKEY_USERS. If the user is logged off, mount a copy of the
-    # user's hive. Mounting the real hive would write to it, and would block the user's logon.
-    param([string]$Sid, [hashtable]$UserProfile, $Module, [scriptblock]$Read)
-    if ($UserProfile.loaded) { return & $Read $Sid }
-    $mount = "debuglab-$([guid]::NewGuid())"
-    $copy = Join-Path $Module.Tmpdir $mount
-    Copy-Item -LiteralPath "$($UserProfile.path)\NTUSER.DAT" -Destination $copy -Force
-    $run = Invoke-Program "$env:SystemRoot\System32\reg.exe" "load HKU\$mount `"$copy`"" 30 -LocalCodePage
-    if ($run.rc -ne 0) { throw "the registry of $Sid can't be read: $($run.output)" }
-    try { & $Read $mount }
-    finally { $null = Invoke-Program "$env:SystemRoot\System32\reg.exe" "unload HKU\$mount" 30 }
+function Assert-NoLink {
+    # Call this before writing to a folder that an ordinary user controls. A link there could send an administrator's
+    # write to any file on the host.
+    param([string]$Folder, [string]$RelativePath)
+    foreach ($name in $RelativePath.Split('\/'.ToCharArray())) {
+        $Folder += "\$name"
+        $item = Get-Item -LiteralPath $Folder -Force -ErrorAction SilentlyContinue
+        if ($item -and $item.Attributes -band [IO.FileAttributes]::ReparsePoint) { throw "$Folder is a link. Remove the link, and run again." }
+    }
 }
 
 function Get-MonitorProcess {
     foreach ($process in Get-CimInstance -ClassName Win32_Process -Filter "Name = 'Nsight.Monitor.exe'" -OperationTimeoutSec 30) {
-        @{ pid = $process.ProcessId; session = $process.SessionId; path = $process.ExecutablePath }
+        # The process may have exited by now.
+        $owner = Invoke-CimMethod -InputObject $process -MethodName GetOwnerSid -ErrorAction SilentlyContinue
+        @{ pid = $process.ProcessId; session = $process.SessionId; path = $process.ExecutablePath; sid = $owner.Sid }
     }
 }
 
@@ -128,5 +129,5 @@ function Request-Reboot {
     try { $key.SetValue($Name, $Reason) } finally { $key.Dispose() }
 }
 
-Export-ModuleMember -Function Invoke-Program, Read-RegistryValue, Get-SubKeyName, Get-UserProfile, Use-UserHive,
+Export-ModuleMember -Function Invoke-Program, Read-RegistryValue, Get-SubKeyName, Read-Base64, Assert-NoLink,
 Get-MonitorProcess, Get-UninstallKey, Read-Record, Write-Record, Request-Reboot

@@ -32,7 +32,8 @@ $module.Result.reboot_required = $false
 function Get-MissingFile { $options.creates | Where-Object { -not (Test-Path -Path $_) } }
 
 function Get-Refusal {
-    if (-not (Test-Path -LiteralPath $options.package -PathType Leaf)) {
+    # Test-Path writes an error for a share that refuses access.
+    if (-not (Test-Path -LiteralPath $options.package -PathType Leaf -ErrorAction SilentlyContinue)) {
         $module.FailJson("$($options.name): $($options.package) does not exist, or Ansible's account may not read it. " +
             'For a network share, set debuglab_share_user and debuglab_share_password, ' +
             'or use CredSSP or Kerberos delegation.')

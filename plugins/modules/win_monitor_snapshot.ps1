@@ -2,6 +2,7 @@
 
 #AnsibleRequires -CSharpUtil Ansible.Basic
 #AnsibleRequires -PowerShell Ansible.ModuleUtils.SID
+#AnsibleRequires -PowerShell ..module_utils.Users
 #AnsibleRequires -PowerShell ..module_utils.Windows
 
 $spec = @{
@@ -34,7 +35,7 @@ function Read-Folder([string]$Prefix, [string[]]$Patterns) {
         foreach ($file in Get-ChildItem -LiteralPath $folders.FullName -Recurse -File -Force) {
             $names = $file.FullName.Split('\/'.ToCharArray())
             if ($file.Length -le 256KB -and -not ($options.exclude | Where-Object { $names -like $_ })) {
-                @{ path = $file.FullName; content = [Convert]::ToBase64String([IO.File]::ReadAllBytes($file.FullName)) }
+                @{ path = $file.FullName; content = Read-Base64 $file.FullName }
             }
         }
     }
@@ -42,10 +43,10 @@ function Read-Folder([string]$Prefix, [string[]]$Patterns) {
 
 $sid = Convert-ToSID -account_name $options.user
 $found = (Get-UserProfile)[$sid]
-if (-not $found.loaded) { $module.FailJson("$($options.user) is not logged on to this PC.") }
-$module.Result.running = [bool](Get-MonitorProcess)
+if (-not $found) { $module.FailJson("$($options.user) has never logged on to this PC.") }
+$module.Result.monitors = @(Get-MonitorProcess)
 $module.Result.profile = $found.path
 $module.Result.machine_values = @(Read-Tree ([Microsoft.Win32.Registry]::LocalMachine) '' $options.machine_keys)
-$module.Result.user_values = @(Read-Tree ([Microsoft.Win32.Registry]::Users) "$sid\" $options.user_keys)
+$module.Result.user_values = @(Use-UserHive $sid $found $module.Tmpdir { param($key) Read-Tree ([Microsoft.Win32.Registry]::Users) "$key\" $options.user_keys })
 $module.Result.files = @(Read-Folder '' $options.machine_folders) + @(Read-Folder "$($found.path)\" $options.user_folders)
 $module.ExitJson()

@@ -10,7 +10,7 @@ author: The debuglab authors (!UNKNOWN)
 extends_documentation_fragment: [debuglab.cuda.read_only]
 options:
   user:
-    description: The account whose registry hive and profile folder the module reads. The account must be logged on.
+    description: The name or SID of the account whose registry hive and profile folder the module reads.
     type: str
     required: true
   machine_keys:
@@ -50,10 +50,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-running:
-  description: Whether the Nsight Monitor is running.
+monitors:
+  description: The running Nsight Monitors, each with C(pid), C(session), C(path), and the C(sid) of its account.
   returned: success
-  type: bool
+  type: list
 profile:
   description: The user's profile folder.
   returned: success

@@ -38,6 +38,24 @@ options:
       needs:
         description: The name of an earlier step. This step runs only if that step succeeded.
         type: str
+  keep:
+    description: The files to copy out of the temporary folder after the steps. An existing file is not replaced.
+    type: list
+    elements: dict
+    default: []
+    suboptions:
+      file:
+        description: The file's path, relative to the temporary folder.
+        type: str
+        required: true
+      dest:
+        description: The path of the copy, relative to E(PUBLIC).
+        type: str
+        required: true
+      needs:
+        description: The name of the step that makes the file. The file is copied only if that step succeeded.
+        type: str
+        required: true
   timeout:
     description: The time limit of each step, in seconds.
     type: float

@@ -1,7 +1,9 @@
 #!powershell
 
 #AnsibleRequires -CSharpUtil Ansible.Basic
+#AnsibleRequires -CSharpUtil ..module_utils.Native
 #AnsibleRequires -PowerShell Ansible.ModuleUtils.SID
+#AnsibleRequires -PowerShell ..module_utils.Users
 #AnsibleRequires -PowerShell ..module_utils.Windows
 
 $place = @{
@@ -31,7 +33,12 @@ $machine = [Microsoft.Win32.Registry]::LocalMachine
 $nvidia = "$env:ProgramFiles\NVIDIA Corporation"
 $PSDefaultParameterValues = @{ 'Get-CimInstance:OperationTimeoutSec' = [uint32][math]::Ceiling($options.timeout) }
 
-function Find-Path([string[]]$Pattern) { (Get-Item -Path $Pattern -ErrorAction SilentlyContinue | Sort-Object FullName).FullName | Where-Object { $_ } }
+function Find-Path([string[]]$Pattern) {
+    $found = Get-Item -Path $Pattern -ErrorAction SilentlyContinue -ErrorVariable errors
+    # A folder that can't be read is not a missing folder.
+    foreach ($denied in $errors | Where-Object { $_.Exception -is [UnauthorizedAccessException] }) { throw $denied }
+    ($found | Sort-Object FullName).FullName | Where-Object { $_ }
+}
 
 function Get-Below([string]$Folder, [string]$Pattern) { Find-Path "$([WildcardPattern]::Escape($Folder))\$Pattern" }
 
@@ -43,28 +50,29 @@ function Read-Value($Hive, [string]$Prefix, $Places) {
     $values
 }
 
-function Read-File([string]$Prefix, $Paths) {
+function Read-File([string]$Prefix, $Paths, [int]$MaxSize) {
     $files = @{}
-    foreach ($path in $Paths) {
-        $file = Get-Item -LiteralPath ([Environment]::ExpandEnvironmentVariables("$Prefix$path")) -Force -ErrorAction SilentlyContinue
-        if ($file.Length -gt 256KB) { throw "$($file.FullName) is larger than 256 KB" }
-        $files[$path] = if ($file) { [Convert]::ToBase64String([IO.File]::ReadAllBytes($file.FullName)) }
-    }
+    foreach ($path in $Paths) { $files[$path] = Read-Base64 ([Environment]::ExpandEnvironmentVariables("$Prefix$path")) $MaxSize }
     $files
+}
+
+function Read-UserStore([string]$Sid, $Profiles) {
+    if (-not ($found = $Profiles[$Sid])) { return @{} }
+    @{
+        registry = Use-UserHive $Sid $found $module.Tmpdir { param($key) Read-Value ([Microsoft.Win32.Registry]::Users) "$key\" $options.user_values }
+        files = Read-File "$($found.path)\" $options.user_files 256KB
+    }
+}
+
+function Get-WriteTime([string]$Path) {
+    if (-not ($key = $machine.OpenSubKey($Path))) { return $null }
+    try { [ansible_collections.debuglab.cuda.plugins.module_utils.Native.Win32]::LastWriteTime($key.Handle) }
+    finally { $key.Dispose() }
 }
 
 function Get-Caller { [Security.Principal.WindowsPrincipal][Security.Principal.WindowsIdentity]::GetCurrent() }
 
 function Test-Administrator { (Get-Caller).IsInRole([Security.Principal.WindowsBuiltInRole]::Administrator) }
-
-function Get-Session {
-    $console = (Get-CimInstance -ClassName Win32_ComputerSystem).UserName
-    foreach ($shell in Get-CimInstance -ClassName Win32_Process -Filter "Name = 'explorer.exe'" | Sort-Object SessionId -Unique) {
-        $owner = Invoke-CimMethod -InputObject $shell -MethodName GetOwner
-        $user = "$($owner.Domain)\$($owner.User)"
-        @{ id = $shell.SessionId; user = $user; sid = (Invoke-CimMethod -InputObject $shell -MethodName GetOwnerSid).Sid; console = $user -eq $console }
-    }
-}
 
 $lists = @{
     pci = {
@@ -87,7 +95,7 @@ $lists = @{
         foreach ($key in Get-UninstallKey) {
             $entry = Read-RegistryValue $machine $key DisplayName, DisplayVersion, Publisher, InstallDate, InstallLocation, UninstallString, WindowsInstaller
             if ($owners[$key] -or "$($entry.Publisher.data) $($entry.DisplayName.data)" -like '*NVIDIA*') {
-                @{ key = $key; owner = $owners[$key].data; entry = $entry }
+                @{ key = $key; owner = $owners[$key].data; entry = $entry; written = Get-WriteTime $key }
             }
         }
     }
@@ -103,10 +111,12 @@ $lists = @{
         foreach ($id in $options.visual_studio_components) { $holders[$id] = (Find-Instance "-requires $id").installationPath }
         foreach ($instance in Find-Instance) {
             $path = $instance.installationPath
+            $installed = if ($instance.installDate) { [datetime]$instance.installDate }
             @{
                 path = $path; version = $instance.installationVersion; product = $instance.productId; complete = [bool]$instance.isComplete
                 awaits_reboot = [bool]$instance.isRebootRequired
-                installed_on = if ($instance.installDate) { ([datetime]$instance.installDate).ToString('yyyyMMdd', [cultureinfo]::InvariantCulture) }
+                installed_on = if ($installed) { $installed.ToString('yyyyMMdd', [cultureinfo]::InvariantCulture) } else { $null }
+                installed_at = if ($installed) { $installed.ToFileTimeUtc() } else { $null }
                 components = @($holders.Keys | Where-Object { $holders[$_] -contains $path })
                 compilers = @(Get-Below $path 'VC\Tools\MSVC\*\bin\Hostx64\x64\cl.exe')
                 default_toolset = "$(Get-Content -LiteralPath "$path\VC\Auxiliary\Build\Microsoft.VCToolsVersion.default.txt" -ErrorAction SilentlyContinue)"
@@ -147,17 +157,17 @@ $lists = @{
             @{ path = $path; monitor = "$(Get-Below $path 'Monitor\Common\Nsight.Monitor.exe')" }
         }
     }
-    projects = { Get-Below "$env:PUBLIC\Documents\debuglab" '*\*' }
+    projects = { '*\*', '*\x64\Debug\breakpoint.*' | ForEach-Object { Get-Below "$env:PUBLIC\Documents\debuglab" $_ } }
     users = {
         $profiles = Get-UserProfile
         foreach ($name in $options.users) {
-            try { $user = @{ name = $name; sid = Convert-ToSID -account_name $name } }
-            catch { @{ name = $name }; continue }
-            $user.account = Convert-FromSID -sid $user.sid
-            if ($found = $profiles[$user.sid]) {
-                $user.registry = Use-UserHive $user.sid $found $module { param($key) Read-Value ([Microsoft.Win32.Registry]::Users) "$key\" $options.user_values }
-                $user.files = Read-File "$($found.path)\" $options.user_files
+            $user = Resolve-Account $name
+            if ($user.is_group) {
+                # Only the members who are logged on are read. The others get their settings when they log on.
+                $sessions = Get-Session | Where-Object { (Get-ProcessGroup $_.pid) -contains $user.sid }
+                $user.members = @(foreach ($session in $sessions) { @{ sid = $session.sid; account = $session.user } + (Read-UserStore $session.sid $profiles) })
             }
+            elseif ($user.sid) { $user += Read-UserStore $user.sid $profiles }
             $user
         }
     }
@@ -190,7 +200,21 @@ $tables = @{
     }
     records = { Read-Record }
     profiles = { Get-UserProfile }
-    settings = { @{ registry = Read-Value $machine '' $options.machine_values; files = Read-File '' $options.machine_files } }
+    member_records = {
+        $records = @{}
+        foreach ($entry in (Get-UserProfile).GetEnumerator()) {
+            try { $text = Read-Base64 "$($entry.Value.path)\AppData\Roaming\debuglab\nsight_monitor.json" 1MB }
+            catch { $text = @{ error = $_.Exception.Message } }
+            if ($null -ne $text) { $records[$entry.Key] = $text }
+        }
+        $records
+    }
+    settings = {
+        $written = @{}
+        foreach ($place in $options.machine_values) { $written[$place.key] = Get-WriteTime $place.key }
+        @{ registry = Read-Value $machine '' $options.machine_values; files = Read-File '' $options.machine_files 4MB; written = $written }
+    }
+    debugger_library = { @{ exists = Test-Path -LiteralPath "$env:SystemRoot\System32\nvcudadebugger.dll" -PathType Leaf } }
     monitor = {
         $scheduler = New-Object -ComObject Schedule.Service
         $scheduler.Connect()

@@ -33,7 +33,7 @@ options:
     elements: str
     default: []
   users:
-    description: The accounts for O(user_values) and O(user_files).
+    description: The accounts for O(user_values) and O(user_files). For a group, its logged-on members are read.
     type: list
     elements: str
     default: []
@@ -58,12 +58,12 @@ options:
     default: []
     suboptions: *value
   machine_files:
-    description: Files to read, of up to 256 KB. Environment variables in their paths are expanded.
+    description: Files to read, of up to 4 MB. Environment variables in their paths are expanded.
     type: list
     elements: str
     default: []
   user_files:
-    description: Files to read, relative to each user's profile folder.
+    description: Files to read, of up to 256 KB, relative to each user's profile folder.
     type: list
     elements: str
     default: []
@@ -91,8 +91,9 @@ survey:
     - The collected facts, grouped by the name of the probe that read them.
     - C(system), C(logins), C(pci), C(nvidia_smi) and C(toolkits) have the same structure as in
       M(debuglab.cuda.survey).
-    - The others are C(displays), C(firewall), C(monitor), C(nsight_vse), C(profiles), C(programs), C(projects),
-      C(proofs), C(records), C(sessions), C(settings), C(users) and C(visual_studio).
+    - The others are C(debugger_library), C(displays), C(firewall), C(member_records), C(monitor), C(nsight_vse),
+      C(profiles), C(programs), C(projects), C(proofs), C(records), C(sessions), C(settings), C(users) and
+      C(visual_studio).
   returned: always
   type: dict
 """

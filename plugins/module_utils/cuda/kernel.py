@@ -12,11 +12,11 @@ import os
 import struct
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
-_BLOCKS, _THREADS = 256, 128
-_FACTOR = 1664525
-# This CUDA kernel computes values[i] = values[i] * _FACTOR + i. It targets Kepler, because the driver can compile
+BLOCKS, THREADS = 256, 128
+FACTOR = 1664525
+# This CUDA kernel computes values[i] = values[i] * FACTOR + i. It targets Kepler, because the driver can compile
 # such PTX for every later GPU too.
-_PTX = f"""
+PTX = f"""
 .version 6.0
 .target sm_30
 .address_size 64
@@ -33,7 +33,7 @@ _PTX = f"""
     mul.wide.u32 %rd1, %r3, 4;
     add.u64 %rd0, %rd0, %rd1;
     ld.global.u32 %r4, [%rd0];
-    mad.lo.u32 %r4, %r4, {_FACTOR}, %r3;
+    mad.lo.u32 %r4, %r4, {FACTOR}, %r3;
     st.global.u32 [%rd0], %r4;
     ret;
 }}
@@ -113,12 +113,12 @@ def _create_context(cuda: Driver, device: c_int) -> c_void_p:
 def _compute(cuda: Driver, data: bytes) -> bytes:
     module, function, memory, size = c_void_p(), c_void_p(), c_uint64(), c_size_t(len(data))
     result = ctypes.create_string_buffer(len(data))
-    cuda.call("cuModuleLoadData", byref(module), _PTX.encode())
+    cuda.call("cuModuleLoadData", byref(module), PTX.encode())
     cuda.call("cuModuleGetFunction", byref(function), module, b"mix")
     cuda.call("cuMemAlloc_v2", byref(memory), size)
     cuda.call("cuMemcpyHtoD_v2", memory, data, size)
     parameters = (c_void_p * 1)(ctypes.addressof(memory))
-    cuda.call("cuLaunchKernel", function, _BLOCKS, 1, 1, _THREADS, 1, 1, 0, None, parameters, None)
+    cuda.call("cuLaunchKernel", function, BLOCKS, 1, 1, THREADS, 1, 1, 0, None, parameters, None)
     cuda.call("cuCtxSynchronize")
     cuda.call("cuMemcpyDtoH_v2", result, memory, size)
     return result.raw
@@ -127,11 +127,11 @@ def _compute(cuda: Driver, data: bytes) -> bytes:
 def _test(asked: str) -> None:
     cuda = Driver()
     context = _create_context(cuda, _find_device(cuda, asked))
-    count = _BLOCKS * _THREADS
+    count = BLOCKS * THREADS
     words = struct.Struct(f"{count}I")
     data = os.urandom(words.size)
     pairs = enumerate(zip(words.unpack(data), words.unpack(_compute(cuda, data))))
-    if wrong := sum((given * _FACTOR + index) % 2**32 != got for index, (given, got) in pairs):
+    if wrong := sum((given * FACTOR + index) % 2**32 != got for index, (given, got) in pairs):
         raise Failed(f"the kernel ran without a CUDA error, but {wrong} of its {count} results are wrong")
     cuda.call("cuCtxDestroy_v2", context)
 

@@ -58,7 +58,7 @@ class KernelTest:
 
 def expects_cuda(desired: Desired, host: Host, baseline: Baseline) -> bool:
     """Return True if CUDA must work directly on the host. With the GPU Operator, only containers get CUDA."""
-    if host.family != "linux" or desired.removes("nvidia_driver") or host.system.has_gpu_operator:
+    if desired.removes("nvidia_driver") or host.system.has_gpu_operator:
         return False
     return bool(
         baseline.driver or (desired.wants("nvidia_driver") and is_machine(host) and host.read(PciBus).gpus)

@@ -262,8 +262,10 @@ class Situation:
     def cuda_fault(self) -> str | None:
         """Return why CUDA does not start, or None if CUDA started when debuglab tested the host.
 
-        Waivers are ignored.
+        Waivers are ignored. The survey of a Windows host does not start CUDA, so there only the test kernel shows that.
         """
+        if self.host.family == "windows":
+            return None if self.host.gpus_seen else "nvidia-smi lists no GPU"
         if cuda_starts(self.host):
             return None
         found = next((finding for finding in self.now.findings if finding.id == CUDA_STARTS), None)

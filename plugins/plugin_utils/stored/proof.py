@@ -22,5 +22,6 @@ class StoredProof(TypedDict):
     basis: dict[str, str]
     time: Time
     rehearsal: NotRequired[StoredResult | None]
+    project: NotRequired[StoredResult | None]
     # By GPU UUID. The type is Any so that damaged results for one GPU do not invalidate the other GPUs' results.
     gpus: dict[str, Any]

@@ -4,7 +4,8 @@ argument_specs:
     short_description: Set up the Nsight Monitor and the settings of the users who debug
     description: >-
       This role writes each listed user's debugging settings. The role also adds a scheduled task that starts the Nsight
-      Monitor when a user in C(nsight_monitor_users) logs on.
+      Monitor when a user in C(nsight_monitor_users) logs on. For a group, a scheduled task does both whenever a member
+      logs on.
     examples: |
       - hosts: windows_pcs
         roles:
@@ -29,8 +30,8 @@ argument_specs:
         elements: str
         default: []
         description: >-
-          The Windows accounts that debug on this host, such as V(dev) or V(LAB\\dev). The users do not need to be
-          logged on.
+          The Windows accounts and groups that debug on this host, such as V(dev), V(LAB\\dev) or V(LAB\\Students).
+          An account gets its settings at once, even if it is logged off. A member of a group gets them at log-on.
       nsight_monitor_autostart:
         type: bool
         default: true

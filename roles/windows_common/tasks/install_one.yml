@@ -1,4 +1,11 @@
 ---
+- name: Name the installer
+  debuglab.cuda.announce_installer:
+    name: "{{ __windows_common_step.installer.name }}"
+    fetch: "{{ __windows_common_step.fetch }}"
+  register: __windows_common_announced
+  when: not ansible_check_mode
+
 - name: Download or copy the installer to the host
   when: __windows_common_step.fetch != 'none' and not ansible_check_mode
   vars:
@@ -53,34 +60,19 @@
     role: nvidia_driver
   when: __windows_common_step.installer.reboot_for == 'driver.version' and not ansible_check_mode
 
-# With async, the installer keeps running if the connection is lost. Installing a driver can break the connection.
-- name: Start the installer
-  debuglab.cuda.win_installer:
-    name: "{{ __windows_common_step.installer.name }}"
-    program: "{{ __windows_common_step.installer.program }}"
-    arguments: "{{ __windows_common_step.installer.arguments }}"
-    package: "{{ __windows_common_step.installer.package | default(omit) }}"
-    sha256: "{{ __windows_common_step.installer.sha256 | default(omit) }}"
-    signer: "{{ __windows_common_step.installer.signer | default(omit) }}"
-    delete_package: "{{ __windows_common_step.installer.delete_package | default(omit) }}"
-    creates: "{{ __windows_common_step.installer.creates | default(omit) }}"
-    removes: "{{ __windows_common_step.installer.removes | default(omit) }}"
-    owner: "{{ __windows_common_step.installer.owner | default(omit) }}"
-    timeout: "{{ __windows_common_step.installer.timeout }}"
-    reboot_codes: "{{ __windows_common_step.installer.reboot_codes | default(omit) }}"
-    reboot_for: "{{ __windows_common_step.installer.reboot_for }}"
-    meanings: "{{ __windows_common_step.installer.meanings }}"
-    logs: "{{ __windows_common_step.installer.logs | default(omit) }}"
-  async: "{{ 0 if ansible_check_mode else __windows_common_step.wait_seconds }}"
-  poll: 0
-  register: __windows_common_job
-  changed_when: ansible_check_mode and __windows_common_job is changed
+- name: Start the installer, with the inventory's own become settings
+  ansible.builtin.include_tasks: start_installer.yml
+  when: not __windows_common_step.share_login
+
+# A WinRM or SSH session can't pass its credentials on to a file server, so log on with the share's account.
+- name: Start the installer from a share
+  ansible.builtin.include_tasks: start_installer.yml
+  when: __windows_common_step.share_login
   vars:
-    # A WinRM or SSH session can't pass its credentials on to a file server, so log on with the share's account.
-    ansible_become: "{{ __windows_common_step.share_login }}"
+    ansible_become: true
     ansible_become_method: ansible.builtin.runas
     ansible_become_flags: logon_type=new_credentials logon_flags=netcredentials_only
-    ansible_become_user: "{{ debuglab_share_user | default('') }}"
+    ansible_become_user: "{{ debuglab_share_user }}"
     ansible_become_password: "{{ debuglab_share_password | default('') }}"
 
 - name: Wait for the installer
@@ -88,5 +80,6 @@
     name: "{{ __windows_common_step.installer.name }}"
     job: "{{ __windows_common_job.ansible_job_id }}"
     boot_id: "{{ __windows_common_step.boot_id }}"
+    began: "{{ __windows_common_announced.began }}"
     seconds: "{{ __windows_common_step.wait_seconds }}"
   when: not ansible_check_mode

@@ -9,10 +9,12 @@ from ...core.effects import Effect
 from ...core.finding import Finding
 from ...core.host import Host
 from .settings import Setting, describe_found, differing, settings_to_restore
-from .store import Records
+from .store import Records, Store
 
 windows_check = partial(check, systems=WINDOWS)
 Wanted = Callable[[Desired, Host], list[Setting]]
+# Windows and its drivers write their own values while they start. This is two minutes, in ticks of 100 ns.
+_BOOT_TICKS = 120 * 10**7
 
 
 def awaits_reboot(host: Host, id: str) -> bool:
@@ -26,8 +28,20 @@ def ok_or_pending(host: Host, id: str, expected: str, found: str) -> Finding:
     )
 
 
+def _changed_since_boot(host: Host, settings: list[Setting]) -> bool:
+    """Return True if a key of these settings was written after the boot. Windows keeps no time for a single value."""
+    times = (host.read(Store).written.get(setting.path.lower()) for setting in settings)
+    return any(time and time > int(host.system.boot_time) + _BOOT_TICKS for time in times)
+
+
 def check_settings(
-    id: str, role: str, settings_of: Wanted, why: str, shown_as: str = "", effects: tuple[Effect, ...] = ()
+    id: str,
+    role: str,
+    settings_of: Wanted,
+    why: str,
+    shown_as: str = "",
+    effects: tuple[Effect, ...] = (),
+    read_at_boot: bool = False,
 ) -> None:
     @windows_check(id, role=role, effects=effects, why=why)
     def are_set(desired: Desired, host: Host) -> Findings:
@@ -35,6 +49,12 @@ def check_settings(
             expected = shown_as or ", ".join(dict.fromkeys(map(str, settings)))
             if wrong := differing(host, settings):
                 yield drift(expected, describe_found(host, wrong))
+            elif read_at_boot and not awaits_reboot(host, id) and _changed_since_boot(host, settings):
+                yield pending(
+                    expected,
+                    f"{expected}, from the next boot",
+                    why="Windows reads these values only at boot, and their registry key has changed since then.",
+                )
             else:
                 yield ok_or_pending(host, id, expected, expected)
 

@@ -39,23 +39,31 @@ class Displays:
 @dataclass(frozen=True)
 class LogonTask:
     command: str
+    arguments: str
     # True if the task is enabled, starts at logon on the user's desktop, and has no time limit.
     runs_at_logon: bool
     # The user that the task runs as, and the users whose logon starts it. Each is a SID or an account name, in lower
     # case.
     users: frozenset[str]
+    group: str  # the group whose members the task runs as, in lower case
+    runs_in_parallel: bool
 
     @classmethod
     def parse(cls, xml: str) -> Self:
         task = ElementTree.fromstring(xml)
         triggers = task.findall("{*}Triggers/{*}LogonTrigger")
+        group = task.findtext("{*}Principals/{*}Principal/{*}GroupId", "")
+        logon_type = task.findtext("{*}Principals/{*}Principal/{*}LogonType")
         return cls(
             task.findtext("{*}Actions/{*}Exec/{*}Command", ""),
+            task.findtext("{*}Actions/{*}Exec/{*}Arguments", ""),
             task.findtext("{*}Settings/{*}Enabled") != "false"
             and any(trigger.findtext("{*}Enabled") != "false" for trigger in triggers)
-            and task.findtext("{*}Principals/{*}Principal/{*}LogonType") == "InteractiveToken"
+            and (bool(group) or logon_type == "InteractiveToken")
             and task.findtext("{*}Settings/{*}ExecutionTimeLimit") == "PT0S",
             frozenset((user.text or "").lower() for user in task.findall(".//{*}UserId")),
+            group.lower(),
+            task.findtext("{*}Settings/{*}MultipleInstancesPolicy") == "Parallel",
         )
 
 

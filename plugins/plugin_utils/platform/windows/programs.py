@@ -43,6 +43,7 @@ class Program:
     version: Version | None
     from_nvidia: bool
     installed_on: str  # YYYYMMDD, or empty
+    registered_at: int | None  # when its uninstall key last changed, in ticks of 100 ns
     location: str
     uninstall_command: str
     is_msi: bool
@@ -71,6 +72,7 @@ class Programs:
                 version=Version.find(entry.get("displayversion", "")),
                 from_nvidia="NVIDIA" in name + entry.get("publisher", ""),
                 installed_on=entry.get("installdate", ""),
+                registered_at=row.get("written"),
                 location=entry.get("installlocation", ""),
                 uninstall_command=entry.get("uninstallstring", ""),
                 is_msi=entry.get("windowsinstaller") == "1",
@@ -109,6 +111,7 @@ class VisualStudio:
     complete: bool
     awaits_reboot: bool  # `complete` is False until that reboot
     installed_on: str
+    installed_at: int | None  # in ticks of 100 ns
     components: frozenset[str]  # the installed components, among those that the survey looked for
     toolsets: tuple[Version, ...]  # the MSVC toolsets that have a 64-bit cl.exe, with the default first
     customizations: frozenset[str]  # the paths of the installed MSBuild extensions
@@ -135,6 +138,7 @@ class VisualStudios:
                 complete=bool(row["complete"]),
                 awaits_reboot=bool(row.get("awaits_reboot")),
                 installed_on=row["installed_on"] or "",
+                installed_at=row.get("installed_at"),
                 components=frozenset(row["components"]),
                 toolsets=tuple(
                     sorted(toolsets, key=lambda toolset: (toolset == default, toolset), reverse=True)

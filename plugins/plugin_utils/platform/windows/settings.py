@@ -47,7 +47,7 @@ class Setting:
         return {"path": self.path, "name": self.name, "kind": self.kind, "data": self.data, "sid": self.sid}
 
     def found_on(self, host: Host) -> Self:
-        store = host.read(Users).by_sid[self.sid].store if self.sid else host.read(Store)
+        store = host.read(Users).everyone[self.sid].store if self.sid else host.read(Store)
         if self.name is None:
             return replace(self, data=store.files.get(self.place[1]))
         value = store.registry.get(self.place[1])
@@ -76,7 +76,7 @@ def differing(host: Host, wanted: Iterable[Setting]) -> list[Setting]:
 
 
 def describe_found(host: Host, settings: Iterable[Setting]) -> str:
-    users = host.read(Users).by_sid
+    users = host.read(Users).everyone
     return ", ".join(f"{s.found_on(host)}{f' for {users[s.sid].name}' if s.sid else ''}" for s in settings)
 
 
@@ -134,6 +134,7 @@ def plan_settings(
     wanted: Iterable[Setting],
     reboot_for: Mapping[str, str] | None = None,
     edit: Setting | None = None,
+    may_restore: bool = True,
 ) -> SettingsPlan:
     """Return the input of roles/windows_common/tasks/settings.yml.
 
@@ -145,9 +146,14 @@ def plan_settings(
 
     `edit` is a new value for a setting that other programs also change, such as PATH, so debuglab does not record the
     original value of that setting.
+
+    Set `may_restore` to False if `wanted` may be incomplete, because a part of the host could not be observed.
     """
     wanted = list(wanted)
-    changes, to_restore = differing(host, wanted), settings_to_restore(host, role, wanted)
+    changes, to_restore = (
+        differing(host, wanted),
+        settings_to_restore(host, role, wanted) if may_restore else [],
+    )
     recorded = _recorded(host, role)
     before = {setting.place: setting.found_on(host) for setting in changes} | recorded
     after = [setting for setting in before.values() if setting not in to_restore]

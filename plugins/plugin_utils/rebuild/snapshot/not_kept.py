@@ -162,7 +162,7 @@ def _of_unmanaged_roles(desired: Desired, surveyed: Variables) -> Iterator[str]:
 def _windows_permissions(desired: Desired, host: Host, surveyed: Variables) -> Iterator[str]:
     """Yield a sentence for each Windows setting that is already set up for debugging, but whose role is unmanaged."""
     for check in all_checks():
-        if not (check.role and surveyed[f"{check.role}_managed"]) or desired.manages(check.role):
+        if not (check.role and surveyed.get(f"{check.role}_managed")) or desired.manages(check.role):
             continue
         managed = replace(desired, values={**desired.values, f"{check.role}_managed": True})
         for finding in check.run(managed, host) if check.applies(managed, host) else ():

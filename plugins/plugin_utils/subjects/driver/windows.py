@@ -2,6 +2,8 @@
 
 import ntpath
 import re
+from dataclasses import dataclass
+from typing import ClassVar
 
 from ...core.desired import Desired
 from ...core.host import Host, PciBus, SmiRun
@@ -23,6 +25,15 @@ _FILES = {
 }
 _FOR_SERVER = "tesla/{0}/{0}-data-center-tesla-desktop-winserver-2022-2025-dch-international.exe"
 _WITHOUT_DISPLAY = 0x0302  # the PCI class of data-centre cards, and of a laptop's second GPU
+# NVIDIA moved the debugger's back end into a library of its own with CUDA 11.8 on Linux. No source names the first
+# Windows driver with the library, so this is the branch of the next release, CUDA 12.0.
+FIRST_BRANCH_WITH_LIBRARY = 525
+
+
+@dataclass(frozen=True)
+class DebuggerLibrary:
+    PROBE: ClassVar[str] = "debugger_library"
+    exists: bool
 
 
 def wanted_driver_if_installed(desired: Desired, host: Host) -> Version | None:

@@ -52,6 +52,24 @@ def driver_version(desired: Desired, host: Host) -> Findings:
         )
 
 
+@windows_check(
+    "driver.debugger_library",
+    needs="nsight",
+    follows=("driver.version",),
+    why="The driver's nvcudadebugger.dll contains the part of the CUDA debugger that controls the GPU. Some "
+    "scripts that make the driver smaller delete this file.",
+    remedy="Install the NVIDIA driver again, with NVIDIA's unmodified installer.",
+)
+def debugger_library(desired: Desired, host: Host) -> Findings:
+    if windows.DebuggerLibrary.PROBE not in host.survey:
+        return  # the survey is from an earlier release
+    smi, expected = host.read(SmiRun).smi, r"System32\nvcudadebugger.dll"
+    if host.read(windows.DebuggerLibrary).exists:
+        yield ok(expected, "present")
+    elif smi and smi.driver_version and smi.driver_version.major >= windows.FIRST_BRANCH_WITH_LIBRARY:
+        yield blocked(expected, "missing")
+
+
 check_removed(
     "driver.removed",
     "nvidia_driver",

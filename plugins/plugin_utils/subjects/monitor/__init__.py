@@ -2,7 +2,7 @@
 
 from ...core.subject import Subject
 from ...platform.windows.grants import recorded_grants
-from . import autostart, wanted, windows_plan
+from . import autostart, groups, wanted, windows_plan
 
 SUBJECT = Subject(
     role="nsight_monitor",
@@ -11,7 +11,9 @@ SUBJECT = Subject(
     strict_values={"nsight_monitor_users": []},
     grants={
         "windows": lambda desired, host: (
-            recorded_grants(host, "nsight_monitor") + autostart.stale_tasks(desired, host)
+            recorded_grants(host, "nsight_monitor")
+            + autostart.stale_tasks(desired, host)
+            + groups.stale_tasks(desired, host)
         )
     },
     survey={"windows": wanted.survey_arguments},

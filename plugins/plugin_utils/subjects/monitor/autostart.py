@@ -1,5 +1,7 @@
 """Manage the scheduled tasks that start the Nsight Monitor on the desktop of each user who debugs."""
 
+from typing import Any
+
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.desktop import Monitor, Session, Sessions
@@ -10,12 +12,15 @@ from ..versions import installed_nsight, monitor_program
 TASK_PREFIX = "debuglab Nsight Monitor "
 
 
-def wanted_tasks(desired: Desired, host: Host) -> dict[str, User]:
-    if not (
+def _is_wanted(desired: Desired, host: Host) -> bool:
+    return bool(
         desired.wants("nsight_monitor") and desired["nsight_monitor_autostart"] and monitor_program(host)
-    ):
-        return {}
-    return {TASK_PREFIX + sid: user for sid, user in host.read(Users).by_sid.items()}
+    )
+
+
+def wanted_tasks(desired: Desired, host: Host) -> dict[str, User]:
+    users = host.read(Users).by_sid if _is_wanted(desired, host) else {}
+    return {TASK_PREFIX + sid: user for sid, user in users.items()}
 
 
 def task_for(host: Host, sid: str) -> str | None:
@@ -24,7 +29,6 @@ def task_for(host: Host, sid: str) -> str | None:
     A task that debuglab did not create counts too.
     """
     user, program = host.read(Users).by_sid[sid], monitor_program(host) or ""
-    spellings = {sid.lower(), user.account.lower(), user.account.rpartition("\\")[2].lower()}
     return next(
         (
             name
@@ -32,7 +36,7 @@ def task_for(host: Host, sid: str) -> str | None:
             if task.runs_at_logon
             and same_path(task.command, program)
             and task.users
-            and task.users <= spellings
+            and task.users <= user.spellings
         ),
         None,
     )
@@ -43,7 +47,23 @@ def faulty_tasks(desired: Desired, host: Host) -> dict[str, User]:
     return {name: user for name, user in wanted.items() if not task_for(host, name.removeprefix(TASK_PREFIX))}
 
 
+def task_arguments(desired: Desired, host: Host) -> list[dict[str, Any]]:
+    """Return the arguments of win_scheduled_task for each user who has no working task."""
+    return [
+        {
+            "name": name,
+            "actions": [{"path": monitor_program(host)}],
+            "triggers": [{"type": "logon", "user_id": user.account, "enabled": True}],
+            "username": user.account,
+            "logon_type": "interactive_token",
+        }
+        for name, user in faulty_tasks(desired, host).items()
+    ]
+
+
 def stale_tasks(desired: Desired, host: Host) -> list[str]:
+    if host.read(Users).unresolved:
+        return []
     names = set(wanted_tasks(desired, host))
     # Nsight is about to be reinstalled, so keep the scheduled tasks of its users.
     if desired.wants("nsight") and installed_nsight(host) is None:
@@ -55,8 +75,8 @@ def stale_tasks(desired: Desired, host: Host) -> list[str]:
 
 def console_session(desired: Desired, host: Host) -> Session | None:
     """Return the Windows session at the physical console, if the Nsight Monitor should run in that session."""
-    tasks = wanted_tasks(desired, host)
-    return next((s for s in host.read(Sessions).all if s.at_console and TASK_PREFIX + s.sid in tasks), None)
+    users = host.read(Users).everyone if _is_wanted(desired, host) else {}
+    return next((s for s in host.read(Sessions).all if s.at_console and s.sid in users), None)
 
 
 def runs_in(host: Host, session: Session) -> bool:

@@ -5,6 +5,7 @@ records the registry values and files that changed. The record of the changed va
 """
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -79,13 +80,17 @@ class MonitorProfile:
         return head | {"machine": rows(self.of_machine), "user": rows(self.of_user)}
 
     def forbidden_paths(self) -> list[str]:
-        def is_watched(setting: Setting, scope: str) -> bool:
-            roots = WATCHED[f"{scope}_{'folders' if setting.name is None else 'keys'}"]
-            path = setting.path.lower().replace("/", "\\") + "\\"
-            return "\\..\\" not in path and any(fnmatchcase(path, root.lower() + "\\*") for root in roots)
-
         scopes = (("machine", self.of_machine), ("user", self.of_user))
         return [s.path for scope, settings in scopes for s in settings if not is_watched(s, scope)]
+
+
+def is_watched(setting: Setting, scope: str) -> bool:
+    """Return True if the setting is in a place where the Monitor may store options. `scope` is `machine` or `user`."""
+    roots = WATCHED[f"{scope}_{'folders' if setting.name is None else 'keys'}"]
+    path = setting.path.lower().replace("/", "\\") + "\\"
+    # Windows ignores the spaces and dots at the end of a name, so `.. ` may mean the parent folder too.
+    leaves_folder = re.search(r"\\[. ]+\\", path)
+    return not leaves_folder and any(fnmatchcase(path, root.lower() + "\\*") for root in roots)
 
 
 def profiles_of(desired: Desired) -> list[MonitorProfile]:

@@ -2,11 +2,11 @@
 
 from ...core.check import ABSENT, EVERYTHING, PRESENT, Findings, blocked, drift, drift_if, ok
 from ...core.desired import Desired
-from ...core.host import Host
+from ...core.host import Host, Unobserved
 from ...core.remedy import playbook
 from ...platform.windows.checks import check_restored, check_settings, windows_check
 from ...platform.windows.desktop import Monitor
-from ...platform.windows.settings import differing
+from ...platform.windows.settings import Setting, differing
 from ...platform.windows.store import Users
 from ..versions import installed_nsight, monitor_program, wants_two_machines
 from . import autostart as monitor
@@ -21,15 +21,21 @@ _CAPTURE = playbook("debuglab.cuda.capture_monitor")
     needs="nsight_monitor",
     why="WPF acceleration, CUDA attach and the Nsight Monitor are configured for each user. So debuglab "
     "must know which accounts debug on the host, and does not assume Ansible's account.",
-    remedy="Set nsight_monitor_users to the accounts that debug on this host.",
+    remedy="Set nsight_monitor_users to the accounts or groups that debug on this host.",
 )
 def users(desired: Desired, host: Host) -> Findings:
-    named, expected = host.read(Users).named, "the debugging users"
-    if unknown_names := [user.name for user in named if not user.sid]:
-        remedy = r"Create the account, or write it as DOMAIN\name in nsight_monitor_users."
-        yield blocked(expected, f"Windows knows no account {', '.join(unknown_names)}", remedy)
-    elif named:
-        yield ok(expected, ", ".join(user.account for user in named))
+    accounts, expected = host.read(Users), "the debugging users"
+    if accounts.unresolved:
+        fault = f"Windows knows no account {', '.join(accounts.unresolved)}"
+        yield blocked(
+            expected,
+            fault,
+            "If the account exists, check that this PC reaches a domain controller. Otherwise create the account, "
+            r"or write it as DOMAIN\name in nsight_monitor_users.",
+            found=": ".join(filter(None, [fault, " ".join(accounts.unresolved.values())])),
+        )
+    elif named := [*accounts.by_sid.values(), *accounts.groups]:
+        yield ok(expected, ", ".join(each.account for each in named))
     else:
         yield blocked(expected, "none is named")
 
@@ -89,7 +95,9 @@ def port(desired: Desired, host: Host) -> Findings:
         remedy = "Stop the program that uses the port, or choose another nsight_monitor_port."
         yield blocked(expected, f"process {seen.port_owners[number]} has the port", remedy)
     # Report nothing if a Monitor profile is not applied yet, because the profile will change the port.
-    elif seen.processes and not differing(host, wanted.monitor_profile(desired, host)):
+    elif seen.processes and not differing(
+        host, wanted.monitor_profile(desired, host) + wanted.of_logged_on_members(desired, host)
+    ):
         yield blocked(
             expected,
             f"it listens on {', '.join(map(str, ports)) or 'no port'}",
@@ -176,4 +184,12 @@ check_settings(
     "The Nsight Monitor's options must match the options that capture_monitor.yml recorded.",
     "the captured Monitor profile",
 )
-check_restored("monitor.restored", "nsight_monitor", wanted.nsight_monitor)
+
+
+def _all_wanted_settings(desired: Desired, host: Host) -> list[Setting]:
+    if names := host.read(Users).unresolved:
+        raise Unobserved(f"debuglab restores nothing while Windows can't look up {', '.join(names)}")
+    return wanted.nsight_monitor(desired, host)
+
+
+check_restored("monitor.restored", "nsight_monitor", _all_wanted_settings)

@@ -5,6 +5,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.checks import check_removed, ok_or_pending, windows_check
 from .. import toolkit
+from ..proof import existing_project_files, missing_project_files, project_files
 from ..versions import (
     bundled_nsight,
     installed_nsight,
@@ -13,7 +14,6 @@ from ..versions import (
     toolkit_in_use,
     wanted_tools,
 )
-from .sample_project import existing_project_files, missing_project_files, project_files
 from .windows_plan import removable
 
 

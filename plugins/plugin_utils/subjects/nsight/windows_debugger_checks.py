@@ -85,7 +85,7 @@ def _debuggers(nsight: Version, gpu: Gpu) -> list[str]:
 )
 def remote_desktop(desired: Desired, host: Host) -> Findings:
     nsight, sessions = installed_nsight(host), host.read(Sessions).all
-    remote = [s for s in sessions if not s.at_console and s.sid in host.read(Users).by_sid]
+    remote = [s for s in sessions if not s.at_console and s.sid in host.read(Users).everyone]
     if not (nsight and remote):
         return
     expected = "a session from which a GPU can be debugged"
@@ -132,14 +132,17 @@ def installed_last(desired: Desired, host: Host) -> Findings:
     instance, nsight = stack_of(desired, host).instance, installed_nsight(host)
     if not (wants_ide(desired, host) and instance and nsight):
         return
+    program = host.read(Programs).nsight_vse[nsight]
     try:
-        studio_day, nsight_day = map(
-            date.fromisoformat, (instance.installed_on, host.read(Programs).nsight_vse[nsight].installed_on)
-        )
+        studio_day, nsight_day = map(date.fromisoformat, (instance.installed_on, program.installed_on))
     except ValueError:
         return
-    # Allow a difference of one day, because one install date is in local time and the other may be in UTC.
-    verdict = blocked if studio_day > nsight_day + timedelta(days=1) else ok
+    # The key's time is exact, but an upgrade of Windows writes the key again. The dates stay, but one is in local time
+    # and the other may be in UTC, so they prove the order only if they are more than a day apart.
+    is_later = (
+        instance.installed_at and program.registered_at and instance.installed_at > program.registered_at
+    )
+    verdict = blocked if is_later or studio_day > nsight_day + timedelta(days=1) else ok
     yield verdict(
         "Nsight VSE installed after Visual Studio",
         f"Visual Studio on {studio_day}, Nsight VSE on {nsight_day}",

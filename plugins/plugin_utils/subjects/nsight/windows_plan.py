@@ -8,8 +8,8 @@ from ...core.host import Host
 from ...platform.windows.installers import Step, run_msiexec, run_nvidia_setup, to_uninstall, uninstall
 from ...platform.windows.programs import Program, Programs
 from .. import toolkit
+from ..proof import existing_project_files, missing_project_files
 from ..versions import stack_of
-from .sample_project import existing_project_files, missing_project_files
 
 # Users report that the Nsight VSE installer hangs with Visual Studio 17.13 and newer. So Nsight VSE is installed
 # separately, last, and with a shorter timeout.

@@ -6,6 +6,7 @@ These modules check the saved results of the breakpoint test.
 from ...core.subject import Subject
 from ..gpu import debugging_wanted
 from .failures import with_cause
+from .sample_project import existing_project_files, missing_project_files, project_files
 from .validity import reason_to_skip, valid_breakpoints
 
 SUBJECT = Subject(probes=("dcgm",), probes_when=debugging_wanted)

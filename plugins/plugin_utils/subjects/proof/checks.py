@@ -3,7 +3,7 @@
 The `prove` module runs the debugger test and saves the results.
 """
 
-from ...core.check import LINUX, CheckFunction, Findings, blocked, check, drift, ok, unknown
+from ...core.check import LINUX, WINDOWS, CheckFunction, Findings, blocked, check, drift, ok, unknown
 from ...core.desired import Desired
 from ...core.finding import Finding, Kind
 from ...core.host import Host
@@ -24,6 +24,7 @@ from .validity import (
     valid_record,
     working_tools,
 )
+from .windows_project import reason_not_to_build
 
 _PROVE = playbook("debuglab.cuda.prove")
 _EXPECTED = {
@@ -114,6 +115,29 @@ for _name in _EXPECTED:
         follows=_FOLLOWS.get(_name, ()),
         kind=Kind.PROOF,
     )(_proof_check(_name))
+
+
+@check(
+    "proof.project",
+    systems=WINDOWS,
+    kind=Kind.PROOF,
+    follows=("toolkit.integration", "toolkit.components"),
+    why="nvcc can work while Visual Studio builds no CUDA project, because MSBuild finds the toolkit through "
+    "files and variables of its own.",
+    remedy=_PROVE,
+)
+def project_builds(desired: Desired, host: Host) -> Findings:
+    # Without a valid record, proof.kernel says that nothing is proven.
+    if desired["verify_proof"] == "never" or not (record := valid_record(desired, host)):
+        return
+    expected, result = "MSBuild builds a CUDA project", record.project
+    if result is None:
+        if reason := reason_not_to_build(desired, host):
+            yield unknown(expected, f"skipped: {reason}", "Run provision.yml.")
+    elif result.outcome == "passed":
+        yield ok(expected, f"passed on {result.time:%Y-%m-%d}")
+    else:
+        yield blocked(expected, f"failed at {result.stage}: {result.summary}", result.remedy)
 
 
 @check(

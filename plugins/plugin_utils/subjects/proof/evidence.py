@@ -36,6 +36,7 @@ class ProofRecord:
     basis: Mapping[str, str]  # The boot, driver and tools with which the proof ran.
     time: datetime
     rehearsal: ProofResult | None  # The result of the breakpoint in host code, on a machine without a GPU.
+    project: ProofResult | None  # The result of building the sample project, on Windows.
     # The keys are the GPU's UUID, and then the name of the proof.
     gpus: Mapping[str, Mapping[str, ProofResult]]
 
@@ -71,6 +72,7 @@ class Proofs:
                 record["basis"],
                 datetime.fromisoformat(record["time"]),
                 ProofResult.parse(record["rehearsal"]) if record.get("rehearsal") else None,
+                ProofResult.parse(record["project"]) if record.get("project") else None,
                 {
                     uuid: {name: ProofResult.parse(result) for name, result in results.items()}
                     for uuid, results in record["gpus"].items()

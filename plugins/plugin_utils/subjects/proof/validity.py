@@ -11,6 +11,7 @@ from ..containers import proof_container
 from ..gpu_mode import shown, state_of
 from ..versions import tools_in_use, usable_toolset
 from .evidence import ProofRecord, ProofResult, Proofs
+from .windows_project import project_build
 
 # The proofs that each system has. Nsight VSE has no command line, so Windows has no `breakpoint`.
 PROOFS = {
@@ -99,11 +100,20 @@ def is_fault(desired: Desired, result: ProofResult) -> bool:
     return result.outcome == "failed" and bool(is_meant_to_pass)
 
 
+def _project_is_due(desired: Desired, host: Host, record: ProofRecord | None) -> bool:
+    is_asked = host.gpus or any(map(desired.wants, ("cuda_toolkit", "nsight")))
+    build = project_build(desired, host) if is_asked else None
+    has_passed = record and record.project and record.project.outcome == "passed"
+    return bool(build and (build.keep or not has_passed))
+
+
 def proof_is_due(desired: Desired, host: Host) -> bool:
     try:
         if desired["verify_proof"] == "never" or missing_tool(working_tools(desired, host), host.family):
             return False
         record = valid_record(desired, host)
+        if host.family == "windows" and _project_is_due(desired, host, record):
+            return True
     except Unobserved:
         return False
     if not host.gpus:

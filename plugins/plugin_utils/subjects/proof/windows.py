@@ -18,6 +18,8 @@ from ...core.host import Host
 from ...platform.windows.programs import Windows
 from ..versions import stack_of, usable_toolset
 from .evidence import records_in
+from .windows_project import STEP as PROJECT_STEP
+from .windows_project import ProjectBuild
 
 Runs = Mapping[str, Mapping[str, Any]]
 _ANALYSERS = {"sanitizer": "compute-sanitizer", "counters": "ncu"}
@@ -30,14 +32,15 @@ class Proof:
     flags: Sequence[str]
     seed: int
     seconds: float
+    project: ProjectBuild | None
 
     @classmethod
-    def of(cls, host: Host, request: Mapping[str, Any]) -> Self:
+    def of(cls, host: Host, request: Mapping[str, Any], project: ProjectBuild | None) -> Self:
         """Create the proof (the debugger test) from the arguments of the `prove` module."""
         own = {g.uuid: f"sm_{g.generation.capability}".replace(".", "") for g in host.gpus if g.generation}
         architectures = {uuid: request["architecture"] or own.get(uuid) for uuid in request["gpus"]}
         flags = ["-g", "-G"] if request["nvcc_flags"] is None else request["nvcc_flags"]
-        return cls(request["tools"], architectures, flags, fresh_seed(), request["timeout"])
+        return cls(request["tools"], architectures, flags, fresh_seed(), request["timeout"], project)
 
     def _binary(self, uuid: str) -> str:
         return f"proof_{self.architectures[uuid] or 'default'}.exe"
@@ -81,7 +84,19 @@ class Proof:
                     "needs": needs,
                 }
         named = [{"name": name, **step} for name, step in steps.items()]
-        return {"files": {program.FILE_NAME: program.SOURCE}, "steps": named, "timeout": self.seconds}
+        files, keep = {program.FILE_NAME: program.SOURCE}, []
+        if self.project:
+            files, named, keep = files | self.project.files, [*named, self.project.step], self.project.keep
+        return {"files": files, "steps": named, "keep": keep, "timeout": self.seconds}
+
+    def project_result(self, runs: Runs) -> Result | None:
+        def build() -> tuple[str, str]:
+            output = self._output(runs, "build", PROJECT_STEP)
+            if runs[PROJECT_STEP]["rc"]:
+                raise Failure("build", output)
+            return "MSBuild built the sample project", output
+
+        return attempt(build) if self.project else None
 
     def results(self, runs: Runs) -> dict[str, dict[str, Result]]:
         return {uuid: self._on_gpu(runs, uuid) for uuid in self.architectures}
@@ -133,11 +148,19 @@ class Proof:
         return results
 
 
-def record_of(host: Host, basis: Mapping[str, str], gpus: Mapping[str, Mapping[str, Result]]) -> str:
+def record_of(
+    host: Host, basis: Mapping[str, str], gpus: Mapping[str, Mapping[str, Result]], project: Result | None
+) -> str:
+    def to_store(result: Result) -> Result:
+        # `seconds` measures how long the controller read the output, and not how long the host ran.
+        return {key: value for key, value in result.items() if key not in ("seconds", "transcript")}
+
     before = next(iter(records_in(host.survey["proofs"])), {})
-    # Leave out `seconds`. It measures how long the controller read the output, and not how long the host ran.
-    untimed = {
-        uuid: {name: {k: v for k, v in result.items() if k != "seconds"} for name, result in results.items()}
-        for uuid, results in gpus.items()
-    }
-    return json.dumps({"format": formats.RECORD, **new_record(basis, before, untimed)})
+    stored = {uuid: {name: to_store(r) for name, r in results.items()} for uuid, results in gpus.items()}
+    return json.dumps(
+        {
+            "format": formats.RECORD,
+            **new_record(basis, before, stored),
+            "project": project and to_store(project),
+        }
+    )

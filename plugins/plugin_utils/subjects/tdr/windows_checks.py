@@ -11,5 +11,6 @@ check_settings(
     "By default, Windows resets a GPU in WDDM mode that does not respond for two seconds. A GPU does not "
     "respond while it is at a breakpoint, or while it runs a long CUDA kernel.",
     effects=(Effect.NEEDS_REBOOT,),
+    read_at_boot=True,
 )
 check_restored("tdr.restored", "tdr", wanted, effects=(Effect.NEEDS_REBOOT,))

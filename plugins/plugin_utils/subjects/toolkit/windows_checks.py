@@ -87,8 +87,10 @@ def toolkit_default(desired: Desired, host: Host) -> Findings:
     if environment.is_managed(desired, host) and (toolkit := toolkit_in_use(desired, host)):
         wrong = differing(host, environment.wanted_variable(desired, host))
         faults = [describe_found(host, wrong)] if wrong else []
-        if environment.path_with(toolkit.path, host):
-            faults.append(rf"Path lacks {toolkit.path}\bin, or has another toolkit before it")
+        faults += [
+            rf"Path lacks {toolkit.path}\{subfolder}, or has another toolkit before it"
+            for subfolder in environment.misplaced_folders(desired, host)
+        ]
         yield drift_if(faults, f"{toolkit.path} as the default", "in CUDA_PATH and on Path")
 
 

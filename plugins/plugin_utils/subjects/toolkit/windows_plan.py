@@ -72,7 +72,9 @@ def plan(desired: Desired, host: Host) -> Plan:
     )
     integration = {"src": f"{folder}\\{_EXTENSIONS}\\", "dest": f"{target}\\"} if needs_copy else None
     path = (
-        environment.path_with(folder, host) if installed and environment.is_managed(desired, host) else None
+        environment.corrected_path(desired, host)
+        if installed and environment.is_managed(desired, host)
+        else None
     )
     settings = plan_settings(host, "cuda_toolkit", environment.wanted_variable(desired, host), edit=path)
     return {"installs": installs, "integration": integration, "remove": [], "settings": settings}

@@ -5,10 +5,13 @@ A script can't control Nsight Visual Studio Edition, so a person runs this proje
 
 from ...core.desired import Desired
 from ...core.host import Host
-from ...platform.windows.programs import Projects, Windows
+from ...platform.windows.programs import Projects, Windows, same_path
 from ..versions import limits_of, platform_toolset_of, stack_of, usable_toolset, wants_ide
 
+SOURCE_FILE, PROJECT_FILE = "breakpoint.cu", "breakpoint.vcxproj"
+BUILT_FILES = (r"x64\Debug\breakpoint.pdb", r"x64\Debug\breakpoint.exe")
 _SOURCE = r"""// In Visual Studio choose Extensions > Nsight > Start CUDA Debugging. Plain F5 starts the CPU's debugger.
+// After an edit, choose Build > Build Solution first, because Start CUDA Debugging does not build.
 // It stops on the marked line, where the Locals window shows lane = 7 and value = 42007.
 #include <cstdio>
 
@@ -76,13 +79,10 @@ _PROJECT = r"""<?xml version="1.0" encoding="utf-8"?>
 """
 
 
-def project_files(desired: Desired, host: Host) -> dict[str, str]:
-    """Return the text of each file of the sample project, by path.
-
-    Return no files if the host has no Visual Studio IDE, or has no usable compiler yet.
-    """
+def project_texts(desired: Desired, host: Host) -> dict[str, str]:
+    """Return the text of each file of the sample project, by name. Return none if the host has no usable compiler."""
     stack, toolset = stack_of(desired, host), usable_toolset(desired, host)
-    if not (wants_ide(desired, host) and desired["nsight_sample_project"] and stack.instance and toolset):
+    if not (stack.instance and toolset):
         return {}
     compiler = f"<PlatformToolset>{platform_toolset_of(toolset)}</PlatformToolset>"
     if toolset != stack.instance.toolsets[0]:
@@ -92,11 +92,30 @@ def project_files(desired: Desired, host: Host) -> dict[str, str]:
     )
     pairs = ";".join(f"compute_{target},sm_{target}" for target in targets)
     code = f"\n      <CodeGeneration>{pairs}</CodeGeneration>" if pairs else ""
-    folder = rf"{projects_folder(host)}\cuda-{stack.toolkit}"
     return {
-        rf"{folder}\breakpoint.cu": _SOURCE,
-        rf"{folder}\breakpoint.vcxproj": _PROJECT.format(toolset=compiler, toolkit=stack.toolkit, code=code),
+        SOURCE_FILE: _SOURCE,
+        PROJECT_FILE: _PROJECT.format(toolset=compiler, toolkit=stack.toolkit, code=code),
     }
+
+
+def _folder(desired: Desired, host: Host) -> str:
+    return rf"{projects_folder(host)}\cuda-{stack_of(desired, host).toolkit}"
+
+
+def project_files(desired: Desired, host: Host) -> dict[str, str]:
+    """Return the text of each file that the host should have, by path. A host without the IDE gets none."""
+    if not (wants_ide(desired, host) and desired["nsight_sample_project"]):
+        return {}
+    return {rf"{_folder(desired, host)}\{name}": text for name, text in project_texts(desired, host).items()}
+
+
+def folder_without_program(desired: Desired, host: Host) -> str | None:
+    """Return the sample project's folder, if the project is there and has not been built."""
+    if not project_files(desired, host) or missing_project_files(desired, host):
+        return None
+    folder = _folder(desired, host)
+    is_built = any(same_path(path, rf"{folder}\{BUILT_FILES[-1]}") for path in host.read(Projects).files)
+    return None if is_built else folder
 
 
 def missing_project_files(desired: Desired, host: Host) -> dict[str, str]:
@@ -106,11 +125,8 @@ def missing_project_files(desired: Desired, host: Host) -> dict[str, str]:
 
 
 def existing_project_files(host: Host) -> list[str]:
-    return [
-        path
-        for path in host.read(Projects).files
-        if path.endswith(("\\breakpoint.cu", "\\breakpoint.vcxproj"))
-    ]
+    endings = tuple(f"\\{name}" for name in (SOURCE_FILE, PROJECT_FILE, *BUILT_FILES))
+    return [path for path in host.read(Projects).files if path.endswith(endings)]
 
 
 def projects_folder(host: Host) -> str:
