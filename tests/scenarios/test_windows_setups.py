@@ -6,6 +6,7 @@ import time
 
 import yaml
 
+from tests.windows_hosts import MONITOR
 from tests.windows_standin.classroom import HOST, OPTIONS_FILE, Classroom, only
 from tests.windows_standin.fixtures import needs_pwsh, problems
 from tests.windows_standin.machine import MONITOR_KEY, MONITOR_OPTIONS
@@ -82,18 +83,34 @@ def test_a_role_works_alone_in_someone_elses_playbook(bare_pc):
     assert problems(bare_pc.audit(**only("tdr"), tdr_enabled=False))["tdr.settings"] == "pending"
 
 
-def _set_the_options_by_hand(classroom):
-    machine = classroom.machine
-    while "win_monitor_snapshot" not in classroom.endpoint.modules:
+def _after_snapshots(classroom, count):
+    """Wait until that many further snapshots have ended."""
+    count += classroom.endpoint.modules.count("win_monitor_snapshot")
+    while classroom.endpoint.modules.count("win_monitor_snapshot") <= count:
         time.sleep(0.1)
-    time.sleep(3)
-    machine.path(rf"C:\Users\dev\{MONITOR_OPTIONS}").write_bytes(OPTIONS_FILE)
+
+
+def _set_the_options_by_hand(classroom):
+    """A standard user closes any Monitor, and starts one with the password of the administrator `student`."""
+    machine = classroom.machine
+    _after_snapshots(classroom, 1)
+    machine.stop("Nsight.Monitor.exe")
+    _after_snapshots(classroom, 1)
+    machine.load_hive(rf"HKU\{machine.sid('student')}", r"C:\Users\student\NTUSER.DAT")
+    machine.start("dev", MONITOR)
+    with machine.edit() as state:
+        state["processes"][-1]["user"] = "student"
+    _after_snapshots(classroom, 2)
+    options = rf"C:\Users\student\{MONITOR_OPTIONS}"
+    machine.path(options).write_bytes(OPTIONS_FILE)
+    machine.fault(open_for_writing=options)
     machine.put(
-        r"C:\Users\dev\AppData\Roaming\NVIDIA Corporation\Nsight\Monitor\Mirror\client\app.cfg", "synced"
+        r"C:\Users\student\AppData\Roaming\NVIDIA Corporation\Nsight\Monitor\Mirror\client\app.cfg", "synced"
     )
     machine.put(r"C:\ProgramData\NVIDIA Corporation\Nsight\monitor.log", "started")
-    machine.set_values(rf"HKU\{machine.sid('dev')}\{MONITOR_KEY}", Attach=1, Allowed=" {{ client }} ")
+    machine.set_values(rf"HKU\{machine.sid('student')}\{MONITOR_KEY}", Attach=1, Allowed=" {{ client }} ")
     machine.set_values(r"HKLM\SOFTWARE\WOW6432Node\NVIDIA Corporation\StandIn", Secure="007")
+    machine.unload_hive(rf"HKU\{machine.sid('student')}")
     machine.stop("Nsight.Monitor.exe")
 
 
@@ -109,7 +126,10 @@ def test_a_profile_captured_on_one_pc_reaches_another(conforming_pc, tmp_path):
     threading.Thread(target=_set_the_options_by_hand, args=(conforming_pc,), daemon=True).start()
     captured = tmp_path / "profiles.yml"
     played = conforming_pc.play(
-        "playbooks/capture_monitor.yml", capture_to=str(captured), nsight_monitor_profiles=[]
+        "playbooks/capture_monitor.yml",
+        capture_to=str(captured),
+        capture_seconds=90,
+        nsight_monitor_profiles=[],
     )
     assert played.rc == 0 and "right-click its tray icon" in played.output, played.output
     assert "app.cfg" not in captured.read_text() and "monitor.log" not in captured.read_text()

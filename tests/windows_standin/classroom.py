@@ -100,6 +100,7 @@ class Classroom:
     @classmethod
     def copy_of(cls, machine, scratch):
         """Another PC in the same state. Nobody may be logged on, because a mount names its file."""
+        scratch.mkdir(exist_ok=True)
         return cls(scratch, Machine(shutil.copytree(machine.root, scratch / "pc")))
 
     def __enter__(self):

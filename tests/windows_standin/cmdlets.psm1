@@ -10,6 +10,8 @@ function Read-State($Name) {
     $state
 }
 
+function Get-Domain($machine, $account) { $machine.domain_accounts -contains $account ? 'LAB' : $machine.name }
+
 function Get-CimInstance {
     [CmdletBinding()]
     param([string]$ClassName, [string]$Filter, [string[]]$Property, [uint32]$OperationTimeoutSec)
@@ -17,11 +19,11 @@ function Get-CimInstance {
     $instances = switch ($ClassName) {
         Win32_OperatingSystem {
             @{ Caption = $machine.caption; Version = $machine.version; ProductType = $machine.product_type
-                LastBootUpTime = [datetime]::new(2025, 1, 1).AddHours($machine.boots).AddSeconds($machine.clock_shift) }
+                LastBootUpTime = [StandIn.Machine]::FirstBoot.AddDays($machine.boots).AddSeconds($machine.clock_shift) }
         }
         Win32_ComputerSystem {
             $console = $machine.sessions | Where-Object console
-            @{ Name = $machine.name; PCSystemType = $machine.laptop ? 2 : 1; UserName = if ($console) { "$($machine.name)\$($console.user)" } }
+            @{ Name = $machine.name; PCSystemType = $machine.laptop ? 2 : 1; UserName = if ($console) { "$(Get-Domain $machine $console.user)\$($console.user)" } }
         }
         Win32_PnPEntity {
             foreach ($gpu in $machine.gpus) {
@@ -60,7 +62,7 @@ function Invoke-CimMethod {
     param([Parameter(ValueFromPipeline)]$InputObject, [ValidateSet('GetOwner', 'GetOwnerSid')][string]$MethodName)
     process {
         $machine = Read-State machine
-        if ($MethodName -eq 'GetOwner') { [pscustomobject]@{ Domain = $machine.name; User = $InputObject.Owner } }
+        if ($MethodName -eq 'GetOwner') { [pscustomobject]@{ Domain = Get-Domain $machine $InputObject.Owner; User = $InputObject.Owner } }
         else { [pscustomobject]@{ Sid = $machine.accounts.($InputObject.Owner) } }
     }
 }
@@ -137,17 +139,54 @@ function New-StandInObject {
     }
 }
 
+# Like Ansible's functions, these two report an error through Fail-Json, whether or not the module has it.
 function Convert-StandInName($account_name) {
+    if ($account_name -like 'S-1-*') { return $account_name }
     $machine = Read-State machine
-    $sid = $machine.accounts.($account_name -replace "^(\.|$($machine.name))\\")
-    if ($account_name -like 'S-1-*') { $account_name }
-    elseif ($sid) { $sid }
-    else { throw "account_name $account_name is not a valid account, cannot get SID" }
+    $name = ($account_name -split '\\')[-1]
+    $domain = Get-Domain $machine $name
+    $reason = if ($domain -eq 'LAB' -and $machine.faults.no_domain_controller) { 'Die Vertrauensstellung konnte nicht hergestellt werden.' }
+    elseif (-not $machine.accounts.$name -or ($account_name -replace '^\.\\', "$($machine.name)\") -notin $name, "$domain\$name") {
+        'Manche oder alle Identitätsverweise konnten nicht übersetzt werden.'
+    }
+    if ($reason) { Fail-Json @{} "account_name $account_name is not a valid account, cannot get SID: $reason" }
+    $machine.accounts.$name
 }
 
 function Convert-StandInSid($sid) {
     $machine = Read-State machine
-    "$($machine.name)\$(($machine.accounts.psobject.Properties | Where-Object Value -EQ $sid).Name)"
+    $name = ($machine.accounts.psobject.Properties | Where-Object Value -EQ $sid).Name
+    $domain = Get-Domain $machine $name
+    if (-not $name -or ($domain -eq 'LAB' -and $machine.faults.no_domain_controller)) { Fail-Json -obj @{} -message "failed to convert sid '$sid' to a logon name" }
+    "$domain\$name"
+}
+
+function Write-Denied($Cmdlet, $Path) {
+    $Cmdlet.WriteError([Management.Automation.ErrorRecord]::new([UnauthorizedAccessException]'Zugriff verweigert', 'UnauthorizedAccessError', 'PermissionDenied', $Path))
+}
+
+# These replace cmdlets that pwsh has, so they exist only while a test asks for the fault.
+$faults = (Read-State machine).faults
+if ($faults.culture) { function Get-Culture { [cultureinfo]$faults.culture } }
+if ($faults.denied_path) {
+    function Get-Item {
+        [CmdletBinding()]
+        param([Parameter(Position = 0)][string[]]$Path, [Parameter(ValueFromPipelineByPropertyName)][string]$LiteralPath, [switch]$Force, [Parameter(ValueFromPipeline)]$Piped)
+        process {
+            $null = $PSBoundParameters.Remove('Piped')
+            if ("$Path$LiteralPath".StartsWith($faults.denied_path)) { Write-Denied $PSCmdlet "$Path$LiteralPath" }
+            else { Microsoft.PowerShell.Management\Get-Item @PSBoundParameters }
+        }
+    }
+}
+# payload.py makes a local path of a share that the task has logged on to. Any other share refuses access.
+if ($env:STANDIN_SHARE_REFUSES) {
+    function Test-Path {
+        [CmdletBinding()]
+        param([Parameter(Position = 0)][string]$Path, [string]$LiteralPath, $PathType)
+        if ("$Path$LiteralPath".StartsWith('\\')) { Write-Denied $PSCmdlet "$Path$LiteralPath"; $false }
+        else { Microsoft.PowerShell.Management\Test-Path @PSBoundParameters }
+    }
 }
 
 function Start-StandInProcess($FilePath, $CommandLine) {

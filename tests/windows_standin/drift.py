@@ -18,6 +18,8 @@ class Row:
     damage: Callable = lambda machine: None
     # For a check that answers a change of the inventory rather than of the host.
     variables: dict = field(default_factory=dict)
+    # The rows of a group can be on one PC together, and CI repairs them in one run.
+    group: str = "damaged"
 
 
 def delete(path):
@@ -53,11 +55,22 @@ def second_gpu(**modes):
 
 
 def absent(role):
-    return Row(variables=only(role) | {f"{role}_state": "absent"})
+    return Row(variables=only(role) | {f"{role}_state": "absent"}, group="removed")
+
+
+def no_longer_wanted(**variables):
+    return Row(variables=variables, group="restored")
+
+
+def variables_of(checks):
+    """The variables of these rows together. A role that one of the rows manages is managed."""
+    pairs = [pair for check in checks for pair in ROWS[check].variables.items()]
+    return dict(pairs) | {name: True for name, value in pairs if name.endswith("_managed") and value}
 
 
 def _close_the_monitor(machine):
-    machine.log_on("dev")
+    if not machine.read()["sessions"]:
+        machine.log_on("dev")
     machine.stop("Nsight.Monitor.exe")
 
 
@@ -82,21 +95,24 @@ ROWS = {
     "gpu.driver_model": second_gpu(model="WDDM", pending_model="WDDM", compute_mode="Default"),
     "gpu.ecc": second_gpu(ecc=False, pending_ecc=False),
     "gpu.compute_mode": second_gpu(compute_mode="Default"),
-    "gpu.restored": Row(variables={"gpu_mode_gpus": []}),
+    "gpu.restored": no_longer_wanted(gpu_mode_gpus=[]),
     "tdr.settings": machine_value(GRAPHICS, TdrDelay=2),
-    "tdr.restored": absent("tdr"),
+    "tdr.restored": no_longer_wanted(tdr_state="absent"),
     "monitor.wpf": user_value(r"Software\Microsoft\Avalon.Graphics", DisableHWAcceleration=0),
     "monitor.attach_variable": user_value("Environment", NSIGHT_CUDA_DEBUGGER=None),
-    "monitor.profile": Row(_change_the_port),
+    "monitor.profile": Row(_change_the_port, group="logged on"),
     "monitor.autostart": edit("tasks", lambda tasks: tasks[0]["Settings"].update(Enabled=False)),
-    "monitor.running": Row(_close_the_monitor),
-    "monitor.restored": Row(variables={"nsight_monitor_disable_wpf_acceleration": False}),
+    "monitor.running": Row(_close_the_monitor, group="logged on"),
+    "monitor.groups": Row(
+        variables={"nsight_monitor_users": ["dev", "student", "students"]}, group="logged on"
+    ),
+    "monitor.restored": no_longer_wanted(nsight_monitor_disable_wpf_acceleration=False),
     "access.debugger_interface": machine_value(
         r"HKLM\SOFTWARE\NVIDIA Corporation\GPUDebugger", EnableInterface=None
     ),
     "access.counters": machine_value(
         r"HKLM\SYSTEM\CurrentControlSet\Services\nvlddmkm\Global\NVTweak", RmProfilingAdminOnly=1
     ),
-    "access.restored": Row(variables={"debug_access_counters": False}),
+    "access.restored": no_longer_wanted(debug_access_counters=False),
     "firewall.rules": edit("firewall", lambda rules: rules[-1].update(RemoteAddresses="*")),
 }

@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from pathlib import Path
 
 UNINSTALL = r"HKLM\SOFTWARE\Microsoft\Windows\CurrentVersion\Uninstall"
@@ -10,11 +11,16 @@ PROFILES = r"HKLM\SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList"
 ENVIRONMENT = r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment"
 GRAPHICS = r"HKLM\SYSTEM\CurrentControlSet\Control\GraphicsDrivers"
 PREFETCH = r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters"
+CODE_PAGES = r"HKLM\SYSTEM\CurrentControlSet\Control\Nls\CodePage"
 LOGON_SCREEN = "HKLM/SOFTWARE/Microsoft/Windows NT/CurrentVersion/Winlogon/AutoLogonChecked"
 TEMP = r"C:\Users\ansible\AppData\Local\Temp"
 # NVIDIA doesn't say where the Monitor keeps its options. These two places exist only in the stand-in.
 MONITOR_OPTIONS = r"AppData\Roaming\NVIDIA Corporation\Nsight\Monitor\stand-in-options.json"
 MONITOR_KEY = r"Software\NVIDIA Corporation\Nsight\StandIn"
+# The PC has a clock of its own. Each boot is a day after the last one. Machine.cs has the same dates.
+FIRST_BOOT, DAY = datetime(2025, 1, 1), 86400
+LOCAL_ACCOUNTS, DOMAIN_ACCOUNTS = ("ansible", "dev", "student", "students"), ("anna", "ben", "carl", "tutors")
+GROUPS = {"students": ["anna", "carl"], "tutors": ["carl"]}
 
 CARDS = {
     "geforce": {"name": "NVIDIA GeForce RTX 3080", "brand": "GeForce", "architecture": "Ampere", "device": "2216",
@@ -57,21 +63,23 @@ class Machine:
             machine.path(folder).mkdir(parents=True)
         (machine.root / LOGON_SCREEN).mkdir(parents=True)
         profile = {"Enabled": "True", "AllowInboundRules": "True", "AllowLocalFirewallRules": "True"}
-        accounts = {
-            user: f"S-1-5-21-1-2-3-{1001 + n}" for n, user in enumerate(("ansible", "dev", "student"))
-        }
+        accounts = {user: f"S-1-5-21-1-2-3-{1001 + n}" for n, user in enumerate(LOCAL_ACCOUNTS)}
+        accounts |= {user: f"S-1-5-21-7-8-9-{2001 + n}" for n, user in enumerate(DOMAIN_ACCOUNTS)}
         state = {
             "name": name,
             "caption": "Microsoft Windows 11 Pro",
             "version": "10.0.22631",
             "product_type": 1,
             "boots": 0,
+            "uptime": 0,  # in seconds
             "clock_shift": 0,  # in seconds; setting the clock moves LastBootUpTime too
             "laptop": False,
             "driver": None,
             "gpus": [_gpu(index, card) for index, card in enumerate(cards)],
             "other_displays": [],
             "accounts": accounts,
+            "domain_accounts": DOMAIN_ACCOUNTS,
+            "groups": GROUPS,
             "sessions": [],
             "processes": [],
             "networks": ["Private"],
@@ -96,11 +104,13 @@ class Machine:
         machine.write("firewall", [winrm, spooler])
         machine.set_values(UNINSTALL + r"\Editor", DisplayName="Ein Editor", DisplayVersion="1.0")
         machine.set_values(ENVIRONMENT, Path=r"C:\Windows\System32")
-        machine.set_values(PREFETCH, BootId=1)
-        machine.set_values(GRAPHICS, DxgKrnlVersion=61442)
+        machine.set_values(CODE_PAGES, OEMCP="850")
+        machine._boot()
         for program in ("cmd", "msiexec", "reg", "schtasks", "shutdown", "taskkill"):
             machine.put_program(rf"C:\Windows\System32\{program}.exe", program)
         machine.put_program(r"C:\Windows\SysWOW64\RunDll32.EXE", "rundll32")
+        machine.put_program(r"C:\Windows\Microsoft.NET\Framework64\v4.0.30319\csc.exe", "csc")
+        machine.put(r"C:\Windows\System32\WindowsPowerShell\v1.0\powershell.exe")
         machine.create_profile("dev")
         return machine
 
@@ -117,6 +127,11 @@ class Machine:
         value = self.read(name)
         yield value
         self.write(name, value)
+
+    @property
+    def time(self):
+        state = self.read()
+        return FIRST_BOOT + timedelta(seconds=state["boots"] * DAY + state["uptime"])
 
     def path(self, windows_path):
         text = str(windows_path).replace("\\", "/")
@@ -169,6 +184,7 @@ class Machine:
             for depth in range(1, len(parts) + 1):
                 name = "\\".join(parts[:depth])
                 stored = keys.setdefault(spelt.get(name.lower(), name), {"transient": False, "values": {}})
+            stored["written"] = int((self.time - FIRST_BOOT).total_seconds())
             for name, data in values.items():
                 stored["values"][name] = {
                     "kind": "DWord" if isinstance(data, int) else "String",
@@ -189,7 +205,15 @@ class Machine:
                 raise OSError(
                     "The process cannot access the file because it is being used by another process."
                 )
-            hive = json.loads(self.path(file).read_text())
+            # Windows applies the changes that are only in the transaction log next to the hive.
+            logs = [
+                p
+                for p in self.path(file).parent.iterdir()
+                if p.name.lower() == f"{self.path(file).name}.log1".lower()
+            ]
+            hive = json.loads((logs[0] if logs else self.path(file)).read_text())
+            for log in logs:
+                log.unlink()
             state["mounts"][key] = str(self.path(file))
         with self.edit("registry") as keys:
             keys.update({key + name: stored for name, stored in hive.items()})
@@ -228,23 +252,54 @@ class Machine:
         with self.edit() as state:
             state["processes"] = [p for p in state["processes"] if not p["path"].endswith(name)]
 
-    def run_task(self, task):
-        """Start a task's program, the Monitor, if its user is logged on."""
-        user = task["Principal"]["UserId"].split("\\")[-1]
-        program = task["ActionList"][0]["Path"]
-        logged_on = any(session["user"] == user for session in self.read()["sessions"])
-        if task["Settings"]["Enabled"] and logged_on and self.path(program).exists():
-            options = self.path(rf"C:\Users\{user}\{MONITOR_OPTIONS}")
-            self.start(user, program, json.loads(options.read_bytes())["port"] if options.exists() else 8000)
+    def start_monitor(self, user, program):
+        options = self.path(rf"C:\Users\{user}\{MONITOR_OPTIONS}")
+        self.start(user, program, json.loads(options.read_bytes())["port"] if options.exists() else 8000)
+
+    def _is_in(self, session, account):
+        sid = self.read()["accounts"].get(account.split("\\")[-1], account)
+        return sid in (self.sid(session["user"]), *session["groups"])
+
+    def run_task(self, task, session):
+        """Start a task's program in a session, if the session's user is the task's principal."""
+        from .session import run_script
+
+        action, principal = task["ActionList"][0], task["Principal"]["UserId"] or task["Principal"]["GroupId"]
+        if not (
+            task["Settings"]["Enabled"]
+            and self._is_in(session, principal)
+            and self.path(action["Path"]).exists()
+        ):
+            return
+        is_script = action["Path"].endswith("powershell.exe")
+        rc, monitors = run_script(self, session, action["Arguments"]) if is_script else (0, [action["Path"]])
+        for program in monitors:
+            self.start_monitor(session["user"], program)
+        with self.edit("tasks") as tasks:
+            next(each for each in tasks if each["Name"] == task["Name"])["LastTaskResult"] = rc
 
     def log_on(self, user, console=True):
+        if not self.path(rf"C:\Users\{user}\NTUSER.DAT").exists():
+            self.create_profile(user)
         self.load_hive(rf"HKU\{self.sid(user)}", rf"C:\Users\{user}\NTUSER.DAT")
         with self.edit() as state:
-            state["sessions"].append({"id": len(state["sessions"]) + 1, "user": user, "console": console})
+            groups = [self.sid(group) for group, members in state["groups"].items() if user in members]
+            session = {"id": len(state["sessions"]) + 1, "user": user, "console": console, "groups": groups}
+            state["sessions"].append(session)
         self.start(user, r"C:\Windows\explorer.exe")
         for task in self.read("tasks"):
-            if any(trigger["UserId"].split("\\")[-1] == user for trigger in task["TriggerList"]):
-                self.run_task(task)
+            users = [trigger["UserId"] for trigger in task["TriggerList"] if trigger["Enabled"]]
+            if any(not account or self._is_in(session, account) for account in users):
+                self.run_task(task, session)
+
+    def _boot(self):
+        """Write what Windows writes while it starts, and let half an hour pass."""
+        with self.edit() as state:
+            state["uptime"] = 5
+        self.set_values(PREFETCH, BootId=state["boots"] + 1)
+        self.set_values(GRAPHICS, DxgKrnlVersion=61442)
+        with self.edit() as state:
+            state["uptime"] = 1800
 
     def log_off(self):
         for key in self.read()["mounts"]:
@@ -265,6 +320,6 @@ class Machine:
             for instance in state["visual_studio"]:
                 if instance.get("isRebootRequired"):
                     instance.update(isComplete=True, isRebootRequired=False)
-        self.set_values(PREFETCH, BootId=state["boots"] + 1)
+        self._boot()
         (self.root / LOGON_SCREEN).mkdir(exist_ok=True)
         self.note("reboot")

@@ -16,6 +16,11 @@ _REPLACEMENTS = {
     "[Microsoft.Win32.Registry]": "[StandIn.Registry]",
     "[Microsoft.Win32.RegistryKey]": "[StandIn.RegistryKey]",
     "[Diagnostics.Process]::Start(": "[StandIn.Machine]::Start(",
+    "[IO.File]::ReadAllBytes(": "[StandIn.Machine]::ReadAllBytes(",
+    "[ansible_collections.debuglab.cuda.plugins.module_utils.Native.Win32]": "[StandIn.Win32]",
+    "[Security.Principal.WindowsIdentity]::new(": "[StandIn.WindowsIdentity]::new(",
+    # How Ansible.Basic writes a module's result.
+    'Create("ConvertTo-Json ': 'Create("[StandIn.WindowsPowerShell]::RequireSameJson($args[0]); ConvertTo-Json ',
     "rc = $process.ExitCode": "rc = [StandIn.Machine]::ExitCode($process)",
     "[Security.Principal.WindowsPrincipal][Security.Principal.WindowsIdentity]::GetCurrent()": "Get-StandInCaller",
     "New-Object System.Web.Script.Serialization.JavaScriptSerializer": "New-StandInSerializer",
@@ -44,9 +49,10 @@ class Command:
     arguments: dict = field(default_factory=dict)
     # The id and time limit of a task that runs with `async`.
     job: tuple | None = None
+    environment: dict = field(default_factory=dict)
 
 
-def _adapt(name, script):
+def adapt(name, script):
     for windows, stand_in in _REPLACEMENTS.items():
         script = script.replace(windows, stand_in)
     if "win_firewall_rule" in name:
@@ -86,9 +92,11 @@ def _adapt_manifest(manifest, machine, command):
     # A WinRM session can't pass its own log-on to a file server.
     become = wrappers.get("become_wrapper.ps1", {})
     on_share = (become.get("BecomeUser"), become.get("BecomePassword")) == SHARE_LOGIN
+    if become and not on_share:
+        command.environment["STANDIN_RUNAS"] = become["BecomeUser"]
 
     for name, script in manifest["scripts"].items():
-        script["script"] = _encode(_adapt(name, base64.b64decode(script["script"]).decode()))
+        script["script"] = _encode(adapt(name, base64.b64decode(script["script"]).decode()))
     parameters = action["params"]
     if "Script" not in parameters:
         action["params"] = _real_paths(parameters, machine, on_share)
@@ -99,6 +107,8 @@ def _adapt_manifest(manifest, machine, command):
 
     def adapt_arguments(arguments):
         command.arguments = arguments
+        if not on_share and any(str(value).startswith("\\\\") for value in arguments.values()):
+            command.environment["STANDIN_SHARE_REFUSES"] = "1"
         return {
             key: _real_paths(value, machine, on_share)
             if command.module in _FILE_MODULES or key == "_ansible_tmpdir" or str(value).startswith("\\\\")
@@ -121,7 +131,7 @@ def parse(command_line, stdin, machine):
     if SEPARATOR not in command.input:
         return command
     bootstrap = json.loads(command.input[0])
-    bootstrap["script"] = _adapt(bootstrap["name"], bootstrap["script"])
+    bootstrap["script"] = adapt(bootstrap["name"], bootstrap["script"])
     text = command.input[2]
     compressed = bootstrap["params"].pop("DecompressInput", False)
     manifest = json.loads(gzip.decompress(base64.b64decode(text)) if compressed else text)

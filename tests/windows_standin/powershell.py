@@ -96,6 +96,7 @@ def run(command, machine):
         "USERPROFILE": r"C:\Users\ansible",
         "TEMP": str(machine.path(TEMP)),
         "TMP": str(machine.path(TEMP)),
+        **command.environment,
     }
     prelude = f"New-Module -Name StandIn -ScriptBlock {{ {CMDLETS} }} | Import-Module -DisableNameChecking"
     request = {

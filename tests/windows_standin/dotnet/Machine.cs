@@ -11,6 +11,22 @@ namespace StandIn
     {
         public static string Root => Environment.GetEnvironmentVariable("STANDIN_ROOT");
 
+        public static readonly DateTime FirstBoot = new DateTime(2025, 1, 1, 0, 0, 0, DateTimeKind.Utc);
+
+        public static long SecondsSinceFirstBoot()
+        {
+            JsonElement state = Read<JsonElement>("machine");
+            return state.GetProperty("boots").GetInt64() * 86400 + state.GetProperty("uptime").GetInt64();
+        }
+
+        // File.ReadAllBytes shares a file only with other readers.
+        public static byte[] ReadAllBytes(string path)
+        {
+            if (Read<JsonElement>("machine").GetProperty("faults").TryGetProperty("open_for_writing", out JsonElement open) && RealPath(open.GetString()) == path)
+                throw new IOException($"The process cannot access the file '{path}' because it is being used by another process.");
+            return File.ReadAllBytes(path);
+        }
+
         public static T Read<T>(string name) => JsonSerializer.Deserialize<T>(File.ReadAllText(Path.Combine(Root, name + ".json")));
 
         public static void Write<T>(string name, T value)
@@ -34,6 +50,13 @@ namespace StandIn
             info.Arguments = "-S -m windows_standin.programs " + info.Arguments;
             info.WorkingDirectory = RealPath(info.WorkingDirectory);
             return Process.Start(info);
+        }
+
+        // A program for the user's desktop; session.py starts it.
+        public static void Start(string path)
+        {
+            if (!File.Exists(RealPath(path))) throw new Win32Exception(2, "The system cannot find the file specified");
+            File.AppendAllLines(Path.Combine(Root, "started"), new[] { path });
         }
 
         // An exit code on Linux has eight bits, so a program leaves its whole one in a file.

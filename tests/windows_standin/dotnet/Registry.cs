@@ -12,6 +12,7 @@ namespace StandIn
     {
         public static RegistryKey LocalMachine => new RegistryKey("HKLM", true);
         public static RegistryKey Users => new RegistryKey("HKU", true);
+        public static RegistryKey CurrentUser => new RegistryKey(@"HKU\" + Environment.GetEnvironmentVariable("STANDIN_SID"), true);
     }
 
     public class StoredValue
@@ -23,6 +24,7 @@ namespace StandIn
     public class StoredKey
     {
         public bool transient { get; set; }
+        public long written { get; set; }
         public Dictionary<string, StoredValue> values { get; set; } = new Dictionary<string, StoredValue>();
     }
 
@@ -31,6 +33,8 @@ namespace StandIn
         const StringComparison AnyCase = StringComparison.OrdinalIgnoreCase;
         readonly bool writable;
         public string Name { get; }
+        public RegistryKey Handle => this;
+        public long Written => Load()[Name].written;
 
         internal RegistryKey(string name, bool writable) { Name = name; this.writable = writable; }
 
@@ -114,13 +118,15 @@ namespace StandIn
 
         public void SetValue(string name, object data, RegistryValueKind kind = RegistryValueKind.String) => Change(keys =>
         {
+            keys[Name].written = Machine.SecondsSinceFirstBoot();
             object stored = data is byte[] bytes ? bytes.ToList() : kind == RegistryValueKind.String ? data.ToString() : data;
             keys[Name].values[Spelt(keys[Name], name)] = new StoredValue { kind = kind.ToString(), data = JsonSerializer.SerializeToElement(stored) };
         });
 
         public void DeleteValue(string name, bool throwOnMissing = true) => Change(keys =>
         {
-            if (!keys[Name].values.Remove(Spelt(keys[Name], name)) && throwOnMissing) throw new ArgumentException("No value exists with that name.");
+            if (keys[Name].values.Remove(Spelt(keys[Name], name))) keys[Name].written = Machine.SecondsSinceFirstBoot();
+            else if (throwOnMissing) throw new ArgumentException("No value exists with that name.");
         });
 
         public void Dispose() { }

@@ -22,6 +22,7 @@ namespace StandIn
     {
         public int Type => 0;
         public string Path { get; set; }
+        public string Arguments { get; set; }
     }
 
     public class LogonTrigger
@@ -34,6 +35,7 @@ namespace StandIn
     public class TaskPrincipal
     {
         public string UserId { get; set; }
+        public string GroupId { get; set; }
         public int LogonType { get; set; } = 3;
         public int RunLevel { get; set; }
     }
@@ -45,6 +47,7 @@ namespace StandIn
         public bool StopIfGoingOnBatteries { get; set; } = true;
         public string ExecutionTimeLimit { get; set; } = "PT72H";
         public int Priority { get; set; } = 7;
+        public int MultipleInstances { get; set; } = 2;
     }
 
     public class TaskRegistration
@@ -55,6 +58,8 @@ namespace StandIn
     public class TaskDefinition
     {
         public string Name { get; set; }
+        public int LastTaskResult { get; set; } = 0x41303;
+        public void Run(object parameters) => Machine.Run("schtasks.exe", $"/Run /TN \"{Name}\"");
         public List<TaskAction> ActionList { get; set; } = new List<TaskAction>();
         public List<LogonTrigger> TriggerList { get; set; } = new List<LogonTrigger>();
         public TaskPrincipal Principal { get; set; } = new TaskPrincipal();
@@ -70,14 +75,18 @@ namespace StandIn
         public string XmlText =>
             "<?xml version=\"1.0\" encoding=\"UTF-16\"?>\r\n<Task version=\"1.2\" xmlns=\"http://schemas.microsoft.com/windows/2004/02/mit/task\">"
             + "<Principals><Principal id=\"Author\">" + (Principal.UserId == null ? "" : $"<UserId>{Escape(Principal.UserId)}</UserId>")
-            + $"<LogonType>{(Principal.LogonType == 3 ? "InteractiveToken" : "Password")}</LogonType>"
+            + (Principal.GroupId != null ? $"<GroupId>{Escape(Principal.GroupId)}</GroupId>"
+                : $"<LogonType>{(Principal.LogonType == 3 ? "InteractiveToken" : "Password")}</LogonType>")
             + (Principal.RunLevel == 1 ? "<RunLevel>HighestAvailable</RunLevel>" : "") + "</Principal></Principals><Settings>"
             + (Settings.Enabled ? "" : "<Enabled>false</Enabled>")
             + (Settings.ExecutionTimeLimit == "PT72H" ? "" : $"<ExecutionTimeLimit>{Settings.ExecutionTimeLimit}</ExecutionTimeLimit>")
+            + $"<MultipleInstancesPolicy>{new[] { "Parallel", "Queue", "IgnoreNew", "StopExisting" }[Settings.MultipleInstances]}</MultipleInstancesPolicy>"
             + "</Settings><Triggers>"
-            + string.Concat(TriggerList.Select(t => $"<LogonTrigger>{(t.Enabled ? "" : "<Enabled>false</Enabled>")}<UserId>{Escape(t.UserId)}</UserId></LogonTrigger>"))
+            + string.Concat(TriggerList.Select(t => $"<LogonTrigger>{(t.Enabled ? "" : "<Enabled>false</Enabled>")}{Element("UserId", t.UserId)}</LogonTrigger>"))
             + "</Triggers><Actions Context=\"Author\">"
-            + string.Concat(ActionList.Select(a => $"<Exec><Command>{Escape(a.Path)}</Command></Exec>")) + "</Actions></Task>";
+            + string.Concat(ActionList.Select(a => $"<Exec><Command>{Escape(a.Path)}</Command>{Element("Arguments", a.Arguments)}</Exec>")) + "</Actions></Task>";
+
+        static string Element(string name, string text) => text == null ? "" : $"<{name}>{Escape(text)}</{name}>";
     }
 
     public class Scheduler
@@ -88,6 +97,7 @@ namespace StandIn
         public Scheduler GetFolder(string path) => path == Name ? this : throw new ArgumentException("The system cannot find the file specified.");
         public TaskDefinition NewTask(int flags) => new TaskDefinition();
         public ComList<TaskDefinition> GetTasks(int flags) => new ComList<TaskDefinition>(Load());
+        public TaskDefinition GetTask(string name) => Load().Single(task => task.Name == name);
         public void DeleteTask(string name, int flags) => Machine.Write("tasks", Load().Where(task => task.Name != name).ToList());
 
         public TaskDefinition RegisterTaskDefinition(string name, TaskDefinition task, int flags, object user, object password, object logonType)

@@ -27,11 +27,13 @@ def parse_options(arguments, switches=(), valued=(), refusal=2):
 
 
 def run(machine, path, arguments):
-    from . import compilers, installers, nvidia_smi, system
+    from . import compilers, dotnet, installers, nvidia_smi, system
 
     if not machine.path(path).is_file():
         raise Exit(1, f"'{path}' is not recognized as an internal or external command")
     image = json.loads(machine.path(path).read_text())
     name = image["program"]
-    home = next(module for module in (system, nvidia_smi, installers, compilers) if hasattr(module, name))
+    home = next(
+        module for module in (system, nvidia_smi, installers, compilers, dotnet) if hasattr(module, name)
+    )
     getattr(home, name)(machine, image, arguments)

@@ -12,6 +12,7 @@ from . import Exit, parse_options
 NVIDIA_ID = "{B2FE1952-0186-46C3-BAEC-A80AA35AC5B8}_"
 NVI2 = r'"C:\Windows\SysWOW64\RunDll32.EXE" "C:\Program Files\NVIDIA Corporation\Installer2\InstallerCore\NVI2.DLL"'
 SMI = r"C:\Windows\System32\nvidia-smi.exe"
+DEBUGGER_LIBRARY = r"C:\Windows\System32\nvcudadebugger.dll"
 VS_INSTALLER = r"C:\Program Files (x86)\Microsoft Visual Studio\Installer"
 GENERAL_FAILURE, UNKNOWN_COMPONENT = -522190823, -529697949
 # What each toolkit brings: nvcc, the highest _MSC_VER, Nsight VSE, Compute and Systems, the driver.
@@ -46,8 +47,10 @@ def toolkit_folder(release):
 
 def _misbehave(machine, name, log):
     """Play the fault that a test asked of this installer; return the exit code for a finished install."""
-    fault = machine.read()["faults"].get(name)
-    if fault == "fail":
+    with machine.edit() as state:
+        state["uptime"] += 60
+    fault = state["faults"].get(name)
+    if fault == "fail" or (fault == "fail under a network log-on" and not os.environ.get("STANDIN_RUNAS")):
         machine.put(log, "Checking the system\nERROR: the stand-in was told to fail\n")
         raise Exit(GENERAL_FAILURE)
     if fault == "hang":
@@ -86,6 +89,7 @@ def _register_nvidia(machine, package, version):
 def _install_driver(machine, version, at_reboot=False):
     _register_nvidia(machine, "Display.Driver", version)
     machine.put_program(SMI, "nvidia_smi")
+    machine.put(DEBUGGER_LIBRARY)
     machine.set_values(r"HKLM\SYSTEM\CurrentControlSet\Services\nvlddmkm", Start=3)
     with machine.edit() as state:
         state["next_driver" if at_reboot else "driver"] = version
@@ -122,7 +126,7 @@ def _install_nsight(machine, tool, version):
         DisplayVersion=version[2:],
         Publisher="NVIDIA Corporation",
         WindowsInstaller=1,
-        InstallDate=time.strftime("%Y%m%d"),
+        InstallDate=machine.time.strftime("%Y%m%d"),
         StandInFolder=folder,
     )
 
@@ -202,6 +206,7 @@ def rundll32(machine, _image, arguments):
     release = package.rpartition("_")[2]
     if package == "Display.Driver":
         machine.path(SMI).unlink()
+        machine.path(DEBUGGER_LIBRARY).unlink(missing_ok=True)
         with machine.edit() as state:
             state["driver"] = None
     else:
@@ -243,7 +248,10 @@ def _add_workloads(machine, instance, wanted):
         machine.put_program(
             rf"{path}\VC\Auxiliary\Build\vcvars64.bat", "vcvars", default=toolsets[-1], instance=path
         )
-        machine.put(rf"{path}\{VISUAL_STUDIO[instance['year']][2]}\BuildCustomizations\masm.props")
+        targets = rf"{path}\{VISUAL_STUDIO[instance['year']][2]}"
+        machine.put(rf"{targets}\BuildCustomizations\masm.props")
+        version = "15.0" if instance["year"] == "2017" else "Current"
+        machine.put_program(rf"{path}\MSBuild\{version}\Bin\MSBuild.exe", "msbuild", targets=targets)
     for toolset in toolsets:
         machine.put(rf"{path}\VC\Tools\MSVC\{toolset}\bin\Hostx64\x64\cl.exe")
     instance["packages"] = sorted({*instance["packages"], *wanted})
@@ -279,7 +287,7 @@ def visual_studio_installer(machine, image, arguments):
             instances.append({
                 "year": year, "installationPath": path, "installationVersion": VISUAL_STUDIO[year][0],
                 "productId": f"Microsoft.VisualStudio.Product.{edition}", "isComplete": True, "packages": [],
-                "installDate": time.strftime("%Y-%m-%dT%H:%M:%SZ"),
+                "installDate": machine.time.strftime("%Y-%m-%dT%H:%M:%SZ"),
             })  # fmt: skip
             options["--installPath"] = [path]
         instance = next(vs for vs in instances if [vs["installationPath"]] == options["--installPath"])

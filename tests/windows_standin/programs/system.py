@@ -36,7 +36,8 @@ def schtasks(machine, _image, arguments):
         case ["/Run", "/TN", name] if tasks := [
             task for task in machine.read("tasks") if task["Name"] == name
         ]:
-            machine.run_task(tasks[0])
+            for session in machine.read()["sessions"]:
+                machine.run_task(tasks[0], session)
         case _:
             raise Exit(1, "FEHLER: Das System kann die angegebene Datei nicht finden.")
 

@@ -128,6 +128,8 @@ int cuDeviceGetUuid_v2(unsigned char *uuid, int device) {
     return 0;
 }
 
+int cuDeviceGetUuid(unsigned char *uuid, int device) { return cuDeviceGetUuid_v2(uuid, device); }
+
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     NEEDS_DEVICE(device);
     if (attribute != 20) return 1; /* only the compute mode */

@@ -2,6 +2,7 @@ import pytest
 
 from tests.windows_hosts import DEV, Pc
 from tests.windows_standin.classroom import PROFILE
+from tests.windows_standin.machine import MONITOR_OPTIONS
 
 
 @pytest.mark.parametrize(
@@ -76,3 +77,24 @@ def test_our_task_that_was_given_to_another_user_is_drift():
     tasks = pc.survey["monitor"]["tasks"]
     tasks[OUR_TASK] = tasks[OUR_TASK].replace("\\dev<", "\\guest<")
     assert pc.problems()["monitor.autostart"].found == "no working task for dev"
+
+
+def test_a_file_that_windows_powershell_reported_as_an_empty_table_did_not_exist():
+    """Earlier releases stored `{}` in surveys and in the undo record."""
+    pc = Pc()
+    record = pc.survey["records"]["kept"]["nsight_monitor"]
+    record["data"] = record["data"].replace('"kind": "File", "data": null', '"kind": "File", "data": {}')
+    assert '"data": {}' in record["data"]
+    undo = pc.plan("nsight_monitor", nsight_monitor_state="absent")["settings"]
+    assert (undo["files"], len(undo["remove"])) == ([], 2)
+    pc.survey["users"][0]["files"] = {MONITOR_OPTIONS: {}}
+    assert pc.problems()["monitor.profile"].found == "stand-in-options.json not there for dev"
+
+
+def test_an_account_that_cannot_be_looked_up_keeps_its_settings_and_its_task():
+    pc = Pc()
+    pc.survey["users"][0] = {"name": "dev", "reason": "No logon server answers."}
+    plan = pc.plan("nsight_monitor")
+    assert not (plan["remove_tasks"] or any(plan["settings"].values()))
+    finding = pc.problems()["monitor.users"]
+    assert finding.faults == ("Windows knows no account dev",) and "No logon server" in finding.found

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.version import Version
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions import components_of
@@ -73,3 +75,31 @@ def test_the_integration_goes_with_whichever_entry_the_toolkit_has():
         path.endswith("CUDA 12.9.props")
         for path in pc.plan("cuda_toolkit", cuda_toolkit_state="absent")["remove"]
     )
+
+
+@pytest.mark.parametrize(
+    ("path", "corrected"),
+    [
+        (r"a;{C}\v13.0\bin", r"a;{C}\v13.0\bin;{C}\v13.0\bin\x64"),
+        (
+            r"{C}\v13.4\bin\x64;{C}\v13.4\bin;a;{C}\v13.0\bin\x64;{C}\v13.0\bin",
+            r"{C}\v13.0\bin\x64;{C}\v13.4\bin\x64;{C}\v13.0\bin;{C}\v13.4\bin;a",
+        ),
+        (r"%CUDA_PATH%\bin\x64\;%CUDA_PATH%\bin;{C}\v13.4\bin\x64", None),
+    ],
+)
+def test_cuda_13_has_its_dlls_in_a_second_folder_on_path(path, corrected):
+    pc = with_environment(CUDA_PATH=rf"{CUDA}\v13.0", Path=path.format(C=CUDA))
+    pc = Pc(**json.loads(json.dumps(pc.survey).replace("12.9", "13.0")))
+    variables = {"cuda_toolkit_version": "13.0"}
+    writes = pc.plan("cuda_toolkit", **variables)["settings"]["registry"]
+    assert [write["data"] for write in writes] == ([corrected.format(C=CUDA)] if corrected else [])
+    assert pc.findings("toolkit.default", **variables)[0].status == ("drift" if corrected else "ok")
+    if corrected:
+        pc.survey["settings"]["registry"][rf"{writes[0]['path'][6:]}\Path"]["data"] = writes[0]["data"]
+        (removal,) = pc.plan("cuda_toolkit", cuda_toolkit_state="absent")["settings"]["registry"]
+        assert "v13.0" not in removal["data"]
+
+
+def test_a_pc_without_a_gpu_is_not_sent_to_a_profile_that_windows_refuses():
+    assert "local" not in Pc(pci=[], nvidia_smi={"path": None}).problems()["gpu.present"].remedy
