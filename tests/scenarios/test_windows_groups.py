@@ -144,7 +144,7 @@ def test_absent_follows_no_link_and_no_forged_record_and_restores_the_others(con
     machine.put(rf"C:\Users\ben\{RECORD}", json.dumps({"format": 1, "groups": [], "found": [policy]}))
 
     played = conforming_pc.provision(**STUDENTS, nsight_monitor_state="absent")
-    assert played.rc != 0 and "Monitor is a link" in played.output, played.output
+    assert played.rc != 0 and "Monitor is a link" in played.not_ok(HOST)["run.failed"]["found"], played.output
     assert rf"C:\Users\ben\{RECORD} is damaged" in played.output
     assert len(list(elsewhere.iterdir())) == 1 and settings_of(machine, "carl") == {}
     with machine.user_hive("ben") as hive:
@@ -156,7 +156,7 @@ def test_a_policy_that_forbids_the_script_is_named(conforming_pc):
     conforming_pc.machine.fault(signed_scripts_only=True)
     conforming_pc.machine.log_on("anna")
     played = conforming_pc.provision(**STUDENTS)
-    assert played.rc != 0 and "Group Policy" in played.output, played.output
+    assert played.rc != 0 and "Group Policy" in played.not_ok(HOST)["run.failed"]["found"], played.output
     assert [task["Name"] for task in conforming_pc.machine.read("tasks")] == [
         f"debuglab log-on {conforming_pc.machine.sid('students')}"
     ]
