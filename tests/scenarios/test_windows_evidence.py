@@ -91,10 +91,7 @@ def test_provision_names_each_installer_with_its_time(provisioned):
 
 
 def test_provision_runs_a_kernel_on_each_gpu_and_leaves_a_built_sample(provisioned):
-    gpus = provisioned.read()["gpus"]
-    assert (provisioned.root / "kernels").read_text().splitlines() == [
-        f"{gpu['uuid']} 576.57" for gpu in gpus
-    ]
+    assert provisioned.kernels() == [(gpu["uuid"], "576.57") for gpu in provisioned.read()["gpus"]]
     program = json.loads(provisioned.path(rf"{SAMPLE}\x64\Debug\breakpoint.exe").read_text())
     assert program == {"source": rf"{SAMPLE}\breakpoint.cu"}
 
@@ -125,7 +122,7 @@ def test_a_driver_on_which_no_kernel_runs_is_not_accepted(bare_pc):
     bare_pc.machine.fault()
     played = bare_pc.provision(**only("nvidia_driver"))
     assert (played.rc, problems(played)) == (0, {}), played.output
-    assert len((bare_pc.machine.root / "kernels").read_text().splitlines()) == 2
+    assert len(bare_pc.machine.kernels()) == 2
 
 
 def test_an_installer_runs_under_the_inventorys_become(bare_pc):

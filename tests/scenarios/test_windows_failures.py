@@ -84,6 +84,24 @@ def test_an_installer_that_asks_for_a_reboot(bare_pc):
     bare_pc.machine.log_off()
     finishes(bare_pc, **DRIVER)
     assert bare_pc.machine.journal() == [*INSTALLED, "reboot"]
+    assert len(bare_pc.machine.kernels()) == 2
+
+
+@pytest.mark.long
+def test_a_new_driver_is_tested_after_the_administrators_own_reboot(conforming_pc):
+    machine = conforming_pc.machine
+    newer = DRIVER | {
+        "nvidia_driver_version": "581.57",
+        "nvidia_driver_installer": conforming_pc.url("581.57.exe"),
+        "nvidia_driver_checksum": None,
+        "debuglab_reboot": "never",
+    }
+    machine.fault(driver=1)
+    waiting = conforming_pc.provision(**newer)
+    assert waiting.not_ok(HOST)["driver.version"]["status"] == "pending", waiting.output
+    machine.reboot()
+    finishes(conforming_pc, **newer)
+    assert [driver for __, driver in machine.kernels()] == ["576.57"] * 2 + ["581.57"] * 2
 
 
 def test_a_connection_that_drops_during_the_driver_install(bare_pc):

@@ -160,6 +160,10 @@ class Machine:
         path = self.root / "journal"
         return path.read_text().splitlines() if path.exists() else []
 
+    def kernels(self):
+        """The GPU and the driver of each test kernel that has run."""
+        return [tuple(line.split()) for line in (self.root / "kernels").read_text().splitlines()]
+
     def listing(self):
         """Everything that a change to the PC would show in."""
         files = {

@@ -245,6 +245,9 @@ class Situation:
 
     @cached_property
     def expects_cuda(self) -> bool:
+        # A Windows PC gets its first driver even while a user's session postpones the reboot, because it loses nothing.
+        if self.host.family == "windows" and self.driver_awaits_reboot and not self.baseline.driver:
+            return False
         return acceptance.expects_cuda(self.desired, self.host, self.baseline)
 
     @property
