@@ -12,6 +12,14 @@
       - {key: Environment, name: NSIGHT_CUDA_DEBUGGER}
   register: seen
 
+- name: Every probe of the survey has worked
+  ansible.builtin.assert:
+    that: broken_probes == []
+    fail_msg: "{{ broken_probes | to_json }}"
+    quiet: true
+  vars:
+    broken_probes: "{{ seen.survey | dict2items | selectattr('value.error', 'defined') }}"
+
 - name: Keep the parts that have to come back
   ansible.builtin.set_fact:
     as_found_file: "{{ lookup('env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/as-found-{{ inventory_hostname }}.json"
