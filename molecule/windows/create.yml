@@ -7,7 +7,7 @@
       ansible.builtin.command:
         argv: "{{ [ansible_playbook_python, '-m', 'tests.windows_standin'] + item }}"
         chdir: "{{ playbook_dir }}/../.."
-      loop: [[pwsh], [start, "{{ molecule_ephemeral_directory }}/stand-in"]]
+      loop: [[pwsh], [start, "{{ molecule_ephemeral_directory }}/stand-in", "{{ stand_in_kind | default('pc') }}"]]
       changed_when: true
 
     - name: Add it to the inventory

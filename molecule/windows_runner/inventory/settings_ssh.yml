@@ -1,0 +1,6 @@
+---
+settings_only:
+  children:
+    over_ssh:
+      hosts:
+        runner:
