@@ -10,7 +10,7 @@ define install
 	@$(VENV)/bin/python -m compileall -qq -j0 -x ansible_collections $(VENV)/lib plugins src || true
 endef
 
-.PHONY: dist provision audit test lint sanity galaxy molecule scenarios linux pwsh windows windows-own docs
+.PHONY: dist provision audit test lint sanity galaxy molecule scenarios linux pwsh windows windows-runner windows-own actionlint docs
 
 provision audit: $(VENV)/.run
 	$(VENV)/bin/ansible-playbook $@.yml $(ARGS)
@@ -24,6 +24,13 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/mypy
 	PYTHONPATH=collections:src $(VENV)/bin/lint-imports --no-cache
 	$(VENV)/bin/ansible-lint --offline
+
+# actionlint gives the workflows' Bash steps to ShellCheck, if that is on the PATH.
+actionlint: .venv-actionlint/bin/actionlint
+	PATH="$(abspath $(<D)):$$PATH" actionlint
+
+.venv-actionlint/bin/actionlint:
+	micromamba create -q -y -p $(abspath .venv-actionlint) -c conda-forge actionlint shellcheck
 
 # Ansible's own rules for collections. tests/sanity explains each exception.
 sanity: pwsh
@@ -51,6 +58,10 @@ pwsh: $(VENV)/.test
 
 windows: pwsh
 	$(VENV)/bin/molecule test -s windows
+
+# What .github/workflows/windows.yml asks of a hosted runner, which has no GPU and can't reboot, on the stand-in.
+windows-runner: pwsh
+	$(VENV)/bin/molecule test -s windows_runner
 
 # The same assertions on real Windows hosts.
 windows-own: $(VENV)/.test
