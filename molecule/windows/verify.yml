@@ -19,7 +19,7 @@
         that:
           - judged.verdict == 'conforms'
           - open_findings == []
-          - passed is superset(['proof.kernel', 'proof.sanitizer', 'proof.counters', 'nsight.debugger'])
+          - passed is superset(['proof.kernel', 'proof.sanitizer', 'proof.counters', 'proof.project', 'nsight.debugger'])
         fail_msg: "{{ not_ok | to_json }}"
         quiet: true
       when: has_gpu
@@ -30,9 +30,11 @@
           - open_findings | rejectattr('status', 'in', ['pending'] if debuglab_reboot | default('') == 'never' else []) == []
           - not_ok | selectattr('status', 'eq', 'unknown') | map(attribute='id') is subset(['proof.kernel', 'proof.remote'])
           - passed is superset(['access.debugger_interface', 'monitor.wpf'])
-          - passed is superset(['toolkit.installed', 'nsight.tools', 'nsight.sample_project'] if nsight_managed | default(true) else [])
+          - passed is superset(installed_and_built if nsight_managed | default(true) else [])
         fail_msg: "{{ not_ok | to_json }}"
         quiet: true
+      vars:
+        installed_and_built: [toolkit.installed, nsight.tools, nsight.sample_project, proof.project]
       when: not has_gpu
 
     - name: Have a stock module read the registry, apart from our survey

@@ -6,8 +6,8 @@ debuglab_waivers:
   - {check: gpu.present, reason: A hosted runner has no GPU., until: "2999-12-31"}
 debuglab_report_dir: "{{ lookup('env', 'HOME') }}/results/reports"
 
-# Neither user has ever logged on.
-nsight_monitor_users: [dev, student]
+# An account that is logged off, and a local group.
+nsight_monitor_users: [dev, students]
 debug_firewall_clients: [192.0.2.10, 198.51.100.0/24]
 
 ansible_host: localhost
