@@ -157,7 +157,7 @@ $lists = @{
             @{ path = $path; monitor = "$(Get-Below $path 'Monitor\Common\Nsight.Monitor.exe')" }
         }
     }
-    projects = { '*\*', '*\x64\Debug\breakpoint.*' | ForEach-Object { Get-Below "$env:PUBLIC\Documents\debuglab" $_ } }
+    projects = { '*\*', '*\x64\*', '*\x64\Debug\*' | ForEach-Object { Get-Below "$env:PUBLIC\Documents\debuglab" $_ } }
     users = {
         $profiles = Get-UserProfile
         foreach ($name in $options.users) {

@@ -3,6 +3,8 @@
 A script can't control Nsight Visual Studio Edition, so a person runs this project to test the debugger.
 """
 
+import ntpath
+
 from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.programs import Projects, Windows, same_path
@@ -125,8 +127,18 @@ def missing_project_files(desired: Desired, host: Host) -> dict[str, str]:
 
 
 def existing_project_files(host: Host) -> list[str]:
+    """Return the sample project's files, and then each build folder that holds nothing else."""
     endings = tuple(f"\\{name}" for name in (SOURCE_FILE, PROJECT_FILE, *BUILT_FILES))
-    return [path for path in host.read(Projects).files if path.endswith(endings)]
+    paths = host.read(Projects).files
+    others = [path for path in paths if not path.endswith((*endings, r"\x64\Debug"))]
+    folders = [
+        path
+        for path in paths
+        if path.endswith(r"\x64")
+        and ntpath.dirname(ntpath.dirname(path)).endswith(r"\debuglab")
+        and not any(other.startswith(f"{path}\\") for other in others)
+    ]
+    return [path for path in paths if path.endswith(endings)] + folders
 
 
 def projects_folder(host: Host) -> str:

@@ -94,6 +94,16 @@ def test_the_sample_project_is_for_these_gpus_and_this_toolkit():
     ]
 
 
+@pytest.mark.parametrize("own", [None, r"x64\Release", r"x64\Debug\mine.obj", r"x64\Debug\x64"])
+def test_absent_removes_the_build_folder_unless_a_user_has_files_in_it(own):
+    sample = r"C:\Users\Public\Documents\debuglab\cuda-12.9"
+    names = filter(None, ("x64", r"x64\Debug", r"x64\Debug\breakpoint.exe", own))
+    pc = Pc(projects=[rf"{sample}\{name}" for name in names])
+    folders = [] if own else [rf"{sample}\x64"]
+    removed = pc.plan("nsight", nsight_state="absent")["remove"]
+    assert removed == [rf"{sample}\x64\Debug\breakpoint.exe", *folders]
+
+
 def test_a_visual_studio_that_came_after_nsight_is_named():
     pc = Pc()
     pc.survey["visual_studio"][0]["installed_on"] = "21000101"
