@@ -10,6 +10,7 @@
     user_values:
       - {key: 'Software\Microsoft\Avalon.Graphics', name: DisableHWAcceleration}
       - {key: Environment, name: NSIGHT_CUDA_DEBUGGER}
+    machine_files: ['%ProgramFiles%\debuglab\Set-DebuglabUser.ps1']
   register: seen
 
 - name: Every probe of the survey has worked
@@ -25,6 +26,7 @@
     as_found_file: "{{ lookup('env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/as-found-{{ inventory_hostname }}.json"
     host_state:
       machine: "{{ seen.survey.settings.registry }}"
+      logon_script: "{{ seen.survey.settings.files }}"
       users: "{{ seen.survey.users | map(attribute='registry', default={}) | map('dict2items') | flatten | selectattr('value') }}"
       programs: "{{ seen.survey.programs | rejectattr('owner', 'eq', 'visual_studio') | map(attribute='key') | sort }}"
       visual_studio: "{{ seen.survey.visual_studio | map(attribute='path') | sort }}"
