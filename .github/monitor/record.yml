@@ -8,6 +8,7 @@
       - SOFTWARE\WOW6432Node\NVIDIA Corporation
       - SOFTWARE\Microsoft\Windows\CurrentVersion\Run
       - SOFTWARE\WOW6432Node\Microsoft\Windows\CurrentVersion\Run
+      - SYSTEM\CurrentControlSet\Control\GraphicsDrivers
       - SYSTEM\CurrentControlSet\Control\Session Manager\Environment
     user_keys:
       - Software\NVIDIA Corporation
