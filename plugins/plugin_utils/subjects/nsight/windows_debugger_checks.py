@@ -114,7 +114,7 @@ def remote_desktop(desired: Desired, host: Host) -> Findings:
 )
 def remote_debugging(desired: Desired, host: Host) -> Findings:
     nsight = installed_nsight(host)
-    is_target = nsight and has_monitor(nsight) and wants_two_machines(desired)
+    is_target = nsight and has_monitor(nsight) and wants_two_machines(desired) and host.gpus
     if nsight and is_target and not any("Legacy" in _debuggers(nsight, gpu) for gpu in host.gpus):
         yield unknown(
             "a debugger that works from another machine", "not proven: these GPUs need the Next-Gen debugger"

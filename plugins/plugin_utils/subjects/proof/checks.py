@@ -70,8 +70,8 @@ def _on_gpu(name: str, desired: Desired, host: Host, record: ProofRecord | None,
     return verdict(expected, f"failed at {result.stage}: {result.summary}", result.remedy)
 
 
-def _without_gpu(record: ProofRecord | None) -> Finding:
-    expected, found = _EXPECTED["breakpoint"], "GPU debugging is not proven: this machine has no NVIDIA GPU"
+def _without_gpu(name: str, record: ProofRecord | None) -> Finding:
+    expected, found = _EXPECTED[name], "GPU debugging is not proven: this machine has no NVIDIA GPU"
     rehearsal = record.rehearsal if record else None
     if rehearsal and rehearsal.outcome != "passed":
         return blocked(
@@ -94,7 +94,7 @@ def _findings(name: str, desired: Desired, host: Host) -> list[Finding]:
             else []
         )
     if not host.gpus:
-        return [_without_gpu(record)] if is_first else []
+        return [_without_gpu(name, record)] if is_first else []
     return list(for_each_gpu(host.gpus, lambda gpu: _on_gpu(name, desired, host, record, gpu)))
 
 

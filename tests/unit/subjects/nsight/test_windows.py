@@ -108,3 +108,8 @@ def test_a_visual_studio_that_came_after_nsight_is_named():
     pc = Pc()
     pc.survey["visual_studio"][0]["installed_on"] = "21000101"
     assert pc.problems().keys() == {"nsight.installed_last"}
+
+
+def test_a_pc_without_a_gpu_is_told_nothing_about_cuda_gdb_or_its_gpus():
+    pc = Pc(pci=[], nvidia_smi={"path": None})
+    assert "cuda-gdb" not in pc.findings("proof.kernel")[0].expected and pc.findings("proof.remote") == []
