@@ -55,7 +55,7 @@ def undisturbed(request, shared_lab, model):
     return release, steps, whole_state(host), standin(host)["boots"]
 
 
-@pytest.mark.parametrize("fault", _FAULTS)
+@pytest.mark.parametrize("fault", [pytest.param("cut", marks=pytest.mark.long), "kill"])
 def test_at_each_step(shared_lab, model, undisturbed, fault):
     release, steps, state, boots = undisturbed
     prefix = f"{fault}{shared_lab.next_number()}"

@@ -39,6 +39,7 @@ def log_xid(node, number):
     )
 
 
+@pytest.mark.long
 def test_four_nodes_get_a_new_kernel_and_driver_and_no_job_is_lost(shared_lab, bed):
     cluster, nodes = bed
     with start(shared_lab, nodes, playbook="patch", **SLURM) as playbook:
