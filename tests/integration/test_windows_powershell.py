@@ -1,4 +1,4 @@
-"""Our PowerShell under real pwsh: its syntax, the bootstrap script, and one role through pywinrm."""
+"""Our PowerShell under real pwsh: the bootstrap script, and one role through pywinrm."""
 
 import base64
 import json
@@ -12,7 +12,6 @@ from tests.windows_standin.machine import GRAPHICS
 from tests.windows_standin.powershell import HERE, pwsh
 
 pytestmark = needs_pwsh
-SCRIPTS = [path for folder in ("plugins", "playbooks", "roles") for path in (ROOT / folder).rglob("*.ps*1")]
 BOOTSTRAP = ROOT / "playbooks/files/Enable-DebuglabAccess.ps1"
 
 
@@ -21,17 +20,6 @@ def run(script, *arguments):
     output = process.communicate()[0]
     assert process.returncode == 0, output
     return output
-
-
-def test_nothing_needs_more_than_windows_powershell(tmp_path):
-    modern = tmp_path / "modern.ps1"
-    modern.write_text("$a = $b ?? ($IsWindows ? 1 : 2)\nJoin-Path a b c && ConvertFrom-Json -AsHashtable x\n")
-    faults = run("find-new-syntax.ps1", modern, *SCRIPTS).splitlines()
-    assert (
-        len(SCRIPTS) >= 7 and len(faults) == 6 and all(fault.startswith("modern.ps1:") for fault in faults)
-    ), faults
-    # Windows PowerShell reads a file without a BOM in the host's own code page.
-    assert all(path.read_bytes().isascii() for path in SCRIPTS)
 
 
 def test_the_bootstrap_script_sets_up_winrm_once(tmp_path):

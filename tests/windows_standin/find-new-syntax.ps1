@@ -1,8 +1,8 @@
 # Prints each place in the given files that PowerShell 7 takes and Windows PowerShell 5.1 does not.
+# tests/powershell51 checks the names of commands and parameters.
 using namespace System.Management.Automation.Language
 
 $newTokens = 'QuestionMark', 'QuestionQuestion', 'QuestionQuestionEquals', 'QuestionDot', 'QuestionLBracket', 'AndAnd', 'OrOr', 'Clean'
-$newParameters = 'AsHashtable', 'AsArray', 'AsByteStream', 'Parallel', 'NoEnumerate', 'LeafBase', 'AdditionalChildPath', 'Stable', 'Top'
 $newVariables = 'IsWindows', 'IsLinux', 'IsCoreCLR', 'PSStyle'
 
 foreach ($path in $args) {
@@ -10,7 +10,6 @@ foreach ($path in $args) {
     $script = [Parser]::ParseFile($path, [ref]$tokens, [ref]$errors)
     $nodes = $script.FindAll({
             $node = $args[0]
-            ($node -is [CommandParameterAst] -and $node.ParameterName -in $newParameters) -or
             ($node -is [VariableExpressionAst] -and $node.VariablePath.UserPath -in $newVariables) -or
             ($node -is [CommandAst] -and $node.GetCommandName() -eq 'Join-Path' -and $node.CommandElements.Count -gt 3)
         }, $true)
