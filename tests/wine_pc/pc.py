@@ -1,0 +1,86 @@
+"""Run Ansible's tasks on the PC, and look at the PC with Wine's own programs."""
+
+import json
+import re
+import shutil
+from pathlib import Path, PureWindowsPath
+
+import ansible
+
+from tests.playbooks import ROOT, play
+from tests.wine import RunningWine
+
+from . import software
+from .console import PWSH, run_in_console
+
+TOOLKIT = rf"C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v{software.RELEASE}"
+_ADD_TYPE = Path(ansible.__file__).parent / "module_utils/powershell/Ansible.ModuleUtils.AddType.psm1"
+# ansible-core 2.19 compiles C# with Windows' own kind of debug symbols, which Wine can't write.
+# Ansible prefers a file in the folder module_utils beside the playbook to its own.
+_EMIT = "$compilation.Emit($code_ms, $pdb_ms"
+_PORTABLE = "[Microsoft.CodeAnalysis.Emit.EmitOptions]::new().WithDebugInformationFormat('PortablePdb')"
+
+
+class WinePc(RunningWine):
+    def __enter__(self):
+        shutil.copytree(software.powershell(), self.folder / "powershell")
+        super().__enter__()
+        shutil.copytree(software.toolkit(), self.path(TOOLKIT))
+        (self.scratch / "module_utils").mkdir()
+        (self.scratch / "module_utils" / _ADD_TYPE.name).write_text(
+            _ADD_TYPE.read_text().replace(f"{_EMIT})", f"{_EMIT}, $null, $null, $null, {_PORTABLE})")
+        )
+        host = {
+            "ansible_connection": "wine",
+            "ansible_pwsh_interpreter": PWSH,
+            "wine_launcher": self.launcher,
+            "wine_folder": str(self.folder),
+        }
+        (self.scratch / "inventory.json").write_text(json.dumps({"all": {"hosts": {"pc": host}}}))
+        return self
+
+    def path(self, windows_path):
+        """Return this machine's path of a file on drive C:. The case of the letters must be right."""
+        return self.drive.joinpath(*PureWindowsPath(windows_path).parts[1:])
+
+    def write(self, windows_path, content):
+        self.path(windows_path).parent.mkdir(parents=True, exist_ok=True)
+        self.path(windows_path).write_bytes(content)
+        return windows_path
+
+    def pwsh(self, arguments):
+        command_line = f"{PWSH} -NoProfile -NonInteractive -ExecutionPolicy Bypass {arguments}"
+        return run_in_console(self.launcher, self.folder, command_line)
+
+    def values(self, key):
+        """Return (type, data) by name, as reg.exe prints them, or None if there is no such key."""
+        done = self.run("reg", "query", key)
+        rows = re.findall(r"^    (.+?)    (REG_\w+)    (.*)\r$", done.stdout.decode("cp437"), re.MULTILINE)
+        return None if done.returncode else {name: (kind, data) for name, kind, data in rows}
+
+    def set_value(self, key, name, kind, data):
+        done = self.run("reg", "add", key, "/v", name, "/t", kind, "/d", data, "/f")
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    def play(self, *tasks):
+        playbook = self.scratch / "playbook.yml"
+        playbook.write_text(json.dumps([{"hosts": "pc", "gather_facts": False, "tasks": tasks}]))
+        env = {
+            "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("connection_plugins")),
+            "PYTHONPATH": str(ROOT),
+        }
+        played = play(playbook, self.scratch, "-i", self.scratch / "inventory.json", env=env)
+        assert played.rc == 0, played.output
+        return played
+
+    def call(self, module, **arguments):
+        """Return the result of one of our modules, also if it failed."""
+        saved = self.scratch / "result.json"
+        self.play(
+            {f"debuglab.cuda.{module}": arguments, "register": "result", "ignore_errors": True},
+            {
+                "ansible.builtin.copy": {"content": "{{ result | to_json }}", "dest": str(saved)},
+                "delegate_to": "localhost",
+            },
+        )
+        return json.loads(saved.read_text())
