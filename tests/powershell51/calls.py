@@ -32,13 +32,15 @@ def _imports(script):
 
 def cmdlet_calls(scripts):
     """Return each call, except those of programs and of functions that the script defines or imports."""
-    sources = {script: [script, *_imports(script)] for script in scripts}
-    paths = {path for group in sources.values() for path in group}
+    # Ansible loads a module and its imports together, so an imported file can use the other imports too.
+    groups = [{script, *_imports(script)} for script in scripts]
+    paths = set().union(*groups)
     process = pwsh("-File", Path(__file__).with_name("list-calls.ps1"), *paths, stdout=subprocess.PIPE)
     files = json.loads(process.communicate()[0])
     calls = []
-    for script, group in sources.items():
-        functions = {name.lower() for path in group for name in files[str(path)]["functions"]}
+    for script in scripts:
+        sources = set().union(*(group for group in groups if script in group))
+        functions = {name.lower() for path in sources for name in files[str(path)]["functions"]}
         calls += [
             Call(f"{script.name}:{call['line']}", call["command"], call["parameters"])
             for call in files[str(script)]["calls"]
