@@ -6,13 +6,17 @@ PowerShell, so a plan or a proof takes those parts of the survey from the stand-
 
 import base64
 import hashlib
-import json
 import re
+import subprocess
+import time
 from dataclasses import replace
 
 import pytest
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.windows.programs import ToolkitFolders
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.windows.programs import (
+    Programs,
+    ToolkitFolders,
+)
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.windows.settings import GRAPHICS_KEY
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.windows.store import (
     Profiles,
@@ -20,43 +24,19 @@ from ansible_collections.debuglab.cuda.plugins.plugin_utils.platform.windows.sto
     Store,
     Users,
 )
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.variables import resolve
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.proof.windows import Proof
-from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import plan_for, survey_request
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import plan_for
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.versions.evidence import Toolkits
 
-from tests.windows_hosts import CONFORMING
-from tests.wine import why_no_wine
 from tests.wine_pc.console import PWSH
-from tests.wine_pc.pc import TOOLKIT, WinePc
+from tests.wine_pc.pc import HOME, TOOLKIT, USER, running_pc
 from tests.wine_pc.software import RELEASE
 
 pytestmark = pytest.mark.long
 RECORDS = r"HKLM\SOFTWARE\debuglab"
 UNINSTALL = r"SOFTWARE\Microsoft\Windows\CurrentVersion\Uninstall"
 CMD = r"C:\windows\system32\cmd.exe"
-USER, HOME = "S-1-5-21-0-0-0-1000", r"C:\users\root"
-
-
-@pytest.fixture(scope="module")
-def pc(tmp_path_factory):
-    if reason := why_no_wine():
-        pytest.skip(reason)
-    with WinePc(tmp_path_factory.mktemp("wine")) as pc:
-        yield pc
-
-
-def survey(pc, **arguments):
-    result = pc.call("win_survey", **arguments)
-    assert not result["failed"], result
-    return result["survey"]
-
-
-def observe(pc, *probes, **variables):
-    """Survey the PC as a role does, and put these probes into the stand-in's survey."""
-    desired = resolve(variables, variables.get, False)
-    found = survey(pc, **survey_request(desired, "windows")[1] | {"timeout": 120})
-    return desired, Host(json.loads(CONFORMING) | {probe: found[probe] for probe in probes})
+pc = pytest.fixture(running_pc, name="pc", scope="module")
 
 
 def install(pc, script, **arguments):
@@ -64,6 +44,10 @@ def install(pc, script, **arguments):
     path = pc.write(r"C:\lab\my setup.cmd", "\r\n".join(["@echo off", *script]).encode())
     arguments = {"package": path, "signer": "x", "sha256": sha256(pc.path(path))} | arguments
     return pc.call("win_installer", name="Setup", program=CMD, arguments=f'/d /c "{path}"', **arguments)
+
+
+def encoded(content):
+    return base64.b64encode(content).decode()
 
 
 def sha256(path):
@@ -75,7 +59,7 @@ def test_a_record_outlives_a_restart_and_the_need_for_a_reboot_does_not(pc):
     assert pc.call("win_record", name="kept", content=text, reboot_for=["gpu_mode.ecc"])["changed"]
     assert pc.values(RECORDS)["kept"] == ("REG_SZ", text)
     assert "gpu_mode.ecc" in pc.values(rf"{RECORDS}\Pending")
-    records = Host(survey(pc)).read(Records)
+    records = Host(pc.survey()).read(Records)
     assert (records.texts["kept"], "gpu_mode.ecc" in records.pending) == (text, True)
 
     pc.restart()
@@ -115,7 +99,7 @@ def test_an_installer_that_hangs_is_ended_with_its_child(pc):
 
 
 def test_the_survey_reads_the_real_toolkit(pc):
-    host = observe(pc, "toolkits")[1]
+    host = pc.observe("toolkits")[1]
     (toolkit,) = host.read(Toolkits).installed
     assert (toolkit.path, str(toolkit.version.release)) == (TOOLKIT, RELEASE)
     for name, path in (("nvcc", "bin"), ("compute-sanitizer", "compute-sanitizer")):
@@ -143,8 +127,7 @@ def test_the_survey_reads_each_kind_of_setting(pc):
     places = [{"key": key, "name": name} for name in (*kinds, "missing")]
     files = [r"%ProgramData%\größe [1]\options.xml", r"%ProgramData%\missing\options.xml"]
     host = Host(
-        survey(
-            pc,
+        pc.survey(
             machine_values=places,
             machine_files=files,
             users=[USER],
@@ -163,17 +146,39 @@ def test_the_survey_reads_each_kind_of_setting(pc):
     assert [*own.registry.values(), *own.files.values()] == [{"kind": "DWord", "data": 7}, encoded(b"mine")]
 
 
-def encoded(content):
-    return base64.b64encode(content).decode()
+def test_the_survey_reads_a_file_that_is_open_for_writing(pc):
+    path = r"C:\lab\busy.txt"
+    command = [*pc.launcher, "cmd", "/d", "/c", f"(echo saved&pause)>{path}"]
+    # `pause` ends when its input is closed.
+    with subprocess.Popen(command, stdin=subprocess.PIPE):
+        assert b"used by another process" in pc.pwsh(f"-Command \"[IO.File]::ReadAllBytes('{path}')\"")[2]
+        found = Host(pc.survey(machine_files=[path])).read(Store).files[path.lower()]
+    assert base64.b64decode(found).startswith(b"saved\r\n")
+
+
+def test_the_survey_tells_when_a_key_was_written(pc):
+    key, other = rf"{UNINSTALL}\Timed", r"SOFTWARE\Timed"
+    times = [time.time()]
+    for path in (key, other):
+        pc.set_value(rf"HKLM\{path}", "DisplayName", "REG_SZ", "NVIDIA Timed")
+        time.sleep(1)
+        times.append(time.time())
+    host = Host(pc.survey(machine_values=[{"key": other}, {"key": r"SOFTWARE\Missing"}]))
+    (program,) = (program for program in host.read(Programs).all if program.key == key)
+    written = host.read(Store).written
+    # Windows counts ticks of 100 ns from the year 1601.
+    first, second = (ticks / 1e7 - 11644473600 for ticks in (program.registered_at, written[other.lower()]))
+    assert times[0] < first < times[1] < second < times[2]
+    assert written[r"software\missing"] is None
 
 
 def test_the_proofs_command_line_reaches_nvcc(pc):
-    desired, host = observe(pc, "toolkits")
+    desired, host = pc.observe("toolkits")
     # There is no MSVC here. This file stands in for Visual Studio's, in a folder with spaces.
     vcvars = r"C:\Program Files\Microsoft Visual Studio\2022\Community\VC\Auxiliary\Build\vcvars64.bat"
     pc.write(vcvars, b"@echo vcvars got %*\r\n@dir /b\r\n")
     uuid, tools = host.gpus[0].uuid, {"nvcc": host.read(Toolkits).installed[0].tools["nvcc"].path}
-    usual = Proof(tools, {uuid: "sm_86"}, ["-g", "-G"], seed=1, seconds=120)
+    usual = Proof(tools, {uuid: "sm_86"}, ["-g", "-G"], seed=1, seconds=120, project=None)
     # nvcc repeats a value that it refuses, which shows that the value arrived as one argument.
     for proof, said in (
         (usual, "Cannot find compiler 'cl.exe' in PATH"),
@@ -187,9 +192,21 @@ def test_the_proofs_command_line_reaches_nvcc(pc):
         assert (kernel["outcome"], kernel["stage"]) == ("failed", "build")
 
 
+def test_a_built_file_is_kept_but_not_through_a_link(pc):
+    public, elsewhere = pc.path(r"C:\users\Public"), pc.folder / "elsewhere"
+    elsewhere.mkdir()
+    # Wine shows a symbolic link to a folder as a reparse point.
+    (public / "linked").symlink_to("../../lab/elsewhere")
+    step = {"name": "build", "program": CMD, "arguments": "/d /c echo built>a.exe"}
+    keep = [{"file": "a.exe", "dest": rf"{name}\x64\a.exe", "needs": "build"} for name in ("own", "linked")]
+    done = pc.call("win_prove", files={}, steps=[step], keep=keep)
+    assert (done["failed"], "linked is a link" in done["msg"]) == (True, True), done
+    assert ((public / "own/x64/a.exe").read_bytes(), list(elsewhere.iterdir())) == (b"built\r\n", [])
+
+
 def apply_tdr(pc, **variables):
     """Make the role's plan from the PC's registry, and run the role's tasks for it."""
-    plan = plan_for("tdr", *observe(pc, "records", "settings", "profiles", **variables))
+    plan = plan_for("tdr", *pc.observe("records", "settings", "profiles", **variables))
     role = {"name": "debuglab.cuda.tdr", "tasks_from": "windows.yml"}
     return pc.play({"ansible.builtin.import_role": role, "vars": {"__tdr_plan": plan}})
 

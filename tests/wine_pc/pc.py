@@ -6,14 +6,20 @@ import shutil
 from pathlib import Path, PureWindowsPath
 
 import ansible
+import pytest
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.run.variables import resolve
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import survey_request
 
 from tests.playbooks import ROOT, play
-from tests.wine import RunningWine
+from tests.windows_hosts import CONFORMING
+from tests.wine import RunningWine, why_no_wine
 
 from . import software
 from .console import PWSH, run_in_console
 
 TOOLKIT = rf"C:\Program Files\NVIDIA GPU Computing Toolkit\CUDA\v{software.RELEASE}"
+USER, HOME = "S-1-5-21-0-0-0-1000", r"C:\users\root"  # Wine's one account
 _ADD_TYPE = Path(ansible.__file__).parent / "module_utils/powershell/Ansible.ModuleUtils.AddType.psm1"
 # ansible-core 2.19 compiles C# with Windows' own kind of debug symbols, which Wine can't write.
 # Ansible prefers a file in the folder module_utils beside the playbook to its own.
@@ -49,7 +55,7 @@ class WinePc(RunningWine):
         return windows_path
 
     def pwsh(self, arguments):
-        command_line = f"{PWSH} -NoProfile -NonInteractive -ExecutionPolicy Bypass {arguments}"
+        command_line = f"{PWSH} {arguments}"
         return run_in_console(self.launcher, self.folder, command_line)
 
     def values(self, key):
@@ -64,7 +70,11 @@ class WinePc(RunningWine):
 
     def play(self, *tasks):
         playbook = self.scratch / "playbook.yml"
-        playbook.write_text(json.dumps([{"hosts": "pc", "gather_facts": False, "tasks": tasks}]))
+        playbook.write_text(
+            json.dumps(
+                [{"hosts": "pc", "gather_facts": False, "collections": ["debuglab.cuda"], "tasks": tasks}]
+            )
+        )
         env = {
             "ANSIBLE_CONNECTION_PLUGINS": str(Path(__file__).with_name("connection_plugins")),
             "PYTHONPATH": str(ROOT),
@@ -74,13 +84,33 @@ class WinePc(RunningWine):
         return played
 
     def call(self, module, **arguments):
-        """Return the result of one of our modules, also if it failed."""
+        """Return the result of a module, also if it failed."""
         saved = self.scratch / "result.json"
         self.play(
-            {f"debuglab.cuda.{module}": arguments, "register": "result", "ignore_errors": True},
+            {module: arguments, "register": "result", "ignore_errors": True},
             {
                 "ansible.builtin.copy": {"content": "{{ result | to_json }}", "dest": str(saved)},
                 "delegate_to": "localhost",
             },
         )
         return json.loads(saved.read_text())
+
+    def survey(self, **arguments):
+        # The usual limit for a program is too short for Wine on a busy machine.
+        result = self.call("win_survey", **arguments | {"timeout": 120})
+        assert not result["failed"], result
+        return result["survey"]
+
+    def observe(self, *probes, **variables):
+        """Survey the PC as a role does. Take these probes from it, and the others from the stand-in's survey."""
+        desired = resolve(variables, variables.get, False)
+        found = self.survey(**survey_request(desired, "windows")[1])
+        return desired, Host(json.loads(CONFORMING) | {probe: found[probe] for probe in probes})
+
+
+def running_pc(tmp_path_factory):
+    """The body of a fixture."""
+    if reason := why_no_wine():
+        pytest.skip(reason)
+    with WinePc(tmp_path_factory.mktemp("wine")) as pc:
+        yield pc
