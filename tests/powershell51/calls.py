@@ -11,7 +11,9 @@ import ansible
 from tests.playbooks import ROOT
 from tests.windows_standin.powershell import pwsh
 
-SCRIPTS = sorted(p for folder in ("plugins", "playbooks", "roles") for p in (ROOT / folder).rglob("*.ps*1"))
+SCRIPTS = sorted(
+    p for folder in ("plugins", "playbooks", "roles", ".github") for p in (ROOT / folder).rglob("*.ps*1")
+)
 _IMPORT = re.compile(r"^#AnsibleRequires -PowerShell (\S+)", re.MULTILINE)
 
 

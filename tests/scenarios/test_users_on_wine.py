@@ -88,8 +88,6 @@ def test_the_groups_of_another_process_are_read_from_its_token(pc):
 def state(pc):
     """Return what the log-on script may change."""
     keys = {key: pc.values(rf"HKCU\{key}") or {} for key in (WPF_KEY, "Environment", MONITOR_KEY)}
-    # The script sets this variable to an empty text. That deletes it under 5.1, but not under PowerShell 7.5.
-    keys["Environment"].pop("DEBUGLAB_REFRESH", None)
     files = [path for path in pc.path(rf"{HOME}\AppData\Roaming").rglob("*") if path.is_file()]
     contents = {path.name: path.read_bytes() for path in files}
     # The order of the keys in the record differs from run to run.

@@ -87,7 +87,7 @@ function Sync-Setting([string[]]$Sids, [object[]]$Wanted) {
     foreach ($setting in $changes) { Write-Setting $setting }
     Write-Record $Sids @($found | Where-Object { $places -contains (Get-Place $_) })
     # Explorer is running already. Setting any variable, even to nothing, makes it read the user's variables again.
-    if ($changes.path -contains 'Environment') { [Environment]::SetEnvironmentVariable('DEBUGLAB_REFRESH', $null, 'User') }
+    if ($changes.path -contains 'Environment') { [Environment]::SetEnvironmentVariable('DEBUGLAB_REFRESH', [NullString]::Value, 'User') }
 }
 
 $recordFile = 'AppData\Roaming\debuglab\nsight_monitor.json'
