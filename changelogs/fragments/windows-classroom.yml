@@ -16,6 +16,7 @@ bugfixes:
     file. Undo records that have this fault are read correctly.
   - If Windows could not look up a user, for example without a domain controller, debuglab removed that user's settings
     and log-on task. Now it removes nothing, and reports Windows' error.
+  - On Linux, a user who could not be looked up was dropped from the undo record, and kept the cuda-gdb settings for ever.
   - A settings file or folder that could not be read on Windows was taken for a missing one.
   - A TDR value that was written by hand since the boot is ``pending``, and no longer ``ok``.
   - "``capture_monitor`` stops a running Monitor first, follows a Monitor that runs under another account, and reads

@@ -5,13 +5,15 @@ import re
 from contextlib import suppress
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.module_utils.records import ACCESS, record_text
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.errors import UserError
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.core.host import Host, Unobserved
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.report.store import load_survey
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import ROLES, judge, plan_for
 from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.scope import for_host
 
-from tests.hosts import FIXTURES
+from tests.hosts import FIXTURES, not_ok
+from tests.linux_hosts import only, server
 
 SAVED = [
     "format-1/debug_host/original",
@@ -20,7 +22,7 @@ SAVED = [
     "of-e2e356b/server/server",
 ]
 HOSTS = {
-    name: load_survey((FIXTURES / name).parent, name.split("/")[-1])
+    name: load_survey((FIXTURES / name).parent, (FIXTURES / name).name)
     for name in [*SAVED, "of-e2e356b/windows/pc"]
 }
 FAILED = {"error": "it did not answer"}
@@ -70,3 +72,11 @@ def test_an_account_that_is_not_found_starts_no_removal_and_one_that_is_no_longe
     first, *others = host.survey["users"]
     assert planned_removals(desired, {**host.survey, "users": [{"name": first["name"]}, *others]}) == set()
     assert planned_removals(desired, {**host.survey, "users": others})
+
+
+def test_a_linux_user_who_is_not_found_stays_in_the_undo_record():
+    record = {ACCESS.path: {"text": record_text({"users": ["alice"]})}}
+    host = server(debugger_users={"users": {"alice": None}}, files=record)
+    absent = only("debug_access", debug_access_state="absent")
+    assert not removals(plan_for("debug_access", absent, host))
+    assert not_ok(absent, host)["access.restored"].status == "unknown"

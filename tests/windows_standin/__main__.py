@@ -39,21 +39,26 @@ def lab_pc(folder):
         yield HOST, classroom.endpoint.variables | classroom.variables
 
 
+def _apply_runner_image(machine):
+    from .programs import Exit
+    from .programs.installers import visual_studio_installer
+
+    arguments = ["--quiet", "--wait", "--add", "Microsoft.VisualStudio.Workload.NativeDesktop"]
+    with contextlib.suppress(Exit):
+        visual_studio_installer(machine, {"year": "2022", "edition": "Enterprise"}, arguments)
+    with machine.edit() as state:
+        state.update(caption="Microsoft Windows Server 2022 Datacenter", version="10.0.20348", product_type=3)
+    (machine.root / "journal").unlink()
+
+
 @contextlib.contextmanager
 def hosted_runner(folder):
     """A server with Visual Studio and no GPU. Nobody is logged on, so only the inventory prevents a reboot."""
     from .classroom import Classroom, sha256
     from .machine import Machine
-    from .programs import Exit
-    from .programs.installers import visual_studio_installer
 
     machine = Machine.create(folder / "pc", cards=())
-    with contextlib.suppress(Exit):
-        arguments = ["--quiet", "--wait", "--add", "Microsoft.VisualStudio.Workload.NativeDesktop"]
-        visual_studio_installer(machine, {"year": "2022", "edition": "Enterprise"}, arguments)
-    with machine.edit() as state:
-        state.update(caption="Microsoft Windows Server 2022 Datacenter", version="10.0.20348", product_type=3)
-    (machine.root / "journal").unlink()
+    _apply_runner_image(machine)
     with Classroom(folder, machine) as classroom:
         installer = {
             "cuda_toolkit_installer": classroom.url("cuda_12.9.exe"),

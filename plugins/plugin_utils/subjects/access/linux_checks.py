@@ -8,7 +8,7 @@ from ...core.desired import Desired
 from ...core.effects import Effect
 from ...core.finding import Finding, Kind
 from ...core.host import Host
-from ...platform.linux import files
+from ...platform.linux import files, records
 from ...platform.linux.modprobe import OPENS_COUNTERS
 from ...platform.linux.systems import is_machine
 from ..versions import tools_in_use
@@ -243,9 +243,17 @@ def debug_group(desired: Desired, host: Host) -> Findings:
 )
 def restored(desired: Desired, host: Host) -> Findings:
     expected = f"every setting {_ORIGINAL_STATE}"
-    wanted = {**linux.wanted_files(desired, host), linux.RECORD: None}
+    not_found = start_files.users_not_found(host)
+    only_for_them = not_found and records.record_of("debug_access", host) == {"users": not_found}
+    wanted = {**linux.wanted_files(desired, host), **({} if only_for_them else {linux.RECORD: None})}
     if faults := files.faults(wanted, host) + group.faults(desired, host):
         yield drift(expected, faults)
+    elif not_found and not _counters_close_at_next_boot(host):
+        yield unknown(
+            expected,
+            f"the host can't look up {', '.join(not_found)}, whose ~/.cuda-gdbinit may still have debuglab's settings",
+            f"Run again when the directory service answers. If the accounts were deleted, delete {linux.RECORD}.",
+        )
     elif _counters_close_at_next_boot(host):
         yield pending(expected, "the counters are open until the next reboot")
     else:

@@ -67,8 +67,9 @@ def plan(desired: Desired, host: Host) -> Plan:
     users = desired["debug_access_users"] if linux.debugger_settings(desired) else []
     if known := sorted({*found.get("users", []), *users}):
         found["users"] = known
+    kept_users = sorted({*users, *start_files.users_not_found(host)})
     kept = {key: value for key, value in found.items() if key not in (*put_back, "users")} | (
-        {"users": sorted(set(users))} if users else {}
+        {"users": kept_users} if kept_users else {}
     )
     wanted = dict(linux.wanted_files(desired, host))
     # The tmpfiles.d rule is only a precaution. Write it together with other changes, but never as the only change.

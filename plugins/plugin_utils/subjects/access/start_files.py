@@ -5,6 +5,7 @@ from typing import Any
 
 from ...core.desired import Desired
 from ...core.host import Host
+from ...platform.linux import records
 from .linux import debugger_settings
 from .linux_evidence import DebuggerUser, DebuggerUsers
 
@@ -46,6 +47,14 @@ def unknown_setting_line(desired: Desired, user: DebuggerUser, known: Collection
         ):
             return f"set cuda {user.all_settings[index]}"
     return None
+
+
+def users_not_found(host: Host) -> list[str]:
+    """Return the users in the undo record whom the host can't look up. Their directory service may only be down."""
+    users = host.read(DebuggerUsers).users
+    return sorted(
+        name for name in records.record_of("debug_access", host).get("users", []) if not users.get(name)
+    )
 
 
 def changes(desired: Desired, host: Host) -> list[dict[str, Any]]:
