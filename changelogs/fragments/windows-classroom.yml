@@ -18,6 +18,8 @@ bugfixes:
     and log-on task. Now it removes nothing, and reports Windows' error.
   - On Linux, a user who could not be looked up was dropped from the undo record, and kept the cuda-gdb settings for ever.
   - A settings file or folder that could not be read on Windows was taken for a missing one.
+  - "``absent`` keeps a sample project that somebody has edited. It deleted the edited files."
+  - The audit reports ``run.worse`` for a host that was not accepted after its last change. It could pass such a host.
   - A TDR value that was written by hand since the boot is ``pending``, and no longer ``ok``.
   - "``capture_monitor`` stops a running Monitor first, follows a Monitor that runs under another account, and reads
     files that the Monitor has open."

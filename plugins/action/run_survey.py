@@ -8,7 +8,7 @@ from ..plugin_utils.core.errors import UserError
 from ..plugin_utils.core.finding import Finding
 from ..plugin_utils.report.entry import entry_of, minimal_entry
 from ..plugin_utils.report.store import SKIPPED, save_survey
-from ..plugin_utils.rollout.ending import left_out
+from ..plugin_utils.rollout.ending import left_unfinished
 from ..plugin_utils.rollout.events import Event, Stopped, UpdatesListed
 from ..plugin_utils.rollout.forecast import forecast
 from ..plugin_utils.rollout.situation import Situation
@@ -51,8 +51,8 @@ class ActionModule(ReportingAction, UpdatingAction):
         try:
             seen: Event = (survey := surveyed(host, self.identity))
             claim = survey.claim
-            if purpose == "audit" and claim and claim.change.owes_hook and not survey.is_active:
-                findings.append(left_out("the hook after_change has not run since the host's last change"))
+            if purpose == "audit" and claim and not survey.is_active:
+                findings += left_unfinished(claim.change)
         except UserError as error:
             seen, claim = Stopped(RECORDS.complete(blocked("an undamaged change record", str(error)))), None
         now = Situation(desired, host, selected, claim.change if claim else None)

@@ -214,6 +214,14 @@ $tables = @{
         foreach ($place in $options.machine_values) { $written[$place.key] = Get-WriteTime $place.key }
         @{ registry = Read-Value $machine '' $options.machine_values; files = Read-File '' $options.machine_files 4MB; written = $written }
     }
+    sample_texts = {
+        $texts = @{}
+        foreach ($path in '*\breakpoint.cu', '*\breakpoint.vcxproj' | ForEach-Object { Get-Below "$env:PUBLIC\Documents\debuglab" $_ }) {
+            # A file that is too large or can't be read is not the one that debuglab wrote.
+            try { $texts[$path] = "$(Read-Base64 $path 16KB)" } catch { $texts[$path] = '' }
+        }
+        $texts
+    }
     debugger_library = { @{ exists = Test-Path -LiteralPath "$env:SystemRoot\System32\nvcudadebugger.dll" -PathType Leaf } }
     monitor = {
         $scheduler = New-Object -ComObject Schedule.Service

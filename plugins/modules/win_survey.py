@@ -92,8 +92,8 @@ survey:
     - C(system), C(logins), C(pci), C(nvidia_smi) and C(toolkits) have the same structure as in
       M(debuglab.cuda.survey).
     - The others are C(debugger_library), C(displays), C(firewall), C(member_records), C(monitor), C(nsight_vse),
-      C(profiles), C(programs), C(projects), C(proofs), C(records), C(sessions), C(settings), C(users) and
-      C(visual_studio).
+      C(profiles), C(programs), C(projects), C(proofs), C(records), C(sample_texts), C(sessions), C(settings),
+      C(users) and C(visual_studio).
   returned: always
   type: dict
 """

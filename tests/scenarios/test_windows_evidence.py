@@ -119,6 +119,7 @@ def test_a_driver_on_which_no_kernel_runs_is_not_accepted(bare_pc):
     bare_pc.machine.fault(cuda="does not start")
     played = bare_pc.provision(**only("nvidia_driver"))
     assert played.rc != 0 and "cuInit returned CUDA_ERROR_UNKNOWN" in str(played.not_ok(HOST)), played.output
+    assert problems(bare_pc.audit(**only("nvidia_driver"))) == {"run.worse": "blocked"}
     bare_pc.machine.fault()
     played = bare_pc.provision(**only("nvidia_driver"))
     assert (played.rc, problems(played)) == (0, {}), played.output

@@ -152,6 +152,14 @@ def test_absent_follows_no_link_and_no_forged_record_and_restores_the_others(con
 
 
 @pytest.mark.long
+def test_a_member_who_is_also_named_gets_one_monitor(conforming_pc):
+    converge(conforming_pc, **STUDENTS)
+    converge(conforming_pc, **ROLE, nsight_monitor_users=["students", r"LAB\anna"])
+    conforming_pc.machine.log_on("anna")
+    assert monitors(conforming_pc.machine) == [("anna", 8010)]
+
+
+@pytest.mark.long
 def test_a_policy_that_forbids_the_script_is_named(conforming_pc):
     conforming_pc.machine.fault(signed_scripts_only=True)
     conforming_pc.machine.log_on("anna")

@@ -18,6 +18,7 @@ _REPLACEMENTS = {
     "[Diagnostics.Process]::Start(": "[StandIn.Machine]::Start(",
     "[IO.File]::ReadAllBytes(": "[StandIn.Machine]::ReadAllBytes(",
     "[ansible_collections.debuglab.cuda.plugins.module_utils.Native.Win32]": "[StandIn.Win32]",
+    "[Security.Principal.WindowsIdentity]::GetCurrent().User.Value": "$env:STANDIN_SID",
     "[Security.Principal.WindowsIdentity]::new(": "[StandIn.WindowsIdentity]::new(",
     # How Ansible.Basic writes a module's result.
     'Create("ConvertTo-Json ': 'Create("[StandIn.WindowsPowerShell]::RequireSameJson($args[0]); ConvertTo-Json ',

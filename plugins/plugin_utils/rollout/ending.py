@@ -8,13 +8,25 @@ from ..core.finding import Finding, Kind, shorten_output
 from ..subjects.run.checks import LEFT_DRAINED, ROLLED_BACK, WORSE
 from . import verdict
 from .batches import Stage
-from .claim import Restoring
+from .claim import Change, Restoring
 from .situation import Situation
 from .state import HostState
+
+_WORKS = "a host on which CUDA is confirmed to work"
 
 
 def left_out(found: str) -> Finding:
     return LEFT_DRAINED.complete(blocked("a node in service", shorten_output(found)))
+
+
+def left_unfinished(change: Change) -> list[Finding]:
+    """Return the audit's findings about a change that an earlier run recorded on the host and did not close."""
+    if change.owes_hook:
+        return [left_out("the hook after_change has not run since the host's last change")]
+    if change.has_begun and change.needs_kernel and not change.is_left_to_user:
+        why = "The run was interrupted, or the host failed its test. provision.yml tests the host again."
+        return [WORSE.complete(blocked(_WORKS, "the host was not accepted after its last change", why=why))]
+    return []
 
 
 def host_findings(now: Situation, state: HostState) -> list[Finding]:
@@ -26,11 +38,7 @@ def host_findings(now: Situation, state: HostState) -> list[Finding]:
 def run_findings(now: Situation, state: HostState) -> list[Finding]:
     findings = list(state.findings)
     if (reasons := verdict.why_not_accepted(now, state)) and verdict.outcome(now, state) == Stage.WORSE:
-        findings.append(
-            WORSE.complete(
-                blocked("a host on which CUDA is confirmed to work", shorten_output("; ".join(reasons)))
-            )
-        )
+        findings.append(WORSE.complete(blocked(_WORKS, shorten_output("; ".join(reasons)))))
     if state.restoring:
         findings.append(
             ROLLED_BACK.complete(

@@ -104,9 +104,10 @@ try {
     $wanted = if ($Groups) { Read-Json (Join-Path $PSScriptRoot logon.json) } else { @{ settings = @() } }
     Sync-Setting @($Groups -split ',' | Where-Object { $_ }) @($wanted.settings)
     $session = (Get-Process -Id $PID).SessionId
-    if ($wanted.monitor -and -not (Get-Process | Where-Object { $_.Name -eq 'Nsight.Monitor' -and $_.SessionId -eq $session })) {
-        $null = [Diagnostics.Process]::Start($wanted.monitor)
-    }
+    $isRunning = Get-Process | Where-Object { $_.Name -eq 'Nsight.Monitor' -and $_.SessionId -eq $session }
+    # A member whom the inventory also names has a task that starts the Monitor at the same moment.
+    $hasOwnTask = $wanted.users_with_own_task -contains [Security.Principal.WindowsIdentity]::GetCurrent().User.Value
+    if ($wanted.monitor -and -not $isRunning -and -not $hasOwnTask) { $null = [Diagnostics.Process]::Start($wanted.monitor) }
 }
 catch {
     # The script has no window, so a file is the only place for its error.

@@ -73,6 +73,13 @@ def stale_tasks(desired: Desired, host: Host) -> list[str]:
     )
 
 
+def users_with_task(desired: Desired, host: Host) -> list[str]:
+    """Return the SIDs of the users who have a task from debuglab once the role has run."""
+    kept = host.read(Monitor).tasks.keys() - stale_tasks(desired, host)
+    names = {*wanted_tasks(desired, host), *(name for name in kept if name.startswith(TASK_PREFIX))}
+    return sorted(name.removeprefix(TASK_PREFIX) for name in names)
+
+
 def console_session(desired: Desired, host: Host) -> Session | None:
     """Return the Windows session at the physical console, if the Nsight Monitor should run in that session."""
     users = host.read(Users).everyone if _is_wanted(desired, host) else {}

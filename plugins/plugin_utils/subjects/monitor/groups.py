@@ -18,6 +18,7 @@ from ...platform.windows.programs import Windows, same_path
 from ...platform.windows.settings import FILE, Setting
 from ...platform.windows.store import Group, Users
 from ..versions import monitor_program
+from . import autostart
 
 TASK_PREFIX = "debuglab log-on "
 SCRIPT = Setting(r"%ProgramFiles%\debuglab\Set-DebuglabUser.ps1", None, FILE, None)
@@ -41,6 +42,7 @@ def logon_files(desired: Desired, host: Host, of_user: list[Setting]) -> list[Se
         "format": formats.RECORD,
         "settings": [setting.to_json() for setting in of_user],
         "monitor": monitor_program(host) if desired["nsight_monitor_autostart"] else None,
+        "users_with_own_task": autostart.users_with_task(desired, host),
     }
     texts = ((SCRIPT, script_text()), (SETTINGS, json.dumps(settings)))
     return [Setting(file.path, None, FILE, base64.b64encode(text.encode()).decode()) for file, text in texts]

@@ -5,7 +5,7 @@ from ...core.desired import Desired
 from ...core.host import Host
 from ...platform.windows.checks import check_removed, ok_or_pending, windows_check
 from .. import toolkit
-from ..proof import existing_project_files, missing_project_files, project_files
+from ..proof import missing_project_files, project_files, removable_project_files
 from ..versions import (
     bundled_nsight,
     installed_nsight,
@@ -75,5 +75,5 @@ def sample_project(desired: Desired, host: Host) -> Findings:
 check_removed(
     "nsight.removed",
     "nsight",
-    lambda desired, host: [p.name for p in removable(desired, host)] + existing_project_files(host),
+    lambda desired, host: [p.name for p in removable(desired, host)] + removable_project_files(host),
 )

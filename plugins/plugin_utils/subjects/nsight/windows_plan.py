@@ -8,7 +8,7 @@ from ...core.host import Host
 from ...platform.windows.installers import Step, run_msiexec, run_nvidia_setup, to_uninstall, uninstall
 from ...platform.windows.programs import Program, Programs
 from .. import toolkit
-from ..proof import existing_project_files, missing_project_files
+from ..proof import missing_project_files, removable_project_files
 from ..versions import stack_of
 
 # Users report that the Nsight VSE installer hangs with Visual Studio 17.13 and newer. So Nsight VSE is installed
@@ -62,7 +62,7 @@ def _installs(desired: Desired, host: Host) -> list[Step]:
 def plan(desired: Desired, host: Host) -> Plan:
     if not desired.wants("nsight"):
         removals = [uninstall(desired, host, p, "nsight.removed") for p in removable(desired, host)]
-        return {"installs": removals, "folders": [], "files": [], "remove": existing_project_files(host)}
+        return {"installs": removals, "folders": [], "files": [], "remove": removable_project_files(host)}
     files = missing_project_files(desired, host)
     return {
         "installs": _installs(desired, host),

@@ -3,7 +3,12 @@
 A script can't control Nsight Visual Studio Edition, so a person runs this project to test the debugger.
 """
 
+import base64
 import ntpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from ...core.desired import Desired
 from ...core.host import Host
@@ -13,7 +18,6 @@ from ..versions import limits_of, platform_toolset_of, stack_of, usable_toolset,
 SOURCE_FILE, PROJECT_FILE = "breakpoint.cu", "breakpoint.vcxproj"
 BUILT_FILES = (r"x64\Debug\breakpoint.pdb", r"x64\Debug\breakpoint.exe")
 _SOURCE = r"""// In Visual Studio choose Extensions > Nsight > Start CUDA Debugging. Plain F5 starts the CPU's debugger.
-// After an edit, choose Build > Build Solution first, because Start CUDA Debugging does not build.
 // It stops on the marked line, where the Locals window shows lane = 7 and value = 42007.
 #include <cstdio>
 
@@ -81,6 +85,33 @@ _PROJECT = r"""<?xml version="1.0" encoding="utf-8"?>
 """
 
 
+# The parts of the project file that differ between hosts.
+_VARIABLE_PARTS = {
+    "{toolset}": r"<PlatformToolset>v\d+</PlatformToolset>(\s+<VCToolsVersion>[\d.]+</VCToolsVersion>)?",
+    "{toolkit}": r"[\d.]+",
+    "{code}": r"(\s+<CodeGeneration>[\w,;]+</CodeGeneration>)?",
+}
+
+
+@dataclass(frozen=True)
+class SampleEdits:
+    PROBE: ClassVar[str] = "sample_texts"
+    edited: list[str]  # paths
+
+
+def find_edits(texts: Mapping[str, str]) -> dict[str, Any]:
+    """Reduce the survey's sample files to the paths of the edited ones, so that no user's code is stored."""
+    project = re.escape(_PROJECT.replace("{{", "{").replace("}}", "}"))
+    for name, pattern in _VARIABLE_PARTS.items():
+        project = project.replace(re.escape(name), pattern)
+
+    def is_original(path: str, encoded: str) -> bool:
+        text = base64.b64decode(encoded).decode(errors="replace").replace("\r\n", "\n")
+        return text == _SOURCE if path.endswith(SOURCE_FILE) else bool(re.fullmatch(project, text))
+
+    return {"edited": sorted(path for path, encoded in texts.items() if not is_original(path, encoded))}
+
+
 def project_texts(desired: Desired, host: Host) -> dict[str, str]:
     """Return the text of each file of the sample project, by name. Return none if the host has no usable compiler."""
     stack, toolset = stack_of(desired, host), usable_toolset(desired, host)
@@ -126,10 +157,16 @@ def missing_project_files(desired: Desired, host: Host) -> dict[str, str]:
     return {path: text for path, text in project_files(desired, host).items() if path.lower() not in there}
 
 
-def existing_project_files(host: Host) -> list[str]:
-    """Return the sample project's files, and then each build folder that holds nothing else."""
+def removable_project_files(host: Host) -> list[str]:
+    """Return the sample project's files, and then each build folder that holds nothing else.
+
+    A project in which somebody has edited a file is that person's work, and is left out.
+    """
     endings = tuple(f"\\{name}" for name in (SOURCE_FILE, PROJECT_FILE, *BUILT_FILES))
-    paths = host.read(Projects).files
+    # A survey from an earlier release has no such probe.
+    edited = host.read(SampleEdits).edited if SampleEdits.PROBE in host.survey else []
+    kept = tuple(ntpath.dirname(path) + "\\" for path in edited)
+    paths = [path for path in host.read(Projects).files if not path.startswith(kept)]
     others = [path for path in paths if not path.endswith((*endings, r"\x64\Debug"))]
     folders = [
         path

@@ -1,7 +1,10 @@
+import base64
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
+from ansible_collections.debuglab.cuda.plugins.plugin_utils.subjects.registry import condensed
 
 from tests.windows_hosts import Pc, installers
 
@@ -113,3 +116,16 @@ def test_a_visual_studio_that_came_after_nsight_is_named():
 def test_a_pc_without_a_gpu_is_told_nothing_about_cuda_gdb_or_its_gpus():
     pc = Pc(pci=[], nvidia_smi={"path": None})
     assert "cuda-gdb" not in pc.findings("proof.kernel")[0].expected and pc.findings("proof.remote") == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_kept"), [(("", ""), False), (("42,", "43,"), True), (("Console", "Windows"), True)]
+)
+def test_absent_keeps_a_sample_that_somebody_has_edited(edit, is_kept):
+    written = Pc(projects=[]).plan("nsight")["files"]
+    texts = {
+        file["path"]: base64.b64encode(file["content"].replace(*edit).encode()).decode() for file in written
+    }
+    pc = Pc(**condensed({"sample_texts": texts}))
+    assert pc.plan("nsight", nsight_state="absent")["remove"] == ([] if is_kept else list(texts))
+    assert not set(texts.values()) & set(re.findall(r"[\w+/=]+", json.dumps(pc.survey)))
