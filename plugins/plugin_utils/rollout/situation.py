@@ -245,8 +245,10 @@ class Situation:
 
     @cached_property
     def expects_cuda(self) -> bool:
-        # A Windows PC gets its first driver even while a user's session postpones the reboot, because it loses nothing.
-        if self.host.family == "windows" and self.driver_awaits_reboot and not self.baseline.driver:
+        # A Windows PC that had no driver loses nothing if this run leaves the driver out, or if a user's session
+        # postpones the driver's reboot.
+        lacks_driver = self.driver_awaits_reboot or not (DRIVER in self.selected or self.host.gpus_seen)
+        if self.host.family == "windows" and not self.baseline.driver and lacks_driver:
             return False
         return acceptance.expects_cuda(self.desired, self.host, self.baseline)
 
