@@ -22,8 +22,10 @@ ENVIRONMENT = {
     "LANG": "de_DE.UTF-8",
     "POWERSHELL_TELEMETRY_OPTOUT": "1",
     "POWERSHELL_UPDATECHECK": "Off",
-    # Optimising hot code would cost more than it saves in so short a life.
-    "DOTNET_TC_CallCounting": "0",
+    # Profiling hot code, and collecting garbage often or in a second thread, cost more than they save on two cores.
+    "DOTNET_TieredPGO": "0",
+    "DOTNET_GCgen0size": "4000000",
+    "DOTNET_gcConcurrent": "0",
 }
 KILLED = 137
 _idle = []
