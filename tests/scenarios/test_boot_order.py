@@ -1,5 +1,7 @@
 """Ordering cycles on a host that has systemd's files and its verifier. systemd itself does not run."""
 
+import pytest
+
 from tests.lab import host as lab_host
 from tests.lab import images, mirror
 from tests.scenarios.drift_boot_order import CHECKS
@@ -21,6 +23,7 @@ _LAST = (
 _VERIFY = "systemd-analyze verify --man=no default.target 2>&1 | grep 'ordering cycle'"
 
 
+@pytest.mark.long
 def test_a_cycle_with_a_sites_unit_is_reported_and_repaired(lab, monkeypatch):
     monkeypatch.setattr(lab_host, "CAPABILITIES", f"{lab_host.CAPABILITIES},+perfmon")
     host = mirror.add_host(lab, "gpu1", image=IMAGE)

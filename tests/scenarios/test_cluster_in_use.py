@@ -117,6 +117,7 @@ def test_a_sick_node_goes_last_and_stays_out_and_a_lost_gpu_is_not_waited_for(sh
     wait_for(lambda: cluster.state(sick) == ("IDLE", ""))
 
 
+@pytest.mark.long
 def test_a_failed_epilog_an_administrators_resume_and_a_killed_drain(shared_lab, bed):
     cluster, nodes = bed
     failing, resumed, left = nodes

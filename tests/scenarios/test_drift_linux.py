@@ -100,6 +100,7 @@ def test_a_conforming_host_works_has_no_finding_and_is_not_written_to(matrix):
     assert "untouched" in matrix.untouched
 
 
+@pytest.mark.long
 def test_the_rows_of_dnf(lab):
     image = with_driver(lab, "580.82.07", "rhel9")
     hosts = {host.name: host for host in lab.add_many(DNF_ROWS, image)}

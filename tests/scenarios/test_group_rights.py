@@ -127,6 +127,7 @@ def test_the_proof_runs_as_a_member_and_needs_another_user_refused(shared_lab, i
     assert outcomes() == ["counters_denied", "passed"]
 
 
+@pytest.mark.long
 def test_a_host_that_was_open_to_all_is_closed_to_all_but_the_group(shared_lab, image):
     host = shared_lab.add("narrowed", image)
     for_all = {"debug_access_group": None, "debug_access_managed": True, "debuglab_reboot": "never"}

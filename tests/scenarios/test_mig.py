@@ -60,6 +60,7 @@ def test_an_a100_that_leaves_mig_mode_at_the_next_boot_keeps_its_instances_until
     assert (instances(host), standin(host)["gpus"][1]["pending_mig"]) == (["7g.40gb"], "Disabled")
 
 
+@pytest.mark.long
 def test_an_a100_with_a_client_takes_one_reboot_and_absent_puts_all_back(shared_lab, host):
     host.run("standin set 1 client nv-hostengine")
     before = standin(host)

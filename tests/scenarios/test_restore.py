@@ -132,6 +132,7 @@ def test_a_restore_that_fails_says_so_and_the_next_run_finishes_it(shared_lab, m
     assert whole_state(host) ^ before == set(), run.last.stdout
 
 
+@pytest.mark.long
 def test_a_disk_that_fills_after_the_packages_has_room_for_the_restore(shared_lab, model):
     host = shared_lab.add("filled", model)
     host.run(_ON_A_SMALL_DISK, may_mount=True)

@@ -88,7 +88,10 @@ def test_tags_and_a_web_server(shared_lab, gpu, play, tmp_path):
     assert profiles == [f"{gpu.name}.yml"]
 
 
-@pytest.mark.parametrize("undo", [[], ["-e", "debuglab_state=absent", "--tags", "debug_access"]])
+@pytest.mark.parametrize(
+    "undo",
+    [[], pytest.param(["-e", "debuglab_state=absent", "--tags", "debug_access"], marks=pytest.mark.long)],
+)
 def test_a_groups_right_is_audited_and_removed_after_its_line_is_deleted(gpu, play, tmp_path, undo):
     only_access = {"gpu_mode_managed": False}
     before = gpu.run(OUR_FILES)
@@ -103,6 +106,7 @@ def test_a_groups_right_is_audited_and_removed_after_its_line_is_deleted(gpu, pl
     assert not gpu.succeeds(f"test -e {HELPER}")
 
 
+@pytest.mark.long
 def test_open_counters_are_audited_until_the_reboot_that_closes_them(gpu, play, tmp_path):
     only_access = {"gpu_mode_managed": False}
     done = play("provision.yml", [gpu], debug_access_counters=True, **only_access)

@@ -4,6 +4,8 @@ import json
 import threading
 import time
 
+import pytest
+
 from tests.windows_hosts import MONITOR
 from tests.windows_standin.classroom import HOST, OPTIONS_FILE, Classroom
 from tests.windows_standin.fixtures import needs_pwsh, problems
@@ -43,6 +45,7 @@ def _set_the_options_by_hand(classroom):
     machine.stop("Nsight.Monitor.exe")
 
 
+@pytest.mark.long
 def test_a_profile_captured_on_one_pc_reaches_another(conforming_pc, tmp_path):
     unprofiled = conforming_pc.provision(nsight_monitor_profiles=[])
     assert problems(unprofiled) == {"monitor.options": "blocked"}, unprofiled.output
