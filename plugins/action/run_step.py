@@ -233,9 +233,8 @@ class ActionModule(PreparingAction, NewKernelAction, GpuRepairAction):
         if self.family == "windows":
             runs = self.call("win_prove", windows_cuda.commands(self._now.host, devices, timeout))["runs"]
             return windows_cuda.results(runs, devices, timeout)
-        return self.call("accept", {"devices": devices, "user": desired["verify_user"], "timeout": timeout})[
-            "devices"
-        ]
+        request = {"devices": devices, "user": desired["verify_user"], "timeout": timeout}
+        return self.call("accept", request)["devices"]
 
     def _undo(self, step: Step) -> Event:
         self.announce("rolling back")

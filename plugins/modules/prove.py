@@ -89,6 +89,10 @@ rehearsal:
   description: The result of stopping at a breakpoint in host code.
   returned: when the host has no GPU
   type: dict
+project:
+  description: The result of building the sample project with MSBuild.
+  returned: on Windows, if Visual Studio has the toolkit's MSBuild extensions
+  type: dict
 """
 
 from typing import Any
