@@ -50,7 +50,7 @@ def unknown_setting_line(desired: Desired, user: DebuggerUser, known: Collection
 
 
 def users_not_found(host: Host) -> list[str]:
-    """Return the users in the undo record whom the host can't look up. Their directory service may only be down."""
+    """Return the undo record's users that the host can't look up. Their directory service may only be down."""
     users = host.read(DebuggerUsers).users
     return sorted(
         name for name in records.record_of("debug_access", host).get("users", []) if not users.get(name)

@@ -105,7 +105,7 @@ try {
     Sync-Setting @($Groups -split ',' | Where-Object { $_ }) @($wanted.settings)
     $session = (Get-Process -Id $PID).SessionId
     $isRunning = Get-Process | Where-Object { $_.Name -eq 'Nsight.Monitor' -and $_.SessionId -eq $session }
-    # A member whom the inventory also names has a task that starts the Monitor at the same moment.
+    # If the inventory also names this member, another task starts the Monitor at the same moment.
     $hasOwnTask = $wanted.users_with_own_task -contains [Security.Principal.WindowsIdentity]::GetCurrent().User.Value
     if ($wanted.monitor -and -not $isRunning -and -not $hasOwnTask) { $null = [Diagnostics.Process]::Start($wanted.monitor) }
 }

@@ -52,6 +52,6 @@ def group_members(desired: Desired, host: Host) -> Findings:
             "Delete that file. The user then keeps the present settings, also after `absent`.",
             "The file holds the user's original settings. debuglab restores nothing from a file that it can't trust.",
         )
-    # Without a sign that groups are in use, a profile that can't be read is none of debuglab's business.
+    # A profile that can't be read matters only if groups are in use.
     if records.unreadable and (faults or names):
         yield unknown(expected, list(records.unreadable.values()))
